@@ -1,0 +1,45 @@
+// Bundles each entry point into one file, which starts faster than a tree of modules.
+import { readFile } from "node:fs/promises";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+/**
+ * Leaves out code that dependencies load at start and this server never calls.
+ * @type {import("esbuild").Plugin}
+ */
+const withoutUnused = {
+  name: "without-unused",
+  setup(bundle) {
+    // ts/nvim/connection.ts passes its own logger, and ts/mcp/server.ts its own validator.
+    bundle.onResolve({ filter: /^winston$|\/ajv-provider\.js$/ }, ({ path }) => ({ path, namespace: "unused" }));
+    bundle.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "module.exports = {};" }));
+  },
+};
+
+/**
+ * Buffers may hold bytes that are not UTF-8. On short strings, msgpack's own decoder swallows the characters
+ * after such a byte, newlines too, and it has no option to use TextDecoder throughout.
+ * @type {import("esbuild").Plugin}
+ */
+const safeDecoding = {
+  name: "safe-decoding",
+  setup(bundle) {
+    bundle.onLoad({ filter: /@msgpack.msgpack.*utf8\.[cm]?js$/ }, async ({ path }) => {
+      const source = await readFile(path, "utf8");
+      const contents = source.replace(/(TEXT_DECODER_THRESHOLD =) \d+/, "$1 0");
+      return contents === source ? { errors: [{ text: `No decoder threshold in ${path}` }] } : { contents };
+    });
+  },
+};
+
+await build({
+  absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
+  entryPoints: ["ts/host.ts"],
+  outdir: "rplugin/node/mcp-server/dist",
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  format: "cjs",
+  plugins: [withoutUnused, safeDecoding],
+  logLevel: "warning",
+});

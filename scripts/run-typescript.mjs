@@ -1,0 +1,22 @@
+// Node 20 runs no TypeScript, so a script is bundled first.
+import { basename, join } from "node:path";
+import { ROOT, run } from "./programs.mjs";
+
+/**
+ * @param {string} entry relative to the project
+ * @param {string[]} args
+ * @param {NodeJS.ProcessEnv} [env]
+ */
+export async function runTypeScript(entry, args, env) {
+  const { build } = await import("esbuild");
+  const outfile = join(ROOT, ".cache", `${basename(entry, ".ts")}.mjs`);
+  await build({
+    entryPoints: [join(ROOT, entry)],
+    outfile,
+    bundle: true,
+    platform: "node",
+    format: "esm",
+    packages: "external",
+  });
+  run(process.execPath, [outfile, ...args], env);
+}
