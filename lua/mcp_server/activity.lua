@@ -1,0 +1,69 @@
+-- The record of calls that :McpServerLog shows.
+local M = {}
+
+local CAPACITY = 1000
+local TARGET_BYTES = 200
+
+---@class mcp.Activity
+---@field time integer epoch seconds
+---@field client string
+---@field tool string
+---@field target string
+---@field started number hrtime
+---@field duration_ms? number absent while the call runs
+---@field outcome string
+
+---@type table<integer, mcp.Activity>
+local ring = {}
+local total = 0
+
+---Set while the log is on screen.
+---@type function?
+M.on_update = nil
+
+local function updated()
+  if M.on_update then
+    M.on_update()
+  end
+end
+
+---@param request { tool: string, client: string, args: table<string, any> }
+---@return mcp.Activity
+function M.start(request)
+  local args = request.args
+  local target = args.path or args.buffer_path or args.command or args.pattern or args.code or args.query or ""
+  local entry = {
+    time = os.time(),
+    client = request.client,
+    tool = request.tool,
+    target = tostring(target):sub(1, TARGET_BYTES),
+    started = vim.uv.hrtime(),
+    outcome = "running",
+  }
+  ring[total % CAPACITY] = entry
+  total = total + 1
+  updated()
+  return entry
+end
+
+---@param entry mcp.Activity
+---@param target? string
+---@param outcome? string|false "ok" if absent
+---@param duration_ms? number
+function M.finish(entry, target, outcome, duration_ms)
+  entry.target = target and target:sub(1, TARGET_BYTES) or entry.target
+  entry.duration_ms = duration_ms or (vim.uv.hrtime() - entry.started) / 1e6
+  entry.outcome = outcome or "ok"
+  updated()
+end
+
+---@return mcp.Activity[] oldest first
+function M.entries()
+  local entries = {}
+  for index = math.max(0, total - CAPACITY), total - 1 do
+    entries[#entries + 1] = ring[index % CAPACITY]
+  end
+  return entries
+end
+
+return M

@@ -1,0 +1,82 @@
+-- Runs editor work so that it shows no message and asks no question.
+local M = {}
+
+---@type function?
+local pending
+
+---@private
+function M._run_pending()
+  assert(pending)()
+end
+
+---Runs `work` under Ex command modifiers, which Lua cannot set on every supported version.
+---@generic T
+---@param modifiers "silent"|"lockmarks"
+---@param work fun(): T?
+---@return T
+function M.with_modifiers(modifiers, work)
+  local ok, result
+  pending = function()
+    ok, result = pcall(work)
+  end
+  vim.api.nvim_command(modifiers .. " lua require('mcp_server.editor.quiet')._run_pending()")
+  pending = nil
+  if not ok then
+    error(result, 0)
+  end
+  return result
+end
+
+---Runs `work` with options set, and puts back their values and scopes.
+---@generic T
+---@param options table<string, any>
+---@param scope vim.api.keyset.option `{ buf = n }`, or `{}` for global options
+---@param work fun(): T?
+---@return T
+function M.with_options(options, scope, work)
+  local before = {}
+  for name, value in pairs(options) do
+    local present = vim.api.nvim_get_option_value(name, scope)
+    if present ~= value then
+      before[name] = present
+      vim.api.nvim_set_option_value(name, value, scope)
+    end
+  end
+  local ok, result = pcall(work)
+  for name, value in pairs(before) do
+    pcall(vim.api.nvim_set_option_value, name, value, scope)
+  end
+  if not ok then
+    error(result, 0)
+  end
+  return result
+end
+
+---Runs `work` silently, without the questions about swap files and files that changed on disk.
+---@generic T
+---@param work fun(): T?
+---@return T result
+---@return boolean noticed whether Neovim found a file changed on disk meanwhile
+function M.run(work)
+  local noticed = false
+  local answer = vim.api.nvim_create_autocmd("FileChangedShell", {
+    callback = function(event)
+      local reason = vim.v.fcs_reason
+      noticed = noticed or reason ~= "mode"
+      local reloadable = reason ~= "deleted" and not vim.bo[event.buf].modified
+      vim.v.fcs_choice = reloadable and "edit" or ""
+    end,
+  })
+  local shortmess = vim.o.shortmess
+  local options = { shortmess = shortmess:find("A") and shortmess or shortmess .. "A" }
+  local ok, result = pcall(M.with_options, options, {}, function()
+    return M.with_modifiers("silent", work)
+  end)
+  pcall(vim.api.nvim_del_autocmd, answer)
+  if not ok then
+    error(result, 0)
+  end
+  return result, noticed
+end
+
+return M

@@ -1,0 +1,96 @@
+-- The stale guard: line numbers count only while they mean what the client last saw.
+local disk = require("mcp_server.editor.disk")
+local documents = require("mcp_server.editor.documents")
+local errors = require("mcp_server.errors")
+local paths = require("mcp_server.editor.paths")
+local text = require("mcp_server.editor.text")
+local views = require("mcp_server.editor.views")
+
+local api = vim.api
+local M = {}
+
+local MAX_SESSIONS = 64
+
+---What a client knows before it reads anything here: the file on disk.
+---@param document mcp.Document
+---@return mcp.View
+local function disk_view(document)
+  if not vim.bo[document.buf].modified then
+    return views.everything()
+  end
+  -- Too large to compare within a frame, or never saved: the client has to read first.
+  local saved = document.lines and disk.lines(document.buf)
+  if not saved then
+    return {}
+  end
+  local view, edits = views.everything(), text.diff(saved, document.lines)
+  for index = #edits, 1, -1 do
+    view = views.splice(view, edits[index].first, edits[index].last, #edits[index].lines, false)
+  end
+  return view
+end
+
+---@param document mcp.Document
+---@param session string
+---@param initial? mcp.View
+---@return mcp.View
+function M.view(document, session, initial)
+  if not document.views[session] then
+    table.insert(document.sessions, session)
+    if #document.sessions > MAX_SESSIONS then
+      document.views[table.remove(document.sessions, 1)] = nil
+    end
+    document.views[session] = initial or disk_view(document)
+  end
+  return document.views[session]
+end
+
+---Notes that the client has been shown these lines.
+---@param call mcp.Call
+---@param buf integer
+---@param first integer 1-based
+---@param last integer inclusive
+function M.mark_read(call, buf, first, last)
+  if not paths.is_file_buffer(buf) then
+    return
+  end
+  local document = documents.get(buf)
+  local stop = last >= document.count and math.huge or last
+  local view = M.view(document, call.session, first == 1 and stop == math.huge and {} or nil)
+  document.views[call.session] = views.splice(view, first - 1, stop, stop - first + 1, true)
+end
+
+---@param buf integer
+---@param first integer
+---@param last integer
+---@return string
+function M.present_lines(buf, first, last)
+  local count = api.nvim_buf_line_count(buf)
+  local from = math.max(1, math.min(first, count) - 2)
+  local lines = api.nvim_buf_get_lines(buf, from - 1, math.min(last + 2, from + 40, count), true)
+  return ("It now has %d lines:\n%s"):format(count, text.excerpt(lines, from))
+end
+
+---Raises STALE if anyone else has moved or changed these lines since the client saw them.
+---@param call mcp.Call
+---@param buf integer
+---@param first integer 1-based
+---@param last integer inclusive
+function M.check(call, buf, first, last)
+  local document = documents.get(buf)
+  local view = M.view(document, call.session)
+  -- Lines past the end are only stale if the buffer has shrunk; else they are plainly out of range.
+  if not views.covers(view, first - 1, last) and (#view > 0 or last <= document.count) then
+    errors.raise(
+      "STALE",
+      "Lines %d-%d of %s have moved or changed since you last saw them. Nothing was changed. Read them "
+        .. "again with get_buffer, or pass expected_text. %s",
+      first,
+      last,
+      paths.display_name(buf),
+      M.present_lines(buf, first, last)
+    )
+  end
+end
+
+return M

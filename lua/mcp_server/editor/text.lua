@@ -1,0 +1,148 @@
+-- Plain work on strings and lists of lines.
+local compat = require("mcp_server.compat")
+
+local M = {}
+
+---Lines `first` up to `last` (0-based, end exclusive) give way to `lines`.
+---@class mcp.Edit
+---@field first integer
+---@field last integer
+---@field lines string[]
+
+---@param byte? integer
+---@return boolean
+function M.continues_character(byte)
+  return byte ~= nil and byte >= 0x80 and byte < 0xC0
+end
+
+---@param text string
+---@param max_bytes integer
+---@return string start of `text`, ending on a whole character
+function M.truncate(text, max_bytes)
+  local length = max_bytes
+  while length > max_bytes - 3 and length > 0 and M.continues_character(text:byte(length + 1)) do
+    length = length - 1
+  end
+  return text:sub(1, length)
+end
+
+---@param text string
+---@return string[] pieces between the newlines, so one more than there are newlines
+function M.split(text)
+  local lines, from = {}, 1
+  while true do
+    local stop = text:find("\n", from, true)
+    lines[#lines + 1] = text:sub(from, (stop or 0) - 1)
+    if not stop then
+      return lines
+    end
+    from = stop + 1
+  end
+end
+
+---@param a string[]
+---@param b string[]
+---@return boolean
+function M.same_lines(a, b)
+  if #a ~= #b then
+    return false
+  end
+  for index = 1, #a do
+    if a[index] ~= b[index] then
+      return false
+    end
+  end
+  return true
+end
+
+---@generic T
+---@param list T[]
+---@param first integer 0-based
+---@param last integer exclusive
+---@return T[]
+function M.slice(list, first, last)
+  local slice = {}
+  for index = first + 1, last do
+    slice[index - first] = list[index]
+  end
+  return slice
+end
+
+---Replaces items `first` up to `last` (0-based, end exclusive) in place.
+---@generic T
+---@param list T[]
+---@param first integer
+---@param last integer
+---@param items T[]
+function M.splice(list, first, last, items)
+  local count, growth = #list, #items - (last - first)
+  if growth > 0 then
+    for index = count + 1, count + growth do
+      list[index] = false
+    end
+    for index = count, last + 1, -1 do
+      list[index + growth] = list[index]
+    end
+  elseif growth < 0 then
+    for index = last + 1, count do
+      list[index + growth] = list[index]
+    end
+    for index = count, count + growth + 1, -1 do
+      list[index] = nil
+    end
+  end
+  for index, item in ipairs(items) do
+    list[first + index] = item
+  end
+end
+
+---The smallest edits that turn `old` into `new`, top to bottom, numbered in `old`.
+---@param old string[]
+---@param new string[]
+---@param offset? integer added to every line number
+---@return mcp.Edit[]
+function M.diff(old, new, offset)
+  local top, old_end, new_end = 0, #old, #new
+  while top < old_end and top < new_end and old[top + 1] == new[top + 1] do
+    top = top + 1
+  end
+  while top < old_end and top < new_end and old[old_end] == new[new_end] do
+    old_end, new_end = old_end - 1, new_end - 1
+  end
+  offset = (offset or 0) + top
+  local old_count, new_count = old_end - top, new_end - top
+  if old_count == 0 and new_count == 0 then
+    return {}
+  elseif old_count == 0 or new_count == 0 or old_count + new_count == 2 then
+    return { { first = offset, last = offset + old_count, lines = M.slice(new, top, new_end) } }
+  end
+  local hunks = compat.diff(
+    table.concat(old, "\n", top + 1, old_end) .. "\n",
+    table.concat(new, "\n", top + 1, new_end) .. "\n",
+    { result_type = "indices" }
+  ) --[[@as integer[][] ]]
+  local edits = {}
+  for index, hunk in ipairs(hunks) do
+    local first = offset + hunk[1] - (hunk[2] > 0 and 1 or 0)
+    local new_first = top + hunk[3] - (hunk[4] > 0 and 1 or 0)
+    edits[index] = { first = first, last = first + hunk[2], lines = M.slice(new, new_first, new_first + hunk[4]) }
+  end
+  return edits
+end
+
+---@param lines string[]
+---@param first_number integer
+---@return string lines as `7: text`, short enough for an error message
+function M.excerpt(lines, first_number)
+  local shown = {}
+  for index = 1, math.min(#lines, 40) do
+    local line = lines[index]
+    shown[index] = ("%d: %s"):format(first_number + index - 1, #line > 400 and M.truncate(line, 400) .. "…" or line)
+  end
+  if #lines > #shown then
+    shown[#shown + 1] = "…"
+  end
+  return table.concat(shown, "\n")
+end
+
+return M

@@ -1,0 +1,60 @@
+-- The public API. Each function loads what it needs, so requiring this costs nothing.
+local M = {}
+
+local autostarted = false
+
+---Starts the server if `g:mcp_server_autostart` asks for it, once per editor.
+---@private
+function M._autostart()
+  if not autostarted and require("mcp_server.config").get("autostart") then
+    autostarted = true
+    local host = require("mcp_server.host")
+    if not host.status().running then
+      host.start(nil, { search = true })
+    end
+  end
+end
+
+---Sets options, named without their `mcp_server_` prefix. Calling it is optional.
+---@param opts? table<string, any>
+function M.setup(opts)
+  require("mcp_server.config").set(opts or {})
+  if vim.v.vim_did_enter == 1 and vim.g.mcp_server_autostart then
+    vim.schedule(M._autostart)
+  end
+end
+
+---Starts the server without blocking. `User McpServerStarted` fires once it listens.
+---@param port? integer|string
+function M.start(port)
+  autostarted = true
+  require("mcp_server.host").start(port)
+end
+
+function M.stop()
+  require("mcp_server.host").stop()
+end
+
+---@class mcp.Status
+---@field running boolean
+---@field url? string
+---@field port? integer
+---@field pid? integer the host's
+---@field pending integer hunks that wait for review
+
+---Cheap enough for a status line.
+---@return mcp.Status
+function M.status()
+  local host, journal = package.loaded["mcp_server.host"], package.loaded["mcp_server.journal"]
+  local status = host and host.status() or { running = false }
+  status.pending = journal and journal.pending_count() or 0
+  return status
+end
+
+---Offers a Lua function to agents as a tool, before or after the server starts.
+---@param tool mcp.CustomTool
+function M.register_tool(tool)
+  require("mcp_server.custom").register(tool)
+end
+
+return M

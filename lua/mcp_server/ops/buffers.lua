@@ -1,0 +1,186 @@
+local errors = require("mcp_server.errors")
+local files = require("mcp_server.editor.files")
+local loading = require("mcp_server.editor.loading")
+local paths = require("mcp_server.editor.paths")
+local permissions = require("mcp_server.permissions")
+local quiet = require("mcp_server.editor.quiet")
+local readiness = require("mcp_server.editor.readiness")
+local resolver = require("mcp_server.editor.resolver")
+local save = require("mcp_server.editor.save")
+local stale = require("mcp_server.editor.stale")
+local text = require("mcp_server.editor.text")
+local windows = require("mcp_server.editor.windows")
+
+local api = vim.api
+
+---@type table<string, mcp.Op>
+local M = {}
+
+M.list_buffers = {
+  run = function()
+    local user = windows.find_user_window()
+    local active = user and api.nvim_win_get_buf(user)
+    return vim.tbl_map(function(info)
+      return {
+        number = info.bufnr,
+        name = paths.display_name(info.bufnr),
+        modified = info.changed == 1,
+        active = info.bufnr == active,
+        line_count = info.linecount,
+      }
+    end, vim.fn.getbufinfo({ buflisted = 1 }))
+  end,
+}
+
+---The last line that fits in a result, found without fetching more text than that.
+---@param buf integer
+---@param first integer
+---@param last integer
+---@param max_bytes integer
+---@return integer
+local function last_fitting(buf, first, last, max_bytes)
+  local start, prefix_bytes = api.nvim_buf_get_offset(buf, first - 1), #tostring(last) + 2
+  local low, high, probe = first, last, last
+  while low < high do
+    if api.nvim_buf_get_offset(buf, probe) - start + (probe - first + 1) * prefix_bytes <= max_bytes then
+      low = probe
+    else
+      high = probe - 1
+    end
+    probe = math.ceil((low + high) / 2)
+  end
+  return low
+end
+
+M.get_buffer = {
+  run = function(call, args)
+    local buf = resolver.buffer(call, args)
+    local count = api.nvim_buf_line_count(buf)
+    local first = math.max(1, math.min(args.start_line or 1, count))
+    local wanted = math.max(1, math.min(args.end_line or count, count))
+    if wanted < first then
+      errors.raise("INVALID_ARGUMENT", "end_line %d is before start_line %d. Swap them.", wanted, first)
+    end
+    local last = last_fitting(buf, first, math.min(wanted, first + args.max_lines - 1), args.max_bytes)
+    local column = args.start_column or 1
+    local content = table.concat(api.nvim_buf_get_lines(buf, first - 1, last, true), "\n")
+    content = column > 1 and content:sub(math.min(column, content:find("\n", 1, true) or column)) or content
+    if #content > args.max_bytes then
+      content = text.truncate(content, args.max_bytes)
+      local notice = "Line %d is cut. For the rest of it, call get_buffer with start_line=%d, start_column=%d."
+      call:notice(notice:format(first, first, column + #content))
+    end
+    if last < wanted then
+      call:notice(("Lines %d-%d are left out. Call get_buffer with start_line=%d."):format(last + 1, wanted, last + 1))
+    end
+    stale.mark_read(call, buf, first, last)
+    return { buffer = buf, name = paths.display_name(buf), line_count = count, first = first, text = content }
+  end,
+}
+
+M.open_file = {
+  run = function(call, args)
+    local path = resolver.path(args.path)
+    local is_new = not vim.uv.fs_stat(path) and not files.loaded_buffer(path)
+    if is_new then
+      files.missing_folders(path)
+    elseif not files.loaded_buffer(path) then
+      require("mcp_server.editor.disk").check_loadable(path)
+    end
+    readiness.for_windows(call, args.focus)
+    local buf = resolver.prepare(call, is_new and loading.load(path) or resolver.file(call, path))
+    if is_new then
+      call:notice("The file does not exist on disk; its buffer is new and empty.")
+    end
+    quiet.run(function()
+      local win = windows.show(buf, args.split, args.focus)
+      loading.adopt(buf)
+      vim.bo[buf].buflisted = true
+      if args.line or args.column then
+        local line = args.line or api.nvim_win_get_cursor(win)[1]
+        if windows.move_cursor(win, line, args.column or 1).line ~= line then
+          call:notice(("The file has only %d lines; the cursor is on the last."):format(api.nvim_buf_line_count(buf)))
+        end
+      end
+    end)
+    return { path = paths.display_name(buf) }
+  end,
+}
+
+---@param call mcp.Call
+---@param id integer
+---@return integer[]
+local function buffers_of_change(call, id)
+  local buffers = {}
+  for _, file in ipairs(require("mcp_server.journal").get(id).files) do
+    if file.document and file.document.attached then
+      buffers[#buffers + 1] = resolver.prepare(call, file.document.buf)
+    end
+  end
+  if #buffers == 0 then
+    errors.raise("NOT_FOUND", "Change %d has no open buffer left to save.", id)
+  end
+  return buffers
+end
+
+M.save_buffer = {
+  needs = "save",
+  run = function(call, args)
+    if args.change and (args.buffer_id or args.buffer_path) then
+      errors.raise("INVALID_ARGUMENT", "Give either change or a buffer, not both.")
+    end
+    readiness.for_text(call)
+    local buffers = args.change and buffers_of_change(call, args.change) or { resolver.buffer(call, args) }
+    for _, buf in ipairs(buffers) do
+      save.check(call, buf)
+    end
+    call:begin()
+    save.write_all(buffers, args.autocmds)
+    return vim.tbl_map(function(buf)
+      return { buffer = buf, path = api.nvim_buf_get_name(buf) }
+    end, buffers)
+  end,
+}
+
+---@param call mcp.Call
+---@param buf integer
+---@param force? boolean
+local function check_closable(call, buf, force)
+  if not api.nvim_buf_is_valid(buf) or not (api.nvim_buf_is_loaded(buf) or vim.bo[buf].buflisted) then
+    errors.raise("NOT_FOUND", "Buffer %d is not open. list_buffers shows what is.", buf)
+  elseif vim.bo[buf].buftype == "terminal" then
+    if pcall(vim.fn.jobpid, vim.bo[buf].channel) then
+      permissions.need(call, "execute", "Closing a running terminal")
+      if not force then
+        errors.raise("CONFLICT", "Terminal %d is still running. Pass force to end it.", buf)
+      end
+    end
+  elseif vim.bo[buf].modified then
+    if not force then
+      errors.raise("CONFLICT", "Buffer %d has unsaved changes. Save it, or pass force to discard them.", buf)
+    end
+    permissions.need(call, "edit", "Discarding unsaved changes")
+    permissions.check_read(call, buf)
+  end
+end
+
+M.close_buffer = {
+  run = function(call, args)
+    local buf = resolver.find(args)
+    if not buf then
+      return errors.raise("NOT_FOUND", "%s is not open. list_buffers shows what is.", args.buffer_path)
+    end
+    call.target = paths.display_name(buf)
+    check_closable(call, buf, args.force)
+    local tick = api.nvim_buf_get_changedtick(buf)
+    readiness.for_windows(call, buf == api.nvim_get_current_buf())
+    check_closable(call, buf, args.force)
+    if vim.bo[buf].modified and api.nvim_buf_get_changedtick(buf) ~= tick then
+      errors.raise("STALE", "The user typed in buffer %d meanwhile, so it was not closed. Ask them first.", buf)
+    end
+    files.close(buf, false)
+    return { buffer = buf }
+  end,
+}
+
+return M

@@ -1,0 +1,53 @@
+local errors = require("mcp_server.errors")
+local paths = require("mcp_server.editor.paths")
+local readiness = require("mcp_server.editor.readiness")
+local resolver = require("mcp_server.editor.resolver")
+local selection = require("mcp_server.editor.selection")
+local windows = require("mcp_server.editor.windows")
+
+local api = vim.api
+
+---@type table<string, mcp.Op>
+local M = {}
+
+M.get_cursor = {
+  run = function()
+    local win = windows.user_window()
+    local buf, cursor = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)
+    return { buffer = buf, name = paths.display_name(buf), line = cursor[1], column = cursor[2] + 1 }
+  end,
+}
+
+M.set_cursor = {
+  run = function(call, args)
+    local buf = resolver.buffer(call, {})
+    local count = api.nvim_buf_line_count(buf)
+    if args.line > count then
+      errors.raise("INVALID_ARGUMENT", "Line %d is out of range: the buffer has lines 1-%d.", args.line, count)
+    end
+    if windows.user_window() == api.nvim_get_current_win() then
+      readiness.for_focus(call)
+    else
+      readiness.for_pause(call)
+      call:begin()
+    end
+    local win = windows.user_window()
+    if api.nvim_win_get_buf(win) ~= buf then
+      errors.raise("STALE", "The user went to another buffer meanwhile. Use open_file with a line.")
+    end
+    return windows.move_cursor(win, args.line, args.column)
+  end,
+}
+
+M.get_visual_selection = {
+  run = function(call, args)
+    local found = selection.read(call, args.max_lines, args.max_bytes)
+    if found and found.cut_at then
+      local notice = "The text is cut. For the rest, call get_buffer with buffer_id=%d, start_line=%d, end_line=%d."
+      call:notice(notice:format(found.buffer, found.cut_at, found["end"].line))
+    end
+    return { selection = found }
+  end,
+}
+
+return M

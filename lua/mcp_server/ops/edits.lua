@@ -1,0 +1,210 @@
+local change = require("mcp_server.editor.change")
+local errors = require("mcp_server.errors")
+local journal = require("mcp_server.journal")
+local matching = require("mcp_server.editor.matching")
+local paths = require("mcp_server.editor.paths")
+local permissions = require("mcp_server.permissions")
+local resolver = require("mcp_server.editor.resolver")
+local revert = require("mcp_server.journal.revert")
+local stale = require("mcp_server.editor.stale")
+local text = require("mcp_server.editor.text")
+
+local api = vim.api
+
+---@type table<string, mcp.Op>
+local M = {}
+
+---@param call mcp.Call
+---@param args table<string, any>
+---@return integer buf
+local function editable(call, args)
+  local buf = resolver.buffer(call, args)
+  permissions.check_file_buffer(buf)
+  return buf
+end
+
+---@param buf integer
+---@param new_lines string[]
+---@param first integer 0-based line that they start at
+---@param last integer
+---@return string[]
+local function as_buffer_lines(buf, new_lines, first, last)
+  local lines = #new_lines > 0 and text.split(table.concat(new_lines, "\n")) or {}
+  local is_dos = vim.bo[buf].fileformat == "dos"
+  local old = is_dos and {} or api.nvim_buf_get_lines(buf, first, last, true)
+  for index, line in ipairs(lines) do
+    -- In a file with mixed line ends, a line keeps the ending of the one that it replaces.
+    local had_return = (old[math.min(index, #old)] or ""):sub(-1) == "\r"
+    if is_dos or had_return then
+      lines[index] = line:gsub("\r$", "") .. (had_return and "\r" or "")
+    end
+  end
+  return lines
+end
+
+---@param buf integer
+---@param first integer
+---@param last integer
+---@param expected string
+local function check_expected(buf, first, last, expected)
+  local lines = api.nvim_buf_get_lines(buf, math.max(first - 1, 0), last, false)
+  local present = (table.concat(lines, "\n") .. "\n"):gsub("\r\n", "\n")
+  local wanted = (expected .. "\n"):gsub("\r\n", "\n")
+  if last > api.nvim_buf_line_count(buf) or (wanted ~= present and wanted ~= present .. "\n") then
+    errors.raise(
+      "STALE",
+      "Lines %d-%d of %s are not expected_text. Nothing was changed. %s",
+      first,
+      last,
+      paths.display_name(buf),
+      stale.present_lines(buf, first, last)
+    )
+  end
+end
+
+---@param call mcp.Call
+---@param buf integer
+---@param args table<string, any>
+---@return integer first 1-based; for an insert, the line to insert after
+---@return integer last
+local function checked_range(call, buf, args)
+  local inserts, count = args.action == "insert", api.nvim_buf_line_count(buf)
+  local first = args.start_line
+  local last = not inserts and args.end_line or first
+  if not first then
+    errors.raise("INVALID_ARGUMENT", "%s needs start_line.", args.action)
+  elseif last < first then
+    errors.raise("INVALID_ARGUMENT", "end_line %d is before start_line %d. Swap them.", last, first)
+  elseif first >= 1 and args.expected_text then
+    check_expected(buf, first, last, args.expected_text)
+  elseif first >= 1 then
+    stale.check(call, buf, first, last)
+  end
+  if first < (inserts and 0 or 1) or last > count then
+    errors.raise(
+      "INVALID_ARGUMENT",
+      "Lines %d-%d are out of range: %s has lines 1-%d. Only insert takes 0, for the top.",
+      first,
+      last,
+      paths.display_name(buf),
+      count
+    )
+  end
+  return first, last
+end
+
+M.edit_buffer = {
+  needs = "edit",
+  run = function(call, args)
+    if
+      (args.action == "delete") ~= (args.new_lines == nil) and not (args.action == "delete" and #args.new_lines == 0)
+    then
+      errors.raise("INVALID_ARGUMENT", "replace and insert need new_lines; delete takes none.")
+    end
+    local first, last, edit
+    local outcome = change.make(call, function()
+      local buf = editable(call, args)
+      first, last = checked_range(call, buf, args)
+      local from = args.action == "insert" and last or first - 1
+      edit = { first = from, last = last, lines = as_buffer_lines(buf, args.new_lines or {}, from, last) }
+      return { { buf = buf, edits = { edit } } }
+    end, { known = true })
+    local file = outcome.files[1]
+    if file and file.edits > 0 then
+      file.ranges, file.edits = { { edit.first + 1, edit.first + #edit.lines } }, 1
+    end
+    return { first = first, last = last, count = #edit.lines, change = outcome }
+  end,
+}
+
+M.edit_text = {
+  needs = "edit",
+  run = function(call, args)
+    local count
+    local outcome = change.make(call, function()
+      local buf, edit = editable(call, args), nil
+      edit, count = matching.plan(buf, { args })
+      return { { buf = buf, edits = { edit } } }
+    end, { known = true })
+    return { count = count, change = outcome }
+  end,
+}
+
+M.apply_edits = {
+  needs = "edit",
+  run = function(call, args)
+    local total
+    local outcome = change.make(call, function()
+      local order, by_buffer = {}, {}
+      for index, replacement in ipairs(args.edits) do
+        local buf = editable(call, { buffer_path = replacement.path })
+        order[#order + 1] = not by_buffer[buf] and buf or nil
+        by_buffer[buf] = by_buffer[buf] or {}
+        replacement.label = ("The old_text of edit %d"):format(index)
+        table.insert(by_buffer[buf], replacement)
+      end
+      total = 0
+      return vim.tbl_map(function(buf)
+        local edit, count = matching.plan(buf, by_buffer[buf])
+        total = total + count
+        return { buf = buf, edits = { edit } }
+      end, order)
+    end, { known = true })
+    return { count = total, change = outcome }
+  end,
+}
+
+M.manage_file = {
+  needs = "edit",
+  run = function(call, args)
+    local action = args.action
+    if (action == "move") ~= (args.new_path ~= nil) then
+      errors.raise("INVALID_ARGUMENT", "move needs new_path, and no other action takes it.")
+    elseif action ~= "create" and args.content then
+      errors.raise("INVALID_ARGUMENT", "Only create takes content. Use edit_text to change a file.")
+    elseif action ~= "create" then
+      permissions.need(call, "save", action == "move" and "Moving a file" or "Deleting a file")
+    end
+    local path = action == "create" and permissions.path(args.path) or resolver.path(args.path)
+    ---@type mcp.FilePlan
+    local entry = {
+      path = path,
+      create = action == "create" and (args.content or "") or nil,
+      move_to = args.new_path and permissions.path(args.new_path),
+      delete = action == "delete" or nil,
+    }
+    return change.make(call, function()
+      return { entry }
+    end, { known = action == "create", save = action == "move" })
+  end,
+}
+
+M.list_changes = {
+  run = function()
+    journal.documents()
+    return vim.tbl_map(function(one)
+      return {
+        id = one.id,
+        client = one.client,
+        tool = one.tool,
+        files = journal.paths(one),
+        state = journal.state(one),
+      }
+    end, journal.list())
+  end,
+}
+
+M.undo_change = {
+  needs = "edit",
+  run = function(call, args)
+    local undone = args.id and journal.get(args.id) or revert.last_undoable(call.session)
+    if not undone then
+      return errors.raise("NOT_FOUND", "You have no change to undo. list_changes shows every client's.")
+    end
+    return change.make(call, function()
+      return revert.plan(call, undone)
+    end, { undoes = undone, save = revert.moves_files(undone) })
+  end,
+}
+
+return M

@@ -1,0 +1,54 @@
+local lists = require("mcp_server.editor.lists")
+local readiness = require("mcp_server.editor.readiness")
+local resolver = require("mcp_server.editor.resolver")
+local windows = require("mcp_server.editor.windows")
+
+---@type table<string, mcp.Op>
+local M = {}
+
+---@param find_window fun(): integer?
+---@return mcp.Op
+local function reader(find_window)
+  return {
+    run = function(call, args)
+      return lists.read(call, find_window(), args.offset or 0, args.limit)
+    end,
+  }
+end
+
+---@param find_window fun(): integer?
+---@return mcp.Op
+local function writer(find_window)
+  return {
+    run = function(call, args)
+      local resolved = {}
+      local items = vim.tbl_map(function(entry)
+        resolved[entry.filename] = resolved[entry.filename] or resolver.path(entry.filename)
+        local filename = resolved[entry.filename]
+        return { filename = filename, lnum = entry.line, col = entry.column, text = entry.text, type = entry.type }
+      end, args.entries)
+      find_window()
+      if args.open then
+        readiness.for_windows(call, false)
+      else
+        readiness.for_text(call)
+      end
+      call:begin()
+      local win = find_window()
+      lists.push(win, args.title or call.client, items)
+      if args.open then
+        lists.open(win)
+      end
+      return { count = #items }
+    end,
+  }
+end
+
+local function no_window() end
+
+M.get_quickfix_list = reader(no_window)
+M.set_quickfix_list = writer(no_window)
+M.get_location_list = reader(windows.user_window)
+M.set_location_list = writer(windows.user_window)
+
+return M

@@ -1,0 +1,214 @@
+-- The gate: every decision on what an agent may do and which files it may reach, made at call time.
+local config = require("mcp_server.config")
+local errors = require("mcp_server.errors")
+local globs = require("mcp_server.editor.globs")
+local paths = require("mcp_server.editor.paths")
+
+local M = {}
+
+---@alias mcp.Permission "read"|"edit"|"save"|"execute"|"research"
+
+---Saving one of these makes code run later. Best effort: no list of them can be whole.
+-- stylua: ignore
+local SELF_RUNNING = {
+  ".git", ".nvim.lua", ".nvimrc", ".exrc", ".lazy.lua", ".vimrc", ".envrc", ".gitconfig", "~/.config/git",
+  ".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".zshrc", ".zshenv",
+  ".zprofile", ".zlogin", ".zlogout", ".kshrc", ".cshrc", ".tcshrc", "~/.config/fish", "/etc/profile",
+  "/etc/profile.d",
+}
+
+---@param permission mcp.Permission
+---@param call? mcp.Call a client may give up permissions for its own calls
+---@return boolean
+function M.allows(permission, call)
+  if call and call.withheld and vim.list_contains(call.withheld, permission) then
+    return false
+  end
+  return permission == "read" or config.get("allow_" .. permission)
+end
+
+---@param call mcp.Call?
+---@param permission mcp.Permission
+---@param action? string what needs it, if not the tool as a whole
+function M.need(call, permission, action)
+  if M.allows(permission, call) then
+    return
+  end
+  local subject = action or (call and call.tool) or "This"
+  if M.allows(permission) then
+    errors.raise(
+      "PERMISSION_DENIED",
+      "%s needs g:mcp_server_allow_%s, which this client's flags switch off. Ask the user to remove --no-exec.",
+      subject,
+      permission
+    )
+  end
+  local _, problem = config.read("allow_" .. permission)
+  errors.raise(
+    "PERMISSION_DENIED",
+    "%s needs g:mcp_server_allow_%s, which is off%s. Ask the user to run :let g:mcp_server_allow_%s = 1",
+    subject,
+    permission,
+    problem and (" (%s)"):format(problem) or "",
+    permission
+  )
+end
+
+---@param call? mcp.Call
+---@return table<string, boolean>
+function M.summary(call)
+  local summary = {}
+  for _, permission in ipairs({ "edit", "save", "execute", "research" }) do
+    summary[permission] = M.allows(permission, call)
+  end
+  return summary
+end
+
+---The groups of tools that are listed.
+---@return string[]
+function M.groups()
+  local groups = { "custom" }
+  for _, group in ipairs((config.get("tools"))) do
+    if group ~= "research" and group ~= "custom" then
+      groups[#groups + 1] = group
+    end
+  end
+  if M.allows("research") then
+    groups[#groups + 1] = "research"
+  end
+  return groups
+end
+
+---@param call mcp.Call
+function M.need_group(call)
+  if call.group == "research" then
+    M.need(call, "research")
+  elseif not vim.list_contains(M.groups(), call.group) then
+    errors.raise(
+      "PERMISSION_DENIED",
+      '%s is in the group "%s", which g:mcp_server_tools leaves out. Ask the user to add it.',
+      call.tool,
+      call.group
+    )
+  end
+end
+
+---A check with the options read once, for tools that filter many paths.
+---@return fun(path: string): string? refusal why the absolute path is refused, or nil
+function M.path_filter()
+  local deny, deny_problem = config.get("deny")
+  local roots, roots_problem = config.get("roots")
+  local denied, glob_problem = globs.matcher(deny)
+  local problem = deny_problem or roots_problem or glob_problem
+  local real_roots = roots
+    and #roots > 0
+    and vim.tbl_map(function(root)
+      return paths.real(paths.absolute(root))
+    end, roots)
+  return function(path)
+    if problem then
+      return ("No file can be reached until the user corrects an option: %s"):format(problem)
+    end
+    local real = paths.real(path)
+    local glob = denied(path) or (real ~= path and denied(real))
+    if glob then
+      return ('%s matches "%s" in g:mcp_server_deny. Only the user can change that.'):format(path, glob)
+    end
+    if real_roots and not paths.inside_any(real, real_roots) then
+      return ("%s is outside g:mcp_server_roots (%s). Only the user can change that."):format(
+        path,
+        table.concat(real_roots, ", ")
+      )
+    end
+  end
+end
+
+---@param path string absolute
+function M.check_path(path)
+  local refusal = M.path_filter()(path)
+  if refusal then
+    errors.raise("PATH_NOT_ALLOWED", refusal)
+  end
+end
+
+---An agent's path as an absolute one that it may reach.
+---@param input string
+---@return string
+function M.path(input)
+  if paths.has_scheme(input) then
+    errors.raise("PATH_NOT_ALLOWED", "%s is a URL. Give a file path, or the buffer_id of a plugin's buffer.", input)
+  end
+  if input == "" or input:find("%z") or #input > 4096 then
+    errors.raise("INVALID_ARGUMENT", "A path must have 1 to 4096 bytes and no NUL. Give the file's path.")
+  end
+  local path = paths.absolute(input)
+  M.check_path(path)
+  return path
+end
+
+---Raises unless the agent may see this buffer's text.
+---@param call mcp.Call?
+---@param buf integer
+function M.check_read(call, buf)
+  if vim.bo[buf].buftype == "terminal" then
+    return M.need(call, "execute", "Reading a terminal")
+  end
+  local name = vim.api.nvim_buf_get_name(buf)
+  -- A diff side or a plugin's buffer shows a file under another name.
+  local source = vim.b[buf].mcp_server_source
+  if source then
+    M.check_path(source)
+  elseif paths.has_scheme(name) then
+    M.check_path(paths.absolute((name:gsub("^.-://", ""))))
+  elseif name ~= "" then
+    M.check_path(name)
+  end
+end
+
+---@param call mcp.Call?
+---@param buf integer
+---@return boolean
+function M.may_read(call, buf)
+  return (pcall(M.check_read, call, buf))
+end
+
+---Raises unless the buffer holds a file, as opposed to a terminal or a plugin's view.
+---@param buf integer
+function M.check_file_buffer(buf)
+  if not paths.is_file_buffer(buf) then
+    errors.raise(
+      "PATH_NOT_ALLOWED",
+      "Buffer %d (%s) is not a file, so it cannot be edited or saved. Name a file with buffer_path.",
+      buf,
+      paths.display_name(buf)
+    )
+  end
+end
+
+---@param path string
+---@return boolean
+local function runs_by_itself(path)
+  local self_running = globs.matcher(SELF_RUNNING)
+  local real = paths.real(path)
+  local folders = {}
+  for _, kind in ipairs({ "config", "data" }) do
+    local folder = vim.fs.normalize(vim.fn.stdpath(kind) --[[@as string]], { expand_env = false })
+    vim.list_extend(folders, { folder, paths.real(folder) })
+  end
+  return (self_running(path) or self_running(real)) ~= nil
+    or paths.inside_any(path, folders)
+    or paths.inside_any(real, folders)
+end
+
+---Raises unless the agent may write, move or delete this file.
+---@param call mcp.Call
+---@param path string absolute
+function M.check_write(call, path)
+  M.need(call, "save", "Writing to the disk")
+  M.check_path(path)
+  if runs_by_itself(path) then
+    M.need(call, "execute", ("%s is code that runs by itself, so writing it"):format(path))
+  end
+end
+
+return M

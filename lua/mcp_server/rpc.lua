@@ -1,0 +1,89 @@
+-- What a host calls in the editor. A tool call arrives as data and names one op.
+local Call = require("mcp_server.call")
+local activity = require("mcp_server.activity")
+local errors = require("mcp_server.errors")
+local permissions = require("mcp_server.permissions")
+
+local M = {}
+
+---@class mcp.Op
+---@field needs? mcp.Permission checked before `run`; "read" if absent
+---@field run fun(call: mcp.Call, args: table<string, any>): any
+
+---@type table<string, mcp.Call>
+local in_flight = {}
+
+---@param channel integer
+---@param id integer
+---@return string
+local function key(channel, id)
+  return channel .. ":" .. id
+end
+
+---@param call mcp.Call
+---@return any
+local function run_op(call)
+  permissions.need_group(call)
+  local family, name = call.op:match("^([%w_]+)%.([%w_]+)$")
+  ---@type mcp.Op
+  local op = require("mcp_server.ops." .. family)[name]
+  permissions.need(call, op.needs or "read")
+  return op.run(call, call.args)
+end
+
+---@param request mcp.Request
+---@return mcp.Reply? reply nil if the op is still waiting; the reply then follows as a notification
+function M.dispatch(request)
+  local slot = key(request.channel, request.id)
+  local entry = activity.start(request)
+  local returned, immediate, call = false, nil, nil
+  call = Call.new(request, function(reply)
+    in_flight[slot] = nil
+    activity.finish(entry, call and call.target, not reply and "cancelled" or reply.error and reply.error.code)
+    if not returned then
+      immediate = reply
+    elseif reply then
+      local sent, problem = pcall(vim.rpcnotify, request.channel, "mcp_server:reply", request.id, reply)
+      if not sent then
+        pcall(vim.rpcnotify, request.channel, "mcp_server:reply", request.id, { error = errors.from(problem) })
+      end
+    end
+  end)
+  in_flight[slot] = call
+  call:run(run_op)
+  returned = true
+  return immediate
+end
+
+---@param channel integer
+---@param id integer
+function M.cancel(channel, id)
+  local call = in_flight[key(channel, id)]
+  if call then
+    call:finish()
+  end
+end
+
+---Cancels every call of a host that has gone.
+---@param channel integer
+function M.cancel_all(channel)
+  for _, call in pairs(in_flight) do
+    if call.channel == channel then
+      call:finish()
+    end
+  end
+end
+
+---@return boolean
+function M.has_calls_in_flight()
+  return next(in_flight) ~= nil
+end
+
+---Logs a call that the host answered by itself.
+---@param call { tool: string, client: string, outcome: string, target?: string, duration_ms?: number }
+function M.log(call)
+  local entry = activity.start({ tool = call.tool, client = call.client, args = {} })
+  activity.finish(entry, call.target, call.outcome, call.duration_ms)
+end
+
+return M

@@ -1,0 +1,89 @@
+-- A side-by-side diff in a tab of its own, which leaves nothing behind when it is closed.
+local quiet = require("mcp_server.editor.quiet")
+local windows = require("mcp_server.editor.windows")
+
+local api = vim.api
+local M = {}
+
+---@class mcp.DiffSide
+---@field buf? integer a file's buffer; else the side is scratch text
+---@field label? string
+---@field lines? string[]
+---@field filetype? string
+---@field source? string the file that the text comes from, for the gate
+
+local count = 0
+---@type string?
+local user_scrollopt
+
+local function close_tab()
+  local back = vim.t.mcp_server_came_from
+  if #api.nvim_list_tabpages() == 1 then
+    vim.cmd.tabnew()
+    return vim.cmd.tabclose("#")
+  end
+  vim.cmd.tabclose()
+  if back and api.nvim_tabpage_is_valid(back) then
+    api.nvim_set_current_tabpage(back)
+  end
+end
+
+---@param side mcp.DiffSide
+---@return integer buf
+local function scratch(side)
+  local buf = api.nvim_create_buf(false, true)
+  count = count + 1
+  api.nvim_buf_set_name(buf, ("mcp-diff://%d/%s"):format(count, side.label:sub(1, 500):gsub("%c", " ")))
+  api.nvim_buf_set_lines(buf, 0, -1, true, side.lines)
+  vim.b[buf].mcp_server_source = side.source
+  vim.bo[buf].bufhidden = "wipe"
+  vim.bo[buf].modifiable = false
+  -- A failing ftplugin should not cost the user the diff.
+  pcall(api.nvim_set_option_value, "filetype", side.filetype or "", { buf = buf })
+  vim.keymap.set("n", "q", close_tab, { buffer = buf, nowait = true, desc = "Close this diff" })
+  return buf
+end
+
+---:diffthis adds to 'scrollopt', and closing a window does not take that back.
+local function restore_scrollopt()
+  local any_diff = vim.iter(api.nvim_list_wins()):any(function(win)
+    return vim.wo[win].diff
+  end)
+  if user_scrollopt and not any_diff then
+    vim.o.scrollopt, user_scrollopt = user_scrollopt, nil
+  end
+end
+
+---@param win integer
+local function start_diff(win)
+  api.nvim_win_call(win, vim.cmd.diffthis)
+  api.nvim_create_autocmd("WinClosed", {
+    pattern = tostring(win),
+    once = true,
+    callback = function()
+      -- A buffer remembers the options of the last window that it was in.
+      pcall(api.nvim_win_call, win, vim.cmd.diffoff)
+      vim.schedule(restore_scrollopt)
+    end,
+  })
+end
+
+---@param a mcp.DiffSide on the left
+---@param b mcp.DiffSide
+---@param focus boolean
+function M.show(a, b, focus)
+  local function open()
+    local came_from = api.nvim_get_current_tabpage()
+    user_scrollopt = user_scrollopt or vim.o.scrollopt
+    local left = windows.new_tab(a.buf or scratch(a))
+    vim.t.mcp_server_came_from = came_from
+    local right = api.nvim_open_win(b.buf or scratch(b), true, { win = left, split = "right" })
+    start_diff(left)
+    start_diff(right)
+  end
+  quiet.run(focus and open or function()
+    windows.staying(open)
+  end)
+end
+
+return M

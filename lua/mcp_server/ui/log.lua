@@ -1,0 +1,53 @@
+-- :McpServerLog: the calls that agents made, kept live while it is on screen.
+local activity = require("mcp_server.activity")
+local panel = require("mcp_server.ui.panel")
+local paths = require("mcp_server.editor.paths")
+
+local api = vim.api
+local M = {}
+
+local REDRAW_MS = 100
+local ROW = "%-8s  %-12s  %-20s  %9s  %-18s  %s"
+
+---@return string[]
+local function rows()
+  local lines = { ROW:format("time", "client", "tool", "duration", "outcome", "target") }
+  for _, entry in ipairs(activity.entries()) do
+    local duration = entry.duration_ms and ("%.1f ms"):format(entry.duration_ms) or ""
+    local time, target = os.date("%H:%M:%S", entry.time), paths.relative(entry.target)
+    lines[#lines + 1] = ROW:format(time, entry.client, entry.tool, duration, entry.outcome, target):gsub("%c", " ")
+  end
+  return lines
+end
+
+---@param buf integer
+local function redraw(buf)
+  local following = vim.tbl_filter(function(win)
+    return api.nvim_win_get_cursor(win)[1] == api.nvim_buf_line_count(buf)
+  end, vim.fn.win_findbuf(buf))
+  panel.fill(buf, rows())
+  for _, win in ipairs(following) do
+    api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), 0 })
+  end
+end
+
+function M.open()
+  local buf = panel.open("log", rows(), 12)
+  api.nvim_win_set_cursor(0, { api.nvim_buf_line_count(buf), 0 })
+  local planned = false
+  local function on_update()
+    if not api.nvim_buf_is_loaded(buf) then
+      activity.on_update = nil
+    elseif not planned then
+      planned = true
+      vim.defer_fn(function()
+        planned = false
+        -- Under a text lock this fails, and the next call catches up.
+        pcall(redraw, buf)
+      end, REDRAW_MS)
+    end
+  end
+  activity.on_update = on_update
+end
+
+return M

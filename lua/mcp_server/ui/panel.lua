@@ -1,0 +1,39 @@
+-- A read-only split for text that the plugin shows. `q` closes it.
+local api = vim.api
+local M = {}
+
+---@param buf integer
+---@param lines string[]
+function M.fill(buf, lines)
+  vim.bo[buf].modifiable = true
+  api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+  vim.bo[buf].modifiable = false
+end
+
+---Opens the panel of this name, or enters it if it is open.
+---@param name string
+---@param lines string[]
+---@param height integer
+---@return integer buf
+function M.open(name, lines, height)
+  local buffer_name = "mcp-server://" .. name
+  local buf = require("mcp_server.editor.paths").buffer_of(buffer_name)
+  if not buf then
+    buf = api.nvim_create_buf(false, true)
+    api.nvim_buf_set_name(buf, buffer_name)
+    vim.bo[buf].bufhidden = "wipe"
+    vim.keymap.set("n", "q", "<Cmd>bwipeout<CR>", { buffer = buf, nowait = true, desc = "Close this panel" })
+  end
+  M.fill(buf, lines)
+  local win = vim.fn.win_findbuf(buf)[1]
+  if win then
+    api.nvim_set_current_win(win)
+  else
+    height = math.max(1, math.min(height, math.floor(vim.o.lines * 2 / 3)))
+    api.nvim_open_win(buf, true, { win = -1, split = "below", height = height })
+    vim.cmd("setlocal nonumber norelativenumber nowrap nospell")
+  end
+  return buf
+end
+
+return M

@@ -1,0 +1,51 @@
+// The process that :McpServerStart runs. Its standard input and output are the RPC channel to Neovim.
+import { messageOf } from "./errors.ts";
+import { DEFAULTS } from "./mcp/pipeline.ts";
+import { connect } from "./nvim/connection.ts";
+import type { Settings } from "./nvim/editor.ts";
+import { Link } from "./nvim/link.ts";
+import { type Listener, type ListenOptions, listen } from "./transport/listen.ts";
+import { VERSION } from "./version.ts";
+
+const LISTENING = "require('mcp_server.host').on_listening(...)";
+const FAILURE = "require('mcp_server.host').on_failure(...)";
+
+/** Time for the answers to the calls in flight to leave. */
+const DRAIN_MS = 50;
+
+interface Start extends ListenOptions {
+  channel: number;
+  settings: Settings;
+}
+
+const connection = connect(process.stdin, process.stdout);
+let link: Link | undefined;
+let listener: Listener | undefined;
+
+function shutDown(): void {
+  listener?.close();
+  link?.close("The MCP server in Neovim has stopped. Ask the user to run :McpServerStart.");
+  setTimeout(() => process.exit(0), DRAIN_MS);
+}
+
+async function start({ channel, settings, ...address }: Start): Promise<void> {
+  const fail = (code: string, message: string) => connection.notify(FAILURE, [channel, { code, message }]);
+  if (settings.version !== VERSION) {
+    return fail("VERSION", "the build is of another version. Run the build step, then restart Neovim");
+  }
+  link = new Link(connection, channel, settings);
+  try {
+    listener = await listen({ editor: link, defaults: DEFAULTS }, address);
+    connection.notify(LISTENING, [channel, { url: listener.url, port: listener.port }]);
+  } catch (error) {
+    const code = (error as NodeJS.ErrnoException).code ?? "";
+    fail(code, `cannot listen (${messageOf(error)}). Choose another port or g:mcp_server_host`);
+  }
+}
+
+connection.onNotification((method, args) => {
+  if (method === "mcp_server:start") void start(args[0] as Start);
+});
+connection.onClose(shutDown);
+process.on("SIGTERM", shutDown);
+process.on("SIGHUP", shutDown);

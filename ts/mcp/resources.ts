@@ -1,0 +1,45 @@
+import { ToolError } from "../errors.ts";
+import { type CallContext, callTool, type Service } from "./pipeline.ts";
+
+const JSON_TYPE = "application/json";
+const TEXT_TYPE = "text/plain";
+const BUFFER_URI = /^nvim:\/\/buffer\/([1-9]\d{0,8})$/;
+
+/** Each resource is a tool's result under a name that users can attach, so it passes the same gate. */
+const FIXED = [
+  { uri: "nvim://buffer/current", name: "Current buffer", mimeType: TEXT_TYPE, tool: "get_buffer", group: "core" },
+  { uri: "nvim://selection", name: "Selection", mimeType: JSON_TYPE, tool: "get_visual_selection", group: "core" },
+  { uri: "nvim://diagnostics", name: "Diagnostics", mimeType: JSON_TYPE, tool: "get_diagnostics", group: "lsp" },
+  { uri: "nvim://quickfix", name: "Quickfix list", mimeType: JSON_TYPE, tool: "get_quickfix_list", group: "core" },
+];
+
+export const RESOURCE_TEMPLATES = [
+  { uriTemplate: "nvim://buffer/{number}", name: "Buffer", description: "A buffer by its number", mimeType: TEXT_TYPE },
+];
+
+export async function listResources(service: Service, call: CallContext) {
+  const { groups, cwd } = service.editor.settings;
+  const fixed = FIXED.filter(({ group }) => groups.includes(group));
+  // A busy editor costs the user the buffers, not the whole list.
+  const result = await callTool(service, "list_buffers", {}, call);
+  const buffers: { number: number; name: string }[] = result.isError ? [] : JSON.parse(result.content[0]?.text ?? "[]");
+  return [
+    ...fixed.map(({ uri, name, mimeType }) => ({ uri, name, mimeType })),
+    ...buffers.map(({ number, name }) => ({
+      uri: `nvim://buffer/${number}`,
+      name: name.startsWith(`${cwd}/`) ? name.slice(cwd.length + 1) : name,
+      mimeType: TEXT_TYPE,
+    })),
+  ];
+}
+
+/** Throws a ToolError whose message is the whole `CODE: cause and remedy`. */
+export async function readResource(service: Service, uri: string, call: CallContext) {
+  const number = uri.match(BUFFER_URI)?.[1];
+  const resource = number ? { tool: "get_buffer", mimeType: TEXT_TYPE } : FIXED.find((fixed) => fixed.uri === uri);
+  if (!resource) throw new ToolError("NOT_FOUND", `NOT_FOUND: There is no resource ${uri}. List the resources.`);
+  const { content, isError } = await callTool(service, resource.tool, number ? { buffer_id: number } : {}, call);
+  const text = content[0]?.text ?? "";
+  if (isError) throw new ToolError(text.slice(0, text.indexOf(":")), text);
+  return content.map((block, index) => ({ uri, mimeType: index ? TEXT_TYPE : resource.mimeType, text: block.text }));
+}

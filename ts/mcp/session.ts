@@ -1,0 +1,21 @@
+import { randomBytes } from "node:crypto";
+import type { Caller } from "../nvim/editor.ts";
+
+const MAX_NAME_LENGTH = 32;
+const MAX_SESSION_LENGTH = 128;
+
+export function clientName(name: unknown): string {
+  const safe = typeof name === "string" ? name.replace(/[^\w.-]+/g, "-").slice(0, MAX_NAME_LENGTH) : "";
+  return safe || "agent";
+}
+
+/** The id carries the client's name, so no host has to remember a session. */
+export function newSession(name: unknown): string {
+  return `${clientName(name)}~${randomBytes(12).toString("base64url")}`;
+}
+
+/** Any id is valid, that of an earlier editor too. */
+export function callerOf(session = ""): Caller {
+  const end = session.indexOf("~");
+  return { session: session.slice(0, MAX_SESSION_LENGTH), client: clientName(end > 0 && session.slice(0, end)) };
+}

@@ -1,0 +1,121 @@
+import * as z from "zod";
+import { MAX_RESULT_BYTES } from "../limits.ts";
+import { BUF, focus, integer, offset, positive } from "./fields.ts";
+import { defineTool } from "./record.ts";
+import { keepStart, page } from "./results.ts";
+
+interface BufferInfo {
+  number: number;
+  name: string;
+  modified: boolean;
+  active: boolean;
+  line_count: number;
+}
+
+interface BufferText {
+  buffer: number;
+  name: string;
+  line_count: number;
+  first: number;
+  text: string;
+}
+
+const listBuffers = defineTool({
+  name: "list_buffers",
+  group: "core",
+  effect: "read",
+  description: "List the open buffers: number, path, whether unsaved, and which one the user is in.",
+  reference: {
+    result:
+      "JSON `[{number,name,modified,active,line_count}]` of the listed buffers. `name` is an absolute path or " +
+      "`[No Name]`. `line_count` is 0 for a buffer that is not loaded yet.",
+  },
+  input: { offset },
+  async run({ offset = 0 }, context) {
+    const all = await context.op<BufferInfo[]>({});
+    const buffers = all
+      .slice(offset)
+      .map(({ number, name, modified, active, line_count }) => ({ number, name, modified, active, line_count }));
+    return JSON.stringify(page(buffers, offset, all.length, context).items);
+  },
+});
+
+const getBuffer = defineTool({
+  name: "get_buffer",
+  group: "core",
+  effect: "read",
+  description: "Read a buffer or any file as numbered lines, with the user's unsaved changes.",
+  reference: {
+    result:
+      "`Buffer 3: /abs/path (120 lines)`, then lines as `7: text`. The range is clamped to the buffer. " +
+      "`start_column` reads on in a line that was too long for one result.",
+  },
+  input: {
+    ...BUF,
+    start_line: integer.optional(),
+    end_line: integer.optional(),
+    start_column: positive.optional(),
+  },
+  async run(args, context) {
+    const limits = { max_lines: context.defaults.maxLines, max_bytes: MAX_RESULT_BYTES };
+    const { buffer, name, line_count, first, text } = await context.op<BufferText>({ ...args, ...limits });
+    let result = `Buffer ${buffer}: ${name} (${line_count} lines)`;
+    let number = first;
+    for (const line of text.split("\n")) result += `\n${number++}: ${line}`;
+    return result;
+  },
+});
+
+const openFile = defineTool({
+  name: "open_file",
+  group: "core",
+  effect: "show",
+  description:
+    "Show the user one file, optionally at a line. Not needed to read or edit. For several places use set_quickfix_list.",
+  reference: {
+    result:
+      "`Opened /abs/path`. It takes the user's window, or splits if that would lose or hide something. " +
+      "With `focus: false` the current window keeps its buffer. A path that does not exist gets an empty buffer.",
+  },
+  input: {
+    path: z.string(),
+    line: positive.optional(),
+    column: positive.optional(),
+    split: z.enum(["none", "horizontal", "vertical", "tab"]).default("none"),
+    focus,
+  },
+  async run(args, context) {
+    return `Opened ${(await context.op<{ path: string }>(args)).path}`;
+  },
+});
+
+const saveBuffer = defineTool({
+  name: "save_buffer",
+  group: "core",
+  effect: "change",
+  description: "Write a buffer, or every file of a change, to disk. autocmds=false skips format-on-save.",
+  reference: { result: "`Saved buffer 3: /abs/path`, a line for each buffer.", needs: "save" },
+  input: { ...BUF, change: positive.optional(), autocmds: z.boolean().default(true) },
+  async run(args, context) {
+    const saved = await context.op<{ buffer: number; path: string }[]>(args);
+    const text = saved.map(({ buffer, path }) => `Saved buffer ${buffer}: ${path}`).join("\n");
+    return keepStart(text, context, "All were saved.");
+  },
+});
+
+const closeBuffer = defineTool({
+  name: "close_buffer",
+  group: "core",
+  effect: "change",
+  description: "Close a buffer. force discards unsaved changes.",
+  reference: {
+    result: "`Closed buffer 3`. Its windows stay open. Unsaved changes and a running terminal need `force`.",
+    needs: "edit, to discard; execute, for a running terminal",
+  },
+  input: { ...BUF, force: z.boolean().optional() },
+  async run(args, context) {
+    return `Closed buffer ${(await context.op<{ buffer: number }>(args)).buffer}`;
+  },
+});
+
+export const buffers = [listBuffers, getBuffer, openFile, saveBuffer, closeBuffer];

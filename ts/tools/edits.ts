@@ -1,0 +1,149 @@
+import * as z from "zod";
+import { BUF, CHANGE, integer, offset, positive } from "./fields.ts";
+import { describeOutcome, type Outcome } from "./outcome.ts";
+import { defineTool } from "./record.ts";
+import { list } from "./results.ts";
+
+const REPLACEMENT = {
+  old_text: z.string().min(1, "must not be empty; to add text, replace a neighbouring line with itself and more"),
+  new_text: z.string(),
+  replace_all: z.boolean().optional(),
+};
+
+interface Replaced {
+  count: number;
+  change: Outcome;
+}
+
+interface ChangeInfo {
+  id: number;
+  client: string;
+  tool: string;
+  files: string[];
+  state: string;
+}
+
+const replaced = ({ count }: Replaced) => `Replaced ${count} ${count === 1 ? "match" : "matches"}`;
+
+const editBuffer = defineTool({
+  name: "edit_buffer",
+  group: "core",
+  effect: "change",
+  description:
+    "Replace, insert or delete lines. Insert goes after start_line (0: top). STALE if the lines moved since you " +
+    "read them, unless expected_text gives their present text.",
+  reference: {
+    result:
+      "`Replaced lines 2-3 with 1 lines`, `Inserted 2 lines after line 0` or `Deleted lines 2-3`, then the change. " +
+      "`end_line` defaults to `start_line`. For an insert, `expected_text` is the text of `start_line`.",
+    needs: "edit",
+  },
+  input: {
+    ...BUF,
+    action: z.enum(["replace", "insert", "delete"]),
+    start_line: integer.optional(),
+    end_line: integer.optional(),
+    new_lines: z.array(z.string()).optional(),
+    expected_text: z.string().optional(),
+    ...CHANGE,
+  },
+  async run(args, context) {
+    const { first, last, count, change } = await context.op<Replaced & { first: number; last: number }>(args);
+    const heading = {
+      replace: `Replaced lines ${first}-${last} with ${count} lines`,
+      insert: `Inserted ${count} lines after line ${last}`,
+      delete: `Deleted lines ${first}-${last}`,
+    };
+    return describeOutcome(heading[args.action], change, context);
+  },
+});
+
+const editText = defineTool({
+  name: "edit_text",
+  group: "edit",
+  effect: "change",
+  description:
+    "Replace literal text, which may span lines and must match once unless replace_all. The best way to edit.",
+  reference: {
+    result:
+      "`Replaced 1 match`, then the change. No match is `NOT_FOUND`, with the nearest text. Several are " +
+      "`AMBIGUOUS`, with their lines.",
+    needs: "edit",
+  },
+  input: { ...BUF, ...REPLACEMENT, ...CHANGE },
+  async run(args, context) {
+    const result = await context.op<Replaced>(args);
+    return describeOutcome(replaced(result), result.change, context);
+  },
+});
+
+const applyEdits = defineTool({
+  name: "apply_edits",
+  group: "edit",
+  effect: "change",
+  description: "Several edit_text edits, in order, over any files: all apply or none.",
+  reference: { result: "`Replaced 5 matches`, then the change.", needs: "edit" },
+  input: { edits: z.array(z.strictObject({ path: z.string(), ...REPLACEMENT })).min(1), ...CHANGE },
+  async run(args, context) {
+    const result = await context.op<Replaced>(args);
+    return describeOutcome(replaced(result), result.change, context);
+  },
+});
+
+const manageFile = defineTool({
+  name: "manage_file",
+  group: "edit",
+  effect: "change",
+  description: "Create (never overwrites), move (updates imports) or delete one file.",
+  reference: {
+    result:
+      "`Created`, `Moved` or `Deleted`, then the change. Create makes a buffer, which is on disk once saved. " +
+      "Move also applies and saves the language servers' import updates. Folders and symlinks are refused.",
+    needs: "edit; save, to move or delete",
+  },
+  input: {
+    action: z.enum(["create", "move", "delete"]),
+    path: z.string(),
+    new_path: z.string().optional(),
+    content: z.string().optional(),
+    ...CHANGE,
+  },
+  async run(args, context) {
+    const heading = { create: "Created", move: "Moved", delete: "Deleted" }[args.action];
+    return describeOutcome(`${heading} ${args.path}`, await context.op<Outcome>(args), context);
+  },
+});
+
+const listChanges = defineTool({
+  name: "list_changes",
+  group: "edit",
+  effect: "read",
+  description: "List agents' changes, newest first, and whether the user accepted or rejected them.",
+  reference: {
+    result: "A list of `{id,client,tool,files,state}`. `state` is pending, accepted, rejected, mixed or undone.",
+  },
+  input: { offset },
+  async run(args, context) {
+    const changes = await context.op<ChangeInfo[]>({});
+    const ordered = changes.map(({ id, client, tool, files, state }) => ({ id, client, tool, files, state }));
+    return list(ordered, args.offset, context);
+  },
+});
+
+const undoChange = defineTool({
+  name: "undo_change",
+  group: "edit",
+  effect: "change",
+  description: "Revert one change (default: your last) in all its files, keeping later work.",
+  reference: {
+    result: "`Undid change 12`, then the change. `CONFLICT` if later work overlaps it.",
+    needs: "edit; save, if it touches the disk",
+  },
+  input: { id: positive.optional(), ...CHANGE },
+  async run(args, context) {
+    const outcome = await context.op<Outcome>(args);
+    return describeOutcome(`Undid change ${outcome.id}`, outcome, context);
+  },
+});
+
+export const edits = [editBuffer, editText, applyEdits, manageFile, listChanges, undoChange];

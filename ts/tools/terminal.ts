@@ -1,0 +1,3 @@
+import type { Tool } from "./record.ts";
+
+export const terminal: Tool[] = [];

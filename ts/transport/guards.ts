@@ -1,0 +1,43 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { IncomingHttpHeaders } from "node:http";
+import type { Settings } from "../nvim/editor.ts";
+
+export interface Refusal {
+  status: number;
+  message: string;
+}
+
+const LOOPBACK = String.raw`(localhost|127(\.\d{1,3}){3}|\[::1\])`;
+const LOOPBACK_HOST = new RegExp(String.raw`^${LOOPBACK}(:\d+)?$`, "i");
+const LOOPBACK_ORIGIN = new RegExp(String.raw`^https?://${LOOPBACK}(:\d+)?$`, "i");
+
+export function isLoopback(address: string): boolean {
+  return address === "::1" || LOOPBACK_HOST.test(address);
+}
+
+const digest = (text: string) => createHash("sha256").update(text).digest();
+
+function hasToken(authorization: string | undefined, token: string): boolean {
+  return timingSafeEqual(digest(authorization?.match(/^Bearer +(.*)$/i)?.[1] ?? ""), digest(token));
+}
+
+/** Why a request is refused, from its headers alone. `exposed` means that we listen beyond loopback. */
+export function checkHeaders(headers: IncomingHttpHeaders, settings: Settings, exposed: boolean): Refusal | undefined {
+  const { origin, host = "" } = headers;
+  if (origin !== undefined && !LOOPBACK_ORIGIN.test(origin)) {
+    return { status: 403, message: "Requests from web pages on other hosts are refused." };
+  }
+  // A page can send any other type without asking the server first.
+  if (origin !== undefined && !/^application\/json\b/i.test(headers["content-type"] ?? "application/json")) {
+    return { status: 415, message: "Send Content-Type: application/json." };
+  }
+  if (settings.locked || (exposed && !settings.token)) {
+    return { status: 401, message: "Every request is refused until g:mcp_server_token is set to a string." };
+  }
+  if (settings.token) {
+    if (hasToken(headers.authorization, settings.token)) return undefined;
+    return { status: 401, message: "Send the header Authorization: Bearer, with the value of g:mcp_server_token." };
+  }
+  if (LOOPBACK_HOST.test(host)) return undefined;
+  return { status: 403, message: "The Host header must be loopback. Set g:mcp_server_token to allow another." };
+}
