@@ -1,0 +1,26 @@
+import { execFileSync } from "node:child_process";
+import { cpus } from "node:os";
+import { NVIM } from "../support/neovim.ts";
+import { calls } from "./calls.ts";
+import { cli } from "./cli.ts";
+import { execute } from "./execute.ts";
+import { footprint } from "./footprint.ts";
+import { large } from "./large.ts";
+import { lsp } from "./lsp.ts";
+
+const SECTIONS = { calls, large, footprint, execute, cli, lsp };
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
+const unknown = chosen.find((name) => !(name in SECTIONS));
+if (unknown) {
+  console.error(`There is no section ${unknown}. Choose from: ${Object.keys(SECTIONS).join(", ")}`);
+  process.exit(2);
+}
+
+const neovim = execFileSync(NVIM, ["--version"], { encoding: "utf8" }).split("\n")[0];
+console.log(`${neovim}, Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
+for (const name of chosen) {
+  console.log(`\n### ${name}\n\n| Measure | Ours | Baseline | Target | |\n|---|---|---|---|---|`);
+  await SECTIONS[name]();
+}
+process.exit(0);
