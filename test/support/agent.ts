@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
@@ -9,6 +10,12 @@ export interface Result {
   /** The error code, for a failure. */
   code?: string;
 }
+
+/** The SDK shares one signal among all its requests, and Node warns about the listeners that gather on it. */
+const quietFetch: typeof fetch = (url, init) => {
+  if (init?.signal) setMaxListeners(0, init.signal);
+  return fetch(url, init);
+};
 
 /** A real MCP client. */
 export class Agent {
@@ -25,7 +32,10 @@ export class Agent {
   }
 
   static connect(url: string, name?: string, headers?: Record<string, string>): Promise<Agent> {
-    return Agent.over(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }), name);
+    return Agent.over(
+      new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: quietFetch }),
+      name,
+    );
   }
 
   async call(name: string, args: object = {}, options?: RequestOptions): Promise<Result> {

@@ -10,10 +10,23 @@ export function isTooDeep(value: unknown, room = MAX_JSON_DEPTH): boolean {
   return room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1));
 }
 
+/** Checks the text, because parsing millions of nested arrays takes gigabytes. */
+export function nestsTooDeep(json: string): boolean {
+  let depth = 0;
+  let inString = false;
+  for (let index = 0; index < json.length; index++) {
+    const character = json[index];
+    if (character === '"') inString = !inString;
+    else if (inString) index += character === "\\" ? 1 : 0;
+    else if (character === "]" || character === "}") depth--;
+    else if ((character === "[" || character === "{") && ++depth > MAX_JSON_DEPTH) return true;
+  }
+  return false;
+}
+
 function parseJson(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(text);
-    return isTooDeep(value) ? text : value;
+    return nestsTooDeep(text) ? text : JSON.parse(text);
   } catch {
     return text;
   }

@@ -18,6 +18,8 @@ export interface Selection {
   age_s?: number;
 }
 
+const ROOM_FOR_NAME = 4500;
+
 const position = ({ line, column }: Position) => ({ line, column });
 
 /** A selection in the form that every tool and resource gives it. */
@@ -66,8 +68,7 @@ const getVisualSelection = defineTool({
   },
   input: {},
   async run(_, context) {
-    // Escaping can double the text; only control characters grow more.
-    const limits = { max_lines: context.defaults.maxLines, max_bytes: MAX_RESULT_BYTES / 2 };
+    const limits = { max_lines: context.defaults.maxLines, max_bytes: MAX_RESULT_BYTES - ROOM_FOR_NAME };
     const { selection } = await context.op<{ selection?: Selection }>(limits);
     return JSON.stringify(describeSelection(selection));
   },

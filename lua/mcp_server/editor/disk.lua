@@ -148,6 +148,7 @@ function M.remember(buf)
   local stat = vim.uv.fs_stat(api.nvim_buf_get_name(buf))
   local seconds, microseconds = vim.uv.gettimeofday()
   local age_ms = stat and (seconds - stat.mtime.sec) * 1e3 + microseconds / 1e3 - stat.mtime.nsec / 1e6
+  quiet.appeared[buf] = nil
   known[buf] = {
     stamp = stamp_of(stat),
     writes = vim.fn.undotree(buf).save_last,
@@ -157,22 +158,34 @@ end
 
 ---@param buf integer
 function M.forget(buf)
-  known[buf] = nil
+  known[buf], quiet.appeared[buf] = nil, nil
 end
 
 function M.forget_all()
-  known = {}
+  known, quiet.appeared = {}, {}
+end
+
+---@return boolean whether Neovim refuses :file, :checktime and :edit
+local function in_cmdline_window()
+  return vim.fn.getcmdwintype() ~= ""
+end
+
+---Whether the buffer has never read or written a file.
+---@param buf integer
+---@return boolean
+local function is_new(buf)
+  return not in_cmdline_window()
+    and api.nvim_buf_call(buf, function()
+      return vim.fn.execute("file"):find(vim.fn.gettext("[New]"), 1, true) ~= nil
+    end)
 end
 
 ---Asks Neovim whether the file changed. A buffer without unsaved changes is then reloaded, keeping its folds.
 ---@param buf integer
 ---@return boolean
 local function checktime(buf)
-  -- A file that appeared after its buffer was made raises a question that no autocommand can answer.
-  local appeared = api.nvim_buf_call(buf, function()
-    return vim.fn.execute("file"):find(vim.fn.gettext("[New]"), 1, true) ~= nil
-  end)
-  if appeared then
+  -- See quiet.appeared.
+  if is_new(buf) then
     return vim.bo[buf].modified
   end
   local _, noticed = quiet.run(function()
@@ -226,6 +239,18 @@ function M.is_current(buf)
     and record.stamp == M.stamp(api.nvim_buf_get_name(buf))
 end
 
+---Gives the right text without a reload. Nothing is remembered, so a real one follows.
+---@param buf integer
+local function copy_from_disk(buf)
+  local lines = not vim.bo[buf].modified and M.lines(buf)
+  if lines and not M.matches(buf) then
+    quiet.with_options({ modifiable = true, readonly = false }, { buf = buf }, function()
+      api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+    end)
+    vim.bo[buf].modified = false
+  end
+end
+
 ---Brings a buffer without unsaved changes up to date with its file.
 ---@param buf integer a loaded buffer with a file name
 ---@return "conflict"|"deleted"|nil trouble "conflict" when both have changed
@@ -233,15 +258,19 @@ function M.sync(buf)
   local path, record = api.nvim_buf_get_name(buf), known[buf]
   local stat = vim.uv.fs_stat(path)
   if not stat then
-    return record and record.stamp ~= MISSING and "deleted" or nil
+    return (record and record.stamp ~= MISSING or not record and not is_new(buf)) and "deleted" or nil
   end
   local differs = record ~= nil and record.stamp ~= stamp_of(stat)
-  if not vim.bo[buf].modified then
-    if differs then
-      M.check_loadable(path)
-    end
+  local modified = vim.bo[buf].modified
+  if differs and not modified then
+    M.check_loadable(path)
+  end
+  if in_cmdline_window() then
+    copy_from_disk(buf)
+    return modified and (differs or record and record.conflict) and "conflict" or nil
+  elseif not modified then
     local comparable = stat.type == "file" and (differs or stat.size <= MAX_COMPARED_BYTES)
-    if not checktime(buf) and comparable and not M.matches(buf) then
+    if not checktime(buf) and (is_new(buf) or comparable and not M.matches(buf)) then
       M.reload(buf)
     end
     M.remember(buf)
@@ -255,6 +284,7 @@ function M.sync(buf)
   elseif differs then
     record.stamp, record.conflict = stamp_of(stat), not M.matches(buf)
   end
+  quiet.appeared[buf] = is_new(buf) or nil
   return known[buf].conflict and "conflict" or nil
 end
 

@@ -86,9 +86,12 @@ end
 ---@param buf integer
 ---@param wipe boolean
 function M.close(buf, wipe)
-  quiet.run(function()
+  quiet.rearrange(function()
     windows.close_buffer(buf, wipe)
   end)
+  if api.nvim_buf_is_loaded(buf) then
+    errors.raise("EDITOR_ERROR", "Neovim did not close buffer %d. Ask the user to close it.", buf)
+  end
 end
 
 ---Makes an empty buffer for a new file.

@@ -61,7 +61,7 @@ end
 ---Opens the list's window. The user stays in theirs.
 ---@param win integer?
 function M.open(win)
-  quiet.run(function()
+  quiet.rearrange(function()
     windows.staying(function()
       if win then
         api.nvim_set_current_win(win)

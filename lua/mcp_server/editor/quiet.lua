@@ -1,6 +1,11 @@
 -- Runs editor work so that it shows no message and asks no question.
 local M = {}
 
+---Buffers whose file appeared after they were made. Neovim asks about that whenever one is entered, and no
+---autocommand can answer; but it checks only plain file buffers.
+---@type table<integer, true?>
+M.appeared = {}
+
 ---@type function?
 local pending
 
@@ -11,7 +16,7 @@ end
 
 ---Runs `work` under Ex command modifiers, which Lua cannot set on every supported version.
 ---@generic T
----@param modifiers "silent"|"lockmarks"
+---@param modifiers "silent"|"silent!"|"lockmarks"
 ---@param work fun(): T?
 ---@return T
 function M.with_modifiers(modifiers, work)
@@ -77,6 +82,23 @@ function M.run(work)
     error(result, 0)
   end
   return result, noticed
+end
+
+---As `run`, for work that shows or closes buffers. An error in one of the user's autocommands does not stop it,
+---and neither does any other, so the caller checks the outcome.
+---@generic T
+---@param work fun(): T?
+---@return T
+function M.rearrange(work)
+  for buf in pairs(M.appeared) do
+    local inner = work
+    work = function()
+      return M.with_options({ buftype = "nowrite" }, { buf = buf }, inner)
+    end
+  end
+  return (M.run(function()
+    return M.with_modifiers("silent!", work)
+  end))
 end
 
 return M

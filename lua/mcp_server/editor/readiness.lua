@@ -8,6 +8,7 @@ local last_key = -math.huge
 ---@param _ string
 ---@param typed? string empty for keys that a mapping or `:normal` produced
 function M.on_key(_, typed)
+  require("mcp_server.editor.selection").on_key()
   if typed ~= "" then
     last_key = vim.uv.hrtime() / 1e6
   end

@@ -75,7 +75,7 @@ function M.prepare(call, buf)
     if trouble == "conflict" then
       call:notice("Conflict: " .. M.CONFLICT:format(name))
     elseif trouble == "deleted" then
-      call:notice(("%s was deleted on disk. Its buffer holds the last text."):format(name))
+      call:notice(("%s is not on disk any more. Its buffer holds the last text."):format(name))
     end
   end
   loading.touch(buf)

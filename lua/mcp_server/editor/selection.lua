@@ -36,9 +36,16 @@ local function remember(mode, to_line_end)
   last = { buf = buf, mode = mode, to_line_end = to_line_end, time = os.time(), offsets = { from[4], to[4] } }
 end
 
+-- An operator resets the wanted column before the mode changes, so it is noted before each key.
+local was_at_line_end = false
+
+function M.on_key()
+  was_at_line_end = api.nvim_get_mode().mode:find("^[\22\19]") ~= nil and vim.fn.getcurpos()[5] == vim.v.maxcol
+end
+
 function M.on_mode_changed()
   if not api.nvim_get_mode().mode:find("^[vV\22sS\19]") and TYPES[vim.fn.visualmode()] then
-    remember(vim.fn.visualmode(), vim.fn.getcurpos()[5] == vim.v.maxcol)
+    remember(vim.fn.visualmode(), was_at_line_end or vim.fn.getcurpos()[5] == vim.v.maxcol)
   end
 end
 
@@ -101,7 +108,10 @@ local function yanked(region, last_line)
     local left =
       math.min(vim.fn.virtcol({ from[2], from[3], from[4] }, true)[1], vim.fn.virtcol({ to[2], to[3], to[4] }, true)[1])
     return vim.tbl_map(function(line)
-      return vim.fn.matchstr(line, ("\\%%>%dv.*"):format(left - 1))
+      local start = vim.fn.match(line, ("\\%%>%dv"):format(left - 1))
+      -- A tab or a wide character that the block's edge cuts through leaves spaces.
+      local padding = (" "):rep(vim.fn.strdisplaywidth(line:sub(1, start)) - left + 1)
+      return start < 0 and "" or padding .. line:sub(start + 1)
     end, api.nvim_buf_get_lines(0, from[2] - 1, last_line, true))
   elseif region.mode == "v" and last_line < to[2] then
     local lines = api.nvim_buf_get_lines(0, from[2] - 1, last_line, true)
@@ -129,7 +139,7 @@ end
 ---The selection with its text. The caller has passed its buffer through the resolver.
 ---@param region mcp.Region
 ---@param max_lines integer
----@param max_bytes integer
+---@param max_bytes integer of the text as JSON
 ---@return mcp.Selection
 function M.describe(region, max_lines, max_bytes)
   local first, final = region.from[2], region.to[2]
@@ -139,8 +149,8 @@ function M.describe(region, max_lines, max_bytes)
   end)
   local text = table.concat(lines, "\n")
   local cut_at = last_line < final and last_line + 1 or nil
-  if #text > max_bytes then
-    text = require("mcp_server.editor.text").truncate(text, max_bytes)
+  while #text > max_bytes or #vim.json.encode(text) > max_bytes do
+    text = require("mcp_server.editor.text").truncate(text, math.min(max_bytes, math.floor(#text * 0.9)))
     cut_at = first + select(2, text:gsub("\n", ""))
   end
   local linewise = region.mode == "V"

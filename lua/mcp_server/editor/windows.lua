@@ -167,9 +167,15 @@ end
 ---@param focus boolean
 ---@return integer win
 function M.show(buf, how, focus)
-  local win = place(buf, how, focus)
-  if focus then
-    api.nvim_set_current_win(win)
+  local win = quiet.rearrange(function()
+    local placed = place(buf, how, focus)
+    if focus then
+      api.nvim_set_current_win(placed)
+    end
+    return placed
+  end)
+  if api.nvim_win_get_buf(win) ~= buf then
+    errors.raise("EDITOR_ERROR", "Neovim did not show %s. Ask the user to open it.", paths.display_name(buf))
   end
   return win
 end

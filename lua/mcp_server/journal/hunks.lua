@@ -10,7 +10,7 @@ local M = {}
 ---@return boolean
 function M.is_applied(hunk)
   for _, entry in ipairs(hunk.added) do
-    if entry.size > 0 or entry.by then
+    if entry.size > 0 or entry.by or entry.rewritten then
       return true
     end
   end

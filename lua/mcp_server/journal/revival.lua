@@ -18,6 +18,7 @@ end
 local function release(hunk)
   local later = {}
   for _, entry in ipairs(hunk.added) do
+    entry.rewritten = nil
     if entry.by then
       later[entry.by], entry.by = true, nil
     end
@@ -81,7 +82,7 @@ function M.weave_in(run, insert_at, count, lines, just_hidden)
     if indices then
       local hunk = run[indices[1]].group.hunk
       for _, index in ipairs(indices) do
-        run[index].size, run[index].by = 1, nil
+        run[index].size, run[index].by, run[index].rewritten = 1, nil, nil
       end
       if hunk then
         release(hunk)

@@ -10,6 +10,7 @@ local text = require("mcp_server.editor.text")
 ---@field added? mcp.Hunk
 ---@field by? mcp.Hunk the hunk that hides it; absent if it is visible or someone else removed it
 ---@field last_by? mcp.Hunk
+---@field rewritten? boolean hidden because someone typed in it, so its text lives on in theirs
 ---@field group? mcp.Group the lines that were hidden with it
 
 ---@class mcp.Group
@@ -179,7 +180,13 @@ function Weave:foreign(first, last, count, lines, before)
   local run, hidden = hide_range(entries, from, to, self:new_group(), old)
   local insert_at = #run
   vim.list_extend(run, entries, to, run_to - 1)
+  for _, entry in ipairs(hidden) do
+    entry.rewritten = entry.added ~= nil
+  end
   local woven, all_known = revival.weave_in(run, insert_at, count, lines, hidden)
+  for _, entry in ipairs(all_known and last > first and run or {}) do
+    entry.rewritten = nil
+  end
   for _, hunk in ipairs(count > 0 and not all_known and enclosed or {}) do
     hunk.displaced = true
   end

@@ -55,7 +55,8 @@ local function restore_scrollopt()
 end
 
 ---@param win integer
-local function start_diff(win)
+---@param unlisted? integer a file's buffer that showing it has added to the buffer list
+local function start_diff(win, unlisted)
   api.nvim_win_call(win, vim.cmd.diffthis)
   api.nvim_create_autocmd("WinClosed", {
     pattern = tostring(win),
@@ -63,7 +64,13 @@ local function start_diff(win)
     callback = function()
       -- A buffer remembers the options of the last window that it was in.
       pcall(api.nvim_win_call, win, vim.cmd.diffoff)
-      vim.schedule(restore_scrollopt)
+      vim.schedule(function()
+        restore_scrollopt()
+        local unused = unlisted and api.nvim_buf_is_valid(unlisted) and #vim.fn.win_findbuf(unlisted) == 0
+        if unused and not vim.bo[unlisted].modified then
+          vim.bo[unlisted].buflisted = false
+        end
+      end)
     end,
   })
 end
@@ -72,16 +79,19 @@ end
 ---@param b mcp.DiffSide
 ---@param focus boolean
 function M.show(a, b, focus)
+  local unlisted = vim.tbl_map(function(side)
+    return side.buf and not vim.bo[side.buf].buflisted and side.buf or nil
+  end, { a, b })
   local function open()
     local came_from = api.nvim_get_current_tabpage()
     user_scrollopt = user_scrollopt or vim.o.scrollopt
     local left = windows.new_tab(a.buf or scratch(a))
     vim.t.mcp_server_came_from = came_from
     local right = api.nvim_open_win(b.buf or scratch(b), true, { win = left, split = "right" })
-    start_diff(left)
-    start_diff(right)
+    start_diff(left, unlisted[1])
+    start_diff(right, unlisted[2])
   end
-  quiet.run(focus and open or function()
+  quiet.rearrange(focus and open or function()
     windows.staying(open)
   end)
 end

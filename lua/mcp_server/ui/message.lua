@@ -10,16 +10,14 @@ local function show(line, level)
   if replaced_by_plugin then
     return vim.notify(line, level)
   end
-  local highlight, room = HIGHLIGHTS[level], vim.v.echospace
-  vim.cmd.redraw()
-  vim.api.nvim_echo({ { line, highlight } }, true, {})
-  if vim.fn.strdisplaywidth(line) > room and #vim.api.nvim_list_uis() > 0 then
-    -- The history has it whole. Redrawing takes down the prompt that it raised.
-    vim.cmd.redraw()
-    local hint = "… (:messages)"
-    local start = vim.fn.matchstr(line, ("^.*\\%%<%dv"):format(math.max(2, room - vim.fn.strdisplaywidth(hint))))
-    vim.api.nvim_echo({ { start .. hint, highlight } }, false, {})
-  end
+  -- :echomsg shortens a line that would wrap, if nothing has scrolled, and keeps it whole in the history.
+  local command = ("redraw | echohl %s | echomsg %s | echohl None"):format(
+    HIGHLIGHTS[level] or "None",
+    vim.fn.string(line)
+  )
+  require("mcp_server.editor.quiet").with_options({ shortmess = vim.o.shortmess:gsub("T", "") .. "T" }, {}, function()
+    vim.api.nvim_command(command)
+  end)
 end
 
 ---@param level integer
