@@ -1,0 +1,124 @@
+import { spawnSync } from "node:child_process";
+import { networkInterfaces } from "node:os";
+import { describe, expect, test } from "vitest";
+import { connect, startEditor } from "../support/editor.ts";
+import { rpc, send, toolCall } from "../support/http.ts";
+import { until } from "../support/neovim.ts";
+
+const ping = rpc("ping");
+
+test("curl works with Accept: */* and no initialize, on every loopback address", async () => {
+  const { url } = await startEditor();
+  const hasIPv6 = Object.values(networkInterfaces()).some((list) => list?.some(({ address }) => address === "::1"));
+  for (const host of ["127.0.0.1", "localhost", ...(hasIPv6 ? ["[::1]"] : [])]) {
+    const headers = { accept: "*/*", "content-type": "application/x-www-form-urlencoded" };
+    const { text } = await send(url.replace("127.0.0.1", host), toolCall("get_cursor"), headers);
+    expect(JSON.parse(text).result.content[0].text).toContain('"line":1');
+  }
+});
+
+test("a foreign Origin or Host is refused", async () => {
+  const { url } = await startEditor();
+  for (const [headers, status] of [
+    [{ origin: "https://example.com" }, 403],
+    [{ origin: "http://localhost.example.com" }, 403],
+    [{ origin: "null" }, 403],
+    [{ host: "example.com" }, 403],
+    [{ host: "127.0.0.1.example.com" }, 403],
+    [{ origin: "http://localhost:3000", "content-type": "text/plain" }, 415],
+    [{ origin: "http://localhost:3000", "content-type": "application/json" }, 200],
+  ] as const) {
+    expect((await send(url, ping, headers)).status, JSON.stringify(headers)).toBe(status);
+  }
+});
+
+test("a token is required once set, lets any Host in, and fails closed", async () => {
+  const { nvim, url } = await startEditor();
+  const status = async (headers = {}) => (await send(url, ping, headers)).status;
+  await nvim.lua("vim.g.mcp_server_token = 's3cret'");
+  await expect.poll(status).toBe(401);
+  expect(await status({ authorization: "Bearer wrong" })).toBe(401);
+  expect(await status({ authorization: "Bearer s3cret", host: "container:1" })).toBe(200);
+  expect(await status({ authorization: "Bearer s3cret", origin: "https://example.com" })).toBe(403);
+  await nvim.command("let g:mcp_server_token = 1234");
+  await expect.poll(() => status({ authorization: "Bearer s3cret" })).toBe(401);
+  expect(await status()).toBe(401);
+  await nvim.command("unlet g:mcp_server_token");
+  await expect.poll(status).toBe(200);
+});
+
+// Only root can act as another user; anyone else checks their own connection.
+test("on Linux, another user's connection is refused unless it has the token", async () => {
+  const { nvim, url } = await startEditor();
+  const uid = process.platform === "linux" && process.getuid?.() === 0 ? 65534 : undefined;
+  const script = `fetch(process.argv[1], { method: "POST", body: '${JSON.stringify(ping)}', headers: { authorization: "Bearer t" } })
+    .then((response) => process.stdout.write(String(response.status)))`;
+  const status = () => spawnSync(process.execPath, ["-e", script, url], { uid, cwd: "/", encoding: "utf8" }).stdout;
+  expect(status()).toBe(uid ? "403" : "200");
+  await nvim.set("token", "t");
+  await expect.poll(status).toBe("200");
+});
+
+test("malformed requests get an error, and a batch gets its answers", async () => {
+  const { url } = await startEditor();
+  expect((await send(url, "{")).text).toContain("-32700");
+  expect((await send(url, { hello: 1 })).text).toContain("-32600");
+  expect((await send(url, rpc("no/such"))).text).toContain("-32601");
+  expect((await send(url.replace("/mcp", "/"), ping)).status).toBe(404);
+  expect((await send(url, "", {}, { method: "GET" })).status).toBe(405);
+  expect(JSON.parse((await send(url, [ping, rpc("ping", {}, "b")])).text).map((one) => one.id)).toEqual([1, "b"]);
+});
+
+describe("cancellation", () => {
+  const blocked = toolCall("open_file", { path: "f" }, 7);
+
+  test("ends that client's wait; another client's call with the same id goes on", async () => {
+    const { nvim, url } = await startEditor({ files: { f: "" } });
+    await nvim.type("q:");
+    const [first, second] = ["a", "b"].map((session) => send(url, blocked, { "mcp-session-id": session }));
+    await until(() => nvim.lua("return #require('mcp_server.activity').entries() == 2"));
+    const cancel = { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 7 } };
+    expect((await send(url, cancel, { "mcp-session-id": "a" })).status).toBe(202);
+    expect((await first).text).toContain("cancelled");
+    await nvim.type(":quit<CR>");
+    expect((await second).text).toContain("Opened");
+  });
+
+  test("follows from a dropped connection, and the call never runs", async () => {
+    const { nvim, url } = await startEditor({ files: { f: "" } });
+    await nvim.type("q:");
+    const abort = new AbortController();
+    const dropped = send(url, blocked, {}, { signal: abort.signal }).catch(() => {});
+    await until(() => nvim.lua("return require('mcp_server.rpc').has_calls_in_flight()"));
+    abort.abort();
+    await dropped;
+    await expect.poll(() => nvim.lua("return require('mcp_server.activity').entries()[1].outcome")).toBe("cancelled");
+    expect(await nvim.eval("bufexists('f')")).toBe(0);
+  });
+});
+
+describe("limits, with the host's heap capped", () => {
+  const env = { NODE_OPTIONS: "--max-old-space-size=256" };
+
+  test("a body over 16 MiB, or nested over 64 deep, gets 413", async () => {
+    const { url, agent } = await startEditor({ env });
+    const length = { "content-length": 16 * 1024 * 1024 + 1 };
+    expect(await send(url, "{", length)).toMatchObject({ status: 413, text: expect.stringContaining("TOO_LARGE") });
+    for (const depth of [65, 8_000_000]) {
+      expect((await send(url, "[".repeat(depth) + "]".repeat(depth))).status).toBe(413);
+    }
+    await agent.fails("INVALID_ARGUMENT", "set_quickfix_list", { entries: "[".repeat(8e6) + "]".repeat(8e6) });
+    await agent.fails("TOO_LARGE", "edit_text", { old_text: "a", new_text: "b", wait_ms: 50_001 });
+  });
+
+  test("calls past 256 in flight get 429", async () => {
+    const { nvim, url } = await startEditor({ env });
+    await nvim.type("g");
+    const calls = Array.from({ length: 128 }, (_, id) => toolCall("get_cursor", {}, id));
+    const replies = [calls, calls, calls].map((batch) => send(url, batch));
+    expect((await Promise.race(replies)).status).toBe(429);
+    await nvim.type("g");
+    expect((await Promise.all(replies)).map((reply) => reply.status).sort()).toEqual([200, 200, 429]);
+    expect(await (await connect(url)).ok("get_cursor")).toContain("line");
+  });
+});

@@ -1,0 +1,149 @@
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { EDIT, SAVE, startEditor } from "../support/editor.ts";
+
+const files = { f: "one\ntwo\n" };
+const open = ["f"];
+const edit = { old_text: "two", new_text: "2" };
+
+describe("a file that changed on disk", () => {
+  test("is reloaded before each call if the buffer is clean", async () => {
+    const { nvim, agent, project } = await startEditor({ files, open, options: SAVE });
+    for (const text of ["1st", "2nd", "3rd"]) {
+      project.write({ f: `${text}\r\ntwo\r\n` });
+      expect(await agent.ok("get_buffer")).toContain(`1: ${text}\n2: two`);
+    }
+    await nvim.type("A!<Esc>:write<CR>");
+    expect([(await nvim.mode()).blocking, project.read("f")]).toEqual([false, "3rd!\r\ntwo\r\n"]);
+  });
+
+  test.each(["before", "after"])(
+    "%s the server started is a conflict if the buffer has unsaved changes",
+    async (when) => {
+      const { nvim, agent, project } = await startEditor({ files, open, options: SAVE });
+      if (when === "after") await agent.ok("get_buffer");
+      await nvim.type("A!<Esc>");
+      project.write({ f: "theirs\n" });
+      for (const _ of [1, 2]) {
+        expect(await agent.call("get_buffer")).toMatchObject({ notices: expect.stringContaining("changed on disk") });
+        expect(await agent.fails("CONFLICT", "save_buffer")).toMatch(/:w !diff % -.*:w!.*:e!/);
+      }
+      expect([await nvim.lines(), project.read("f")]).toEqual([["one!", "two"], "theirs\n"]);
+      await nvim.command("write!");
+      expect(await agent.call("save_buffer")).toMatchObject({ code: undefined, notices: "" });
+    },
+  );
+
+  test("is no conflict when an autosave plugin wrote it without autocommands", async () => {
+    const { nvim, agent, project } = await startEditor({ files, open, options: SAVE });
+    await agent.ok("get_buffer");
+    await nvim.type("A!<Esc>:noautocmd write<CR>A?<Esc>");
+    await agent.ok("save_buffer");
+    expect(project.read("f")).toBe("one!?\ntwo\n");
+    await nvim.type("A!<Esc>:noautocmd write<CR>A?<Esc>");
+    project.write({ f: "theirs\n" });
+    await agent.fails("CONFLICT", "save_buffer");
+  });
+
+  test("by being deleted is reported by every read, and its text is kept", async () => {
+    const { agent, project } = await startEditor({ files, open });
+    rmSync(project.path("f"));
+    for (const _ of [1, 2]) {
+      const { text, notices } = await agent.call("get_buffer");
+      expect([text, notices]).toEqual([expect.stringContaining("1: one"), expect.stringContaining("not on disk")]);
+    }
+  });
+});
+
+describe("save: true", () => {
+  test("does not save the user's unsaved work; save_buffer does", async () => {
+    const { nvim, agent, project } = await startEditor({ files, open, options: SAVE });
+    await nvim.type("A!<Esc>");
+    const text = await agent.ok("edit_text", { ...edit, save: true });
+    expect(text).toMatch(/Change 1: not saved.*the user's unsaved work/s);
+    expect([await nvim.lines(), project.read("f")]).toEqual([["one!", "2"], files.f]);
+    await agent.ok("save_buffer", { change: 1 });
+    expect(project.read("f")).toBe("one!\n2\n");
+  });
+
+  test("saves the agent's own earlier edits, and skips format-on-save", async () => {
+    const init = `vim.cmd("autocmd BufWritePre * call append('$', 'formatted') | autocmd BufWritePost * let g:written = 1")`;
+    const { agent, project } = await startEditor({ files, open, options: SAVE, init });
+    await agent.ok("edit_text", edit);
+    expect(await agent.ok("edit_text", { old_text: "one", new_text: "1", save: true })).toContain("Change 2: saved");
+    expect(project.read("f")).toBe("1\n2\n");
+  });
+
+  test("without the permission is refused before anything changes", async () => {
+    const { nvim, agent } = await startEditor({ files, open, options: EDIT });
+    expect(await agent.fails("PERMISSION_DENIED", "edit_text", { ...edit, save: true })).toContain("allow_save");
+    expect(await nvim.eval("&modified")).toBe(0);
+  });
+
+  test("is the default under autosave, where saving is allowed", async () => {
+    const { nvim, agent } = await startEditor({ files, open, options: { ...EDIT, autosave: 1 } });
+    expect(await agent.ok("edit_text", edit)).toContain("Change 1: not saved");
+    await nvim.set("allow_save", 1);
+    expect(await agent.ok("edit_text", { old_text: "2", new_text: "3", save: false })).toContain("Change 2: not saved");
+    expect(await agent.ok("edit_text", { old_text: "3", new_text: "4" })).toContain("Change 3: saved");
+  });
+
+  test("refuses text that the encoding cannot hold", async () => {
+    const latin1 = Buffer.from("café\ntwo\n", "latin1");
+    const { nvim, agent, project } = await startEditor({ files: { f: latin1 }, open, options: SAVE });
+    const wide = { old_text: "two", new_text: "日本" };
+    expect(await agent.fails("INVALID_ARGUMENT", "edit_text", { ...wide, save: true })).toContain("latin1");
+    expect(await nvim.eval("&modified")).toBe(0);
+    await agent.ok("edit_text", wide);
+    await agent.fails("INVALID_ARGUMENT", "save_buffer");
+    expect(readFileSync(project.path("f"))).toEqual(latin1);
+  });
+
+  test("on a full disk is an error, and the file is whole", async () => {
+    // A cap on file size fails a write part way, as a full disk does.
+    const wrapper = ["sh", "-c", 'trap "" XFSZ; ulimit -f 64; exec "$@"', "sh"];
+    const init = "vim.o.swapfile = false; vim.o.writebackup = false";
+    const { nvim, agent, project } = await startEditor({ files, open, options: SAVE, wrapper, init });
+    const large = { old_text: "two", new_text: "x\n".repeat(100_000), save: true };
+    expect(await agent.fails("EDITOR_ERROR", "edit_text", large)).toContain("The file on disk is as it was");
+    await agent.fails("EDITOR_ERROR", "manage_file", {
+      action: "create",
+      path: "g",
+      content: large.new_text,
+      save: true,
+    });
+    expect([project.read("f"), readdirSync(project.project)]).toEqual([files.f, ["f"]]);
+    expect([await nvim.eval("&modified"), (await nvim.mode()).blocking]).toEqual([1, false]);
+  });
+});
+
+describe("files as people save them", () => {
+  const text = "\tcafé  \nold one\nold two\nlast \n";
+  const crlf = (content: string) => content.replaceAll("\n", "\r\n");
+  const forms: Record<string, (content: string) => Buffer> = {
+    CRLF: (content) => Buffer.from(crlf(content)),
+    "mixed line ends": (content) => Buffer.from(content.replace(/( |one)\n/g, "$1\r\n")),
+    "a BOM": (content) => Buffer.from(`\uFEFF${content}`),
+    latin1: (content) => Buffer.from(content, "latin1"),
+    "UTF-16LE with CRLF": (content) => Buffer.from(`\uFEFF${crlf(content)}`, "utf16le"),
+    "UTF-16BE": (content) => Buffer.from(`\uFEFF${content}`, "utf16le").swap16(),
+    "no final newline": (content) => Buffer.from(content.slice(0, -1)),
+    "CRLF and no final newline": (content) => Buffer.from(crlf(content.slice(0, -1))),
+    "CRLF and a last CTRL-Z": (content) => Buffer.from(`${crlf(content)}\x1a`),
+    "blank lines at the end": (content) => Buffer.from(`${content}\n\n`),
+  };
+
+  test.each(Object.keys(forms))("with %s, every other byte stays", async (name) => {
+    const encode = forms[name];
+    const { agent, project } = await startEditor({ files: { f: encode(text) }, options: SAVE });
+    const onDisk = () => readFileSync(project.path("f"));
+    const args = { buffer_path: "f", save: true };
+    await agent.ok("edit_text", { ...args, old_text: "café  \nold one\nold", new_text: "thé  \nnew one\nnew" });
+    expect(onDisk()).toEqual(encode("\tthé  \nnew one\nnew two\nlast \n"));
+    await agent.ok("edit_buffer", { ...args, action: "replace", start_line: 2, new_lines: ["the one"] });
+    expect(onDisk()).toEqual(encode("\tthé  \nthe one\nnew two\nlast \n"));
+    await agent.ok("undo_change", { save: true });
+    await agent.ok("undo_change", { save: true });
+    expect(onDisk()).toEqual(encode(text));
+  });
+});
