@@ -1,0 +1,64 @@
+// Writes the tool reference from the tool records, and the options in the help from the option records.
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { BUILT_IN, type Entry } from "../ts/mcp/registry.ts";
+import type { JsonSchema } from "../ts/mcp/schema.ts";
+
+const [nvim = "nvim", flag] = process.argv.slice(2);
+
+const GROUPS = ["core", "edit", "lsp", "context", "execute", "research"];
+const EFFECTS = { read: "Only reads", show: "Changes what you see", change: "May change things" };
+
+function typeOf(schema: JsonSchema): string {
+  if (schema.enum) return schema.enum.join(" / ");
+  if (schema.items) return `array of ${typeOf(schema.items)}`;
+  if (schema.properties) return `{ ${argumentsOf(schema).join(", ")} }`;
+  return schema.type ?? "any";
+}
+
+function argumentsOf({ properties = {}, required = [] }: JsonSchema): string[] {
+  return Object.entries(properties).map(([name, field]) => {
+    const fallback = field.default === undefined ? "" : ` = ${field.default}`;
+    return `\`${name}\`${required.includes(name) ? "\\*" : ""} ${typeOf(field)}${fallback}`;
+  });
+}
+
+function describeTool({ tool, schema }: Entry): string {
+  return [
+    `### ${tool.name}\n\n${tool.description}\n`,
+    `- Arguments: ${argumentsOf(schema).join("; ") || "none"}`,
+    `- Result: ${tool.reference.result}`,
+    `- ${EFFECTS[tool.effect]}.${tool.reference.needs ? ` Needs ${tool.reference.needs}.` : ""}`,
+  ].join("\n");
+}
+
+function toolReference(): string {
+  const sections = GROUPS.map((group) => {
+    const entries = [...BUILT_IN.values()].filter(({ tool }) => tool.group === group);
+    return [`## Group \`${group}\``, ...entries.map(describeTool)].join("\n\n");
+  });
+  return `\n${sections.join("\n\n")}\n`;
+}
+
+/** Replaces the text from the end of `start` to `end`, or to the end of the file. */
+function update(path: string, start: string, end: string | undefined, content: string): void {
+  const text = readFileSync(path, "utf8");
+  const from = text.indexOf(start) + start.length;
+  const updated = text.slice(0, from) + content + (end ? text.slice(text.indexOf(end, from)) : "");
+  if (updated === text) return;
+  if (flag === "--check") {
+    console.error(`${path} is out of date. Run npm run docs.`);
+    process.exitCode = 1;
+  } else {
+    writeFileSync(path, updated);
+  }
+}
+
+const options = execFileSync(nvim, ["--clean", "-l", "scripts/describe-options.lua"], { encoding: "utf8" });
+update(
+  "doc/tools.md",
+  "<!-- The rest is generated from the tool records by `npm run docs`. -->\n",
+  undefined,
+  toolReference(),
+);
+update("doc/mcp-server.txt", "Any other value is off, and is reported.\n", "=====", `\n${options}`);
