@@ -12,8 +12,8 @@ vim.api.nvim_create_autocmd("User", {
   once = true,
   callback = function()
     if is_headless() then
-      io.stdout:write("\n", require("mcp_server.ui.clients").text("opencode"), "\n")
-      io.stdout:flush()
+      io.write("\n", require("mcp_server.ui.clients").text("opencode"), "\n")
+      io.flush()
     else
       vim.cmd("McpServerConfig opencode | wincmd p")
     end

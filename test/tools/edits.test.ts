@@ -80,6 +80,23 @@ describe("edit_text", () => {
     expect(await nvim.eval("getline('.')[col('.') - 1:]")).toBe("keep long");
   });
 
+  test("in a large buffer, far matches still count, and the view stays", async () => {
+    const f = numbered(20_000).replace("line 7\n", "twin.*\n").replace("line 19000\n", "twin.*\n");
+    const { nvim, agent, project } = await startEditor({ files: { f }, open: ["f"], options: SAVE });
+    await nvim.type(":set ignorecase<CR>300G$v");
+    const view = await nvim.eval("[winsaveview(), mode()]");
+    expect(await agent.fails("AMBIGUOUS", "edit_text", { old_text: "twin.*", new_text: "" })).toContain("7, 19000");
+    const near = await agent.fails("NOT_FOUND", "edit_text", { old_text: "line 12345\nelse", new_text: "" });
+    expect(near).toContain("12345: line 12345");
+    const edits = [
+      { path: "f", old_text: "line 15000\n", new_text: "made here\n" },
+      { path: "f", old_text: "9\nmade here\nl", new_text: "9\nL" },
+    ];
+    await agent.ok("apply_edits", { edits, save: true });
+    expect(project.read("f")).toBe(f.replace("line 15000\nl", "L"));
+    expect(await nvim.eval("[winsaveview(), mode()]")).toEqual(view);
+  });
+
   test("thousands of matches are one change that can be undone", async () => {
     const f = "hit\nmiss\n".repeat(15_000);
     const { agent, project } = await startEditor({ files: { f }, open: ["f"], options: SAVE });

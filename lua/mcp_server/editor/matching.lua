@@ -1,6 +1,7 @@
 -- Literal text replacements in a buffer, turned into one line edit.
 local disk = require("mcp_server.editor.disk")
 local errors = require("mcp_server.errors")
+local narrowing = require("mcp_server.editor.narrowing")
 local paths = require("mcp_server.editor.paths")
 local text = require("mcp_server.editor.text")
 
@@ -58,8 +59,9 @@ end
 ---@param replacement mcp.Replacement
 ---@param old string
 ---@param name string
+---@param above integer lines of the buffer above `content`
 ---@return integer[] starts
-local function find_matches(content, replacement, old, name)
+local function find_matches(content, replacement, old, name, above)
   local starts, at = {}, content:find(old, 1, true)
   while at and (replacement.replace_all or #starts <= MAX_LISTED) do
     starts[#starts + 1] = at
@@ -70,7 +72,7 @@ local function find_matches(content, replacement, old, name)
     errors.raise("NOT_FOUND", "%s is not in %s. Nothing was changed. %s", label, name, nearest(content, old))
   elseif #starts > 1 and not replacement.replace_all then
     local lines = vim.tbl_map(function(start)
-      return newlines(content, 1, start - 1) + 1
+      return above + newlines(content, 1, start - 1) + 1
     end, vim.list_slice(starts, 1, MAX_LISTED))
     errors.raise(
       "AMBIGUOUS",
@@ -136,11 +138,12 @@ end
 ---@param content string
 ---@param replacement mcp.Replacement
 ---@param buf integer
+---@param above integer
 ---@return string content
 ---@return integer head bytes at the start that did not change
 ---@return integer tail bytes at the end that did not change
 ---@return integer count
-local function replace(content, replacement, buf)
+local function replace(content, replacement, buf, above)
   local old, new = replacement.old_text, replacement.new_text
   if vim.bo[buf].fileformat == "dos" then
     old, new = old:gsub("\r\n", "\n"), new:gsub("\r\n", "\n")
@@ -150,7 +153,7 @@ local function replace(content, replacement, buf)
   if mixed then
     plain, to_content = without_carriage_returns(content)
   end
-  local starts = find_matches(plain, replacement, old, paths.display_name(buf))
+  local starts = find_matches(plain, replacement, old, paths.display_name(buf), above)
   if #content + #starts * (#new - #old) > disk.MAX_FILE_BYTES then
     errors.raise("TOO_LARGE", "The result would be over 50 MiB. Nothing was changed. Replace less.")
   end
@@ -169,20 +172,23 @@ local function replace(content, replacement, buf)
   return table.concat(pieces), #pieces[1], #content - done, #starts
 end
 
----Applies the replacements in order to a copy of the text.
+---Applies the replacements in order to a copy of lines `above` up to `below`.
 ---@param buf integer
 ---@param replacements mcp.Replacement[]
----@return mcp.Edit edit that spans all that changed
----@return integer count of matches replaced
-function M.plan(buf, replacements)
-  local lines = vim.api.nvim_buf_get_lines(buf, 0, -1, true)
-  local line_count, ends_line = #lines, vim.bo[buf].endofline
+---@param above integer
+---@param below integer
+---@return mcp.Edit
+---@return integer count
+local function plan_within(buf, replacements, above, below)
+  local lines = vim.api.nvim_buf_get_lines(buf, above, below, true)
+  local line_count = #lines
+  local ends_line = vim.bo[buf].endofline or below < vim.api.nvim_buf_line_count(buf)
   lines[line_count + 1] = ends_line and "" or nil
   local original = table.concat(lines, "\n")
   local content, head, tail, total = original, #original, #original, 0
   for _, replacement in ipairs(replacements) do
     local kept_head, kept_tail, count
-    content, kept_head, kept_tail, count = replace(content, replacement, buf)
+    content, kept_head, kept_tail, count = replace(content, replacement, buf, above)
     head, tail, total = math.min(head, kept_head), math.min(tail, kept_tail), total + count
   end
   -- Widen the changed bytes to whole lines.
@@ -193,13 +199,33 @@ function M.plan(buf, replacements)
   local line_end = original:find("\n", math.max(#original - tail + 1, start + 1), true)
   if line_end and #original - line_end > 0 then
     local last = first + newlines(original, start + 1, line_end)
-    return { first = first, last = last, lines = text.split(content:sub(start + 1, line_end - #original - 2)) }, total
+    local new = text.split(content:sub(start + 1, line_end - #original - 2))
+    return { first = above + first, last = above + last, lines = new }, total
   end
   local new = text.split(content:sub(start + 1))
   if ends_line and new[#new] == "" then
     new[#new] = nil
   end
-  return { first = first, last = line_count, lines = new }, total
+  return { first = above + first, last = below, lines = new }, total
+end
+
+---@param buf integer
+---@param replacements mcp.Replacement[] applied in order
+---@return mcp.Edit edit that spans all that changed
+---@return integer count of matches replaced
+function M.plan(buf, replacements)
+  local count = vim.api.nvim_buf_line_count(buf)
+  local above, below = narrowing.lines_that_can_match(buf, replacements)
+  if below - above < count then
+    local ok, edit, matches = pcall(plan_within, buf, replacements, above, below)
+    if ok then
+      return edit, matches
+    elseif errors.from(edit).code ~= "NOT_FOUND" then
+      error(edit, 0)
+    end
+    -- The nearest text may be anywhere.
+  end
+  return plan_within(buf, replacements, 0, count)
 end
 
 return M
