@@ -27,6 +27,9 @@ end
 ---Starts the server without blocking. `User McpServerStarted` fires once it listens.
 ---@param port? integer|string
 function M.start(port)
+  if vim.fn.has("nvim-0.10") == 0 then
+    return vim.notify("mcp-server: needs Neovim 0.10 or later", vim.log.levels.ERROR)
+  end
   autostarted = true
   require("mcp_server.host").start(port)
 end

@@ -73,6 +73,7 @@ test(":McpServerConfig shows the real URL for each client", async () => {
     await nvim.command(`McpServerConfig ${client}`);
     expect((await nvim.lines()).join("\n")).toContain(url);
   }
+  expect(await nvim.eval("getcompletion('McpServerConfig c', 'cmdline')")).toEqual(["claude", "codex"]);
   await nvim.command("McpServerConfig emacs");
   expect(await nvim.messages()).toContain("unknown client emacs");
 });

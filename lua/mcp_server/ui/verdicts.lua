@@ -9,7 +9,7 @@ local review = require("mcp_server.ui.review")
 local M = {}
 
 ---@class mcp.Scope
----@field bang boolean every hunk in every buffer
+---@field all 0|1 every hunk in every buffer
 ---@field line1 integer
 ---@field line2 integer
 
@@ -25,7 +25,7 @@ local function choose(scope)
   local chosen = {}
   for _, document in ipairs(journal.documents()) do
     local blocks = hunks.pending_blocks(document.weave)
-    if not scope.bang then
+    if scope.all == 0 then
       blocks = vim.tbl_filter(function(block)
         local line = review.line_of(document, block)
         return line <= scope.line2 and math.max(line, block.last) >= scope.line1
@@ -39,7 +39,7 @@ end
 ---@param scope mcp.Scope
 ---@return string
 local function none_found(scope)
-  return scope.bang and "no pending hunks" or "no pending hunk here; :McpServerReview shows them"
+  return scope.all == 1 and "no pending hunks" or "no pending hunk here; :McpServerReview shows them"
 end
 
 ---@param scope mcp.Scope
@@ -55,7 +55,7 @@ function M.accept(scope)
     count = count + #choice.blocks
     journal.touch(choice.document)
   end
-  for _, change in ipairs(scope.bang and journal.list() or {}) do
+  for _, change in ipairs(scope.all == 1 and journal.list() or {}) do
     change.verdict = change.verdict or "accepted"
     -- Files that were saved and closed have hunks too.
     for _, file in ipairs(change.files) do
