@@ -25,16 +25,35 @@ local function check(ok, problem)
   end
 end
 
+---@type table<string, true>?
+local built_in
+
+---Each built-in tool has an op of its name. The files are read, as loading them all would slow the editor's start.
 ---@param name string
 ---@return boolean
 local function is_built_in(name)
-  for _, path in ipairs(vim.api.nvim_get_runtime_file("lua/mcp_server/ops/*.lua", true)) do
-    local family = vim.fs.basename(path):gsub("%.lua$", "")
-    if require("mcp_server.ops." .. family)[name] then
-      return true
+  if not built_in then
+    built_in = {}
+    for _, path in ipairs(vim.api.nvim_get_runtime_file("lua/mcp_server/ops/*.lua", true)) do
+      for line in io.lines(path) do
+        built_in[line:match("^M%.([%w_]+) =") or ""] = true
+      end
     end
   end
-  return false
+  return built_in[name] == true
+end
+
+---@param value any
+---@param keys type
+---@param kind type
+---@return boolean is_so whether it is absent, or a table with such keys and values
+local function holds(value, keys, kind)
+  for key, item in pairs(type(value) == "table" and value or {}) do
+    if type(key) ~= keys or type(item) ~= kind then
+      return false
+    end
+  end
+  return value == nil or type(value) == "table"
 end
 
 ---Registering a name again replaces the tool, so that a config can be sourced twice.
@@ -51,6 +70,9 @@ function M.register(tool)
   check(type(tool.run) == "function", "run must be a function")
   check(vim.list_contains({ "read", "edit", "save", "execute" }, needs), "needs must be read, edit, save or execute")
   check(type(schema) == "table" and (schema.type or "object") == "object", 'input_schema must be of type "object"')
+  -- One malformed schema makes clients reject the whole tool list.
+  check(holds(schema.properties, "string", "table"), "input_schema.properties must map names to schemas")
+  check(holds(schema.required, "number", "string"), "input_schema.required must be a list of names")
   local encodable, json = pcall(vim.json.encode, vim.tbl_extend("force", schema, { type = "object" }))
   check(encodable, "input_schema must hold only JSON values")
   registered[name] = {

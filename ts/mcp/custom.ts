@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { CustomListing } from "../nvim/editor.ts";
+import { fittingJson } from "../tools/commands.ts";
 import type { Tool } from "../tools/record.ts";
 import { keepStart } from "../tools/results.ts";
 import type { JsonSchema } from "./schema.ts";
@@ -35,7 +36,8 @@ export function customTool(listing: CustomListing): { tool: Tool; schema: JsonSc
     reference: { result: "What the function returns.", needs: listing.needs },
     input: Object.fromEntries(fields),
     async run(args, context) {
-      return keepStart((await context.op<{ text: string }>(args)).text, context, "Ask the tool for less.");
+      const { text = "", json } = await context.op<{ text?: string; json?: string }>(args);
+      return json ? fittingJson(json, context) : keepStart(text, context, "Ask the tool for less.");
     },
   };
   return { tool, schema };

@@ -17,12 +17,22 @@ export const RESOURCE_TEMPLATES = [
   { uriTemplate: "nvim://buffer/{number}", name: "Buffer", description: "A buffer by its number", mimeType: TEXT_TYPE },
 ];
 
+async function listBuffers(service: Service, call: CallContext) {
+  const buffers: { number: number; name: string }[] = [];
+  for (let more = true; more; ) {
+    const { content, isError } = await callTool(service, "list_buffers", { offset: buffers.length }, call);
+    // A busy editor costs the user the buffers, not the whole list.
+    const found = isError ? [] : JSON.parse(content[0]?.text ?? "[]");
+    buffers.push(...found);
+    more = found.length > 0 && content.length > 1;
+  }
+  return buffers;
+}
+
 export async function listResources(service: Service, call: CallContext) {
   const { groups, cwd } = service.editor.settings;
   const fixed = FIXED.filter(({ group }) => groups.includes(group));
-  // A busy editor costs the user the buffers, not the whole list.
-  const result = await callTool(service, "list_buffers", {}, call);
-  const buffers: { number: number; name: string }[] = result.isError ? [] : JSON.parse(result.content[0]?.text ?? "[]");
+  const buffers = groups.includes("core") ? await listBuffers(service, call) : [];
   return [
     ...fixed.map(({ uri, name, mimeType }) => ({ uri, name, mimeType })),
     ...buffers.map(({ number, name }) => ({

@@ -4,7 +4,7 @@ local errors = require("mcp_server.errors")
 local M = {}
 
 local MAX_DEPTH = 64
-local MAX_BYTES = 16 * 1024 * 1024
+local MAX_BYTES = 2 * 1024 * 1024
 
 local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
 
@@ -36,7 +36,7 @@ function M.encode(root)
   local function put(piece)
     pieces[#pieces + 1], bytes = piece, bytes + #piece
     if bytes > MAX_BYTES then
-      errors.raise("TOO_LARGE", "The value is over 16 MiB as JSON. Return a part of it.")
+      errors.raise("TOO_LARGE", "The value is over 2 MiB as JSON. Return a part of it.")
     end
   end
   ---@param value any

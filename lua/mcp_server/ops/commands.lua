@@ -1,31 +1,35 @@
+local errors = require("mcp_server.errors")
+local json = require("mcp_server.editor.json")
 local readiness = require("mcp_server.editor.readiness")
-local windows = require("mcp_server.editor.windows")
+local supplied = require("mcp_server.editor.supplied")
+local text = require("mcp_server.editor.text")
 
 local api = vim.api
 
 ---@type table<string, mcp.Op>
 local M = {}
 
+local CHUNK = "=code"
+local MAX_LUA_S = 10
+local MAX_PRINTED_BYTES = 1000
+
+vim.cmd([[
+  function! McpServerEvaluate(code, args) abort
+    let args = a:args
+    return eval(a:code)
+  endfunction
+]])
+
 M.execute_command = {
   needs = "execute",
   run = function(call, args)
     readiness.for_pause(call)
     call:begin()
-    local win, buf = api.nvim_get_current_win(), api.nvim_get_current_buf()
-    -- The agent may run in the current terminal, which `:edit` must not replace.
-    local user = vim.bo.buftype == "terminal" and windows.find_user_window()
-    local function execute()
-      return vim.fn.execute(vim.split(args.command, "\n"))
-    end
-    local ok, output = pcall(function()
-      return user and api.nvim_win_call(user, execute) or execute()
+    local ok, problem, output = supplied.run(function()
+      api.nvim_exec2(args.command, {})
     end)
-    local moved = api.nvim_get_current_win() ~= win or api.nvim_get_current_buf() ~= buf
-    if moved and api.nvim_get_mode().mode:find("^[iR]") then
-      api.nvim_feedkeys(vim.keycode("<C-\\><C-n>"), "n", false)
-    end
     if not ok then
-      error(output, 0)
+      errors.raise("EDITOR_ERROR", errors.describe(problem))
     end
     return { output = output }
   end,
@@ -34,6 +38,94 @@ M.execute_command = {
 M.get_messages = {
   run = function()
     return { text = api.nvim_exec2("messages", { output = true }).output }
+  end,
+}
+
+---@param ... any
+---@return any value several values as a list
+local function as_one(...)
+  local values, count = { ... }, select("#", ...)
+  for index = 1, count do
+    values[index] = values[index] == nil and vim.NIL or values[index]
+  end
+  return count > 1 and values or values[1]
+end
+
+---CTRL-C cannot interrupt Lua, so an endless loop would cost the user their session.
+---@param chunk function
+---@param values any[]
+---@return any
+local function run_limited(chunk, values)
+  local limit, count = vim.uv.hrtime() + MAX_LUA_S * 1e9, #values
+  local hook = { debug.gethook() }
+  for index = 1, count do
+    if values[index] == vim.NIL then
+      values[index] = nil
+    end
+  end
+  if jit then
+    -- Compiled code calls no hooks.
+    jit.off(chunk, true)
+  end
+  debug.sethook(function()
+    if vim.uv.hrtime() > limit and debug.getinfo(2, "S").source == CHUNK then
+      errors.raise(
+        "TIMEOUT",
+        "The code was stopped after %d s, as it blocks the editor. Do less in one call.",
+        MAX_LUA_S
+      )
+    end
+  end, "", 10000)
+  local ok, result = pcall(function()
+    return as_one(chunk(unpack(values, 1, count)))
+  end)
+  debug.sethook(unpack(type(hook[1]) == "function" and hook or {}))
+  if not ok then
+    error(result, 0)
+  end
+  return result
+end
+
+---@param args table<string, any>
+---@return fun(): any
+local function compile(args)
+  if args.language == "vim" then
+    return function()
+      return vim.fn.McpServerEvaluate(args.code, args.args or {})
+    end
+  end
+  local chunk, problem = load("return " .. args.code, CHUNK)
+  if not chunk then
+    chunk, problem = load(args.code, CHUNK)
+  end
+  if not chunk then
+    errors.raise("INVALID_ARGUMENT", "This is not valid Lua: %s. Correct it and call again.", problem)
+  end
+  return function()
+    return run_limited(assert(chunk), args.args or {})
+  end
+end
+
+M.evaluate = {
+  needs = "execute",
+  run = function(call, args)
+    local code = compile(args)
+    readiness.for_pause(call)
+    call:begin()
+    local ok, result, printed = supplied.run(code)
+    printed = vim.trim(printed)
+    if printed ~= "" then
+      call:notice(
+        "Printed: " .. text.truncate(printed, MAX_PRINTED_BYTES) .. (#printed > MAX_PRINTED_BYTES and "…" or "")
+      )
+    end
+    if not ok then
+      -- The line in the agent's own code is worth keeping.
+      local own = type(result) == "string" and result:match("^code:%d+: ") or ""
+      local failure = errors.from(result)
+      errors.raise(failure.code == "TIMEOUT" and "TIMEOUT" or "EDITOR_ERROR", own .. failure.message)
+    end
+    return { json = json.encode(result) }
   end,
 }
 

@@ -1,8 +1,9 @@
 local custom = require("mcp_server.custom")
 local errors = require("mcp_server.errors")
+local json = require("mcp_server.editor.json")
 local permissions = require("mcp_server.permissions")
-local quiet = require("mcp_server.editor.quiet")
 local readiness = require("mcp_server.editor.readiness")
+local supplied = require("mcp_server.editor.supplied")
 
 ---@type table<string, mcp.Op>
 local M = {}
@@ -14,12 +15,21 @@ M.run_registered = {
       return errors.raise("NOT_FOUND", "No tool %s is registered. List the tools again.", call.tool)
     end
     permissions.need(call, tool.needs)
-    readiness.for_text(call)
+    if tool.needs == "read" then
+      readiness.for_text(call)
+    else
+      readiness.for_pause(call)
+    end
     call:begin()
-    local result = quiet.with_modifiers("silent", function()
+    local ok, result = supplied.run(function()
       return tool.run(args)
     end)
-    return { text = type(result) == "string" and result or require("mcp_server.editor.json").encode(result) }
+    if not ok then
+      error(result, 0)
+    elseif result == nil or type(result) == "string" then
+      return { text = result or "Done" }
+    end
+    return { json = json.encode(result) }
   end,
 }
 

@@ -1,0 +1,79 @@
+-- Runs a search program off the main loop, within limits of time and output.
+local Call = require("mcp_server.call")
+local errors = require("mcp_server.errors")
+
+local M = {}
+
+M.MAX_MATCHES = 5000
+M.MAX_S = 10
+local MAX_BYTES = 8 * 1024 * 1024
+
+---@class mcp.SearchRun
+---@field code? integer absent if it was stopped
+---@field stdout string
+---@field stderr string
+---@field stopped? "matches"|"time"
+
+---@param call mcp.Call
+---@param command string[]
+---@param options { cwd: string, env?: table<string, string>, stdin?: string }
+---@return mcp.SearchRun
+function M.run(call, command, options)
+  local chunks, bytes, lines = {}, 0, 0
+  ---@type vim.SystemCompleted|"full"|nil
+  local outcome = call:await(function(resume)
+    local exited = false
+    local function collect(_, data)
+      if not data or lines > M.MAX_MATCHES or bytes > MAX_BYTES then
+        return
+      end
+      chunks[#chunks + 1], bytes, lines = data, bytes + #data, lines + select(2, data:gsub("\n", "\n"))
+      if lines > M.MAX_MATCHES or bytes > MAX_BYTES then
+        resume("full")
+      end
+    end
+    local process = vim.system(command, vim.tbl_extend("force", options, { stdout = collect }), function(completed)
+      exited = true
+      resume(completed)
+    end)
+    return function()
+      if not exited then
+        process:kill("sigkill")
+      end
+    end
+  end, math.min(M.MAX_S * 1000, call.expires - Call.now() - 5000))
+  if type(outcome) == "table" then
+    return { code = outcome.code, stdout = table.concat(chunks), stderr = vim.trim(outcome.stderr or "") }
+  end
+  return { stdout = table.concat(chunks), stderr = "", stopped = outcome and "matches" or "time" }
+end
+
+---@param call mcp.Call
+---@param program mcp.SearchProgram
+---@param query mcp.Query
+---@param where { cwd: string, target: string, stdin?: string }
+---@return mcp.SearchRun
+function M.search(call, program, query, where)
+  local command = program.command(query, where.target)
+  local run = M.run(call, command, { cwd = where.cwd, env = program.env, stdin = where.stdin })
+  -- Status 2 with nothing said is a file that could not be read.
+  if (run.code or 0) < 2 or run.stderr == "" or run.stdout ~= "" then
+    return run
+  elseif
+    query.regex
+    and not query.posix
+    and (run.stderr:find("option") or run.stderr:find("support") or run.stderr:find("PCRE"))
+  then
+    query.posix = true
+    return M.search(call, program, query, where)
+  elseif query.regex then
+    errors.raise(
+      "INVALID_ARGUMENT",
+      "%s\nCorrect the pattern, or leave out regex to search for plain text.",
+      run.stderr
+    )
+  end
+  error(errors.new("EDITOR_ERROR", "%s failed: %s", command[1], run.stderr), 0)
+end
+
+return M

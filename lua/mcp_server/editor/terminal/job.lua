@@ -1,0 +1,162 @@
+-- A terminal that an agent started: a real Neovim terminal, whose raw output is kept beside it.
+local Screen = require("mcp_server.editor.terminal.screen")
+local Transcript = require("mcp_server.editor.terminal.transcript")
+local processes = require("mcp_server.editor.terminal.processes")
+local quiet = require("mcp_server.editor.quiet")
+
+local api = vim.api
+
+---@class mcp.Job: mcp.Terminal
+---@field name string
+---@field exit_code? integer
+---@field ended? number hrtime
+---@field private pid integer
+---@field private width integer
+---@field private interactive boolean
+---@field private whole mcp.Transcript
+---@field private followers table<mcp.Transcript, true>
+---@field private received integer
+---@field private recent string the last bytes, in which the end mark may have begun
+---@field private drained? boolean
+local Job = {}
+Job.__index = Job
+
+local SCROLLBACK = 5000
+
+---@param argv string[]
+---@param options table
+---@return integer channel
+local function open_terminal(argv, options)
+  if vim.fn.has("nvim-0.11") == 1 then
+    return vim.fn.jobstart(argv, vim.tbl_extend("force", options, { term = true }))
+  end
+  ---@diagnostic disable-next-line: deprecated
+  return vim.fn.termopen(argv, options)
+end
+
+---@private
+---@param pieces string[] the output, split at its newlines
+function Job:receive(pieces)
+  for index = 1, #pieces do
+    -- Within a piece, a newline stands for NUL.
+    if pieces[index]:find("\n", 1, true) then
+      pieces[index] = pieces[index]:gsub("\n", "")
+    end
+  end
+  local data = table.concat(pieces, "\n")
+  self.received = self.received + #data
+  for transcript in pairs(self.followers) do
+    transcript:add(data, #pieces - 1)
+  end
+  local recent = self.recent .. data
+  self.recent = recent:sub(1 - #processes.END_MARK)
+  if not self.exit_code and recent:find(processes.END_MARK, 1, true) then
+    self.drained = true
+    vim.uv.kill(self.pid, "sigusr1")
+  end
+end
+
+---@private
+---@param exit_code integer
+function Job:exited(exit_code)
+  self.exit_code, self.ended = exit_code, vim.uv.hrtime()
+  processes.exited(self.pid)
+  if not self.drained then
+    -- Its buffer was closed, which by itself leaves processes that ignore a hang-up.
+    processes.stop({ group = self.pid, label = processes.label(self.buf) })
+  end
+  for listener in pairs(self.on_exit) do
+    listener()
+  end
+end
+
+---A restored session runs what follows the colon, so the name is given as a comment.
+---@private
+---@param cwd string
+function Job:rename(cwd)
+  local old = api.nvim_buf_get_name(self.buf)
+  api.nvim_buf_set_name(self.buf, ("term://%s//%d:#%s"):format(vim.fn.fnamemodify(cwd, ":~"), self.pid, self.name))
+  vim.b[self.buf].term_title = self.name
+  if vim.fn.bufexists(old) == 1 and vim.fn.bufadd(old) ~= self.buf then
+    api.nvim_buf_delete(vim.fn.bufadd(old), { force = true })
+  end
+end
+
+---Starts a command in an empty buffer, at the size of the window that shows it.
+---@param buf integer
+---@param spec { command?: string, cwd: string, name: string }
+---@return mcp.Job
+function Job.start(buf, spec)
+  local fields =
+    { buf = buf, name = spec.name, interactive = not spec.command, received = 0, recent = "", on_exit = {} }
+  local self = setmetatable(fields, Job) --[[@as mcp.Job]]
+  local options = {
+    cwd = spec.cwd,
+    -- A pager would wait for a key that nobody presses.
+    env = { MCP_SERVER_TERMINAL = processes.label(buf), PAGER = "cat", GIT_PAGER = "cat" },
+    on_stdout = function(_, pieces)
+      self:receive(pieces)
+    end,
+    on_exit = function(_, exit_code)
+      self:exited(exit_code)
+    end,
+  }
+  -- TermOpen often has :startinsert, which would act on the user's file. It fires when they enter the terminal.
+  quiet.with_options({ eventignore = "all" }, {}, function()
+    api.nvim_buf_call(buf, function()
+      self.width = api.nvim_win_get_width(0)
+      self.whole = Transcript.new(self.width)
+      self.followers = { [self.whole] = true }
+      vim.bo.scrollback = SCROLLBACK
+      self.channel = open_terminal(processes.command_line(spec.command), options)
+      self.pid = vim.fn.jobpid(self.channel)
+      processes.started(self.pid)
+      vim.cmd("setlocal nomodifiable undolevels=-1 bufhidden=hide scrollback=" .. SCROLLBACK)
+      -- A window follows the output while its cursor is on the last line.
+      api.nvim_win_set_cursor(0, { api.nvim_buf_line_count(buf), 0 })
+    end)
+    self:rename(spec.cwd)
+  end)
+  api.nvim_create_autocmd("BufEnter", {
+    buffer = buf,
+    callback = function()
+      if vim.fn.win_gettype() ~= "autocmd" then
+        api.nvim_exec_autocmds("TermOpen", { buffer = buf, modeline = false })
+        return true
+      end
+    end,
+  })
+  return self
+end
+
+function Job:status()
+  return not self.exit_code, self.exit_code
+end
+
+function Job:version()
+  return self.received
+end
+
+function Job:read()
+  local output, full_screen = self.whole:read()
+  return full_screen and not self.exit_code and Screen.output(self.buf) or output
+end
+
+function Job:follow(call)
+  local transcript = Transcript.new(self.width)
+  self.followers[transcript] = true
+  call:on_end(function()
+    self.followers[transcript] = nil
+  end)
+  return function()
+    local _, full_screen = self.whole:read()
+    return full_screen and not self.exit_code and Screen.output(self.buf) or (transcript:read())
+  end
+end
+
+function Job:stop(on_done)
+  local group = not self.exit_code and self.pid or nil
+  processes.stop({ group = group, label = processes.label(self.buf), hang_up = self.interactive }, on_done)
+end
+
+return Job

@@ -1,0 +1,99 @@
+-- Turns a command's output into a quickfix list.
+local lists = require("mcp_server.editor.lists")
+local paths = require("mcp_server.editor.paths")
+local permissions = require("mcp_server.permissions")
+local quiet = require("mcp_server.editor.quiet")
+local windows = require("mcp_server.editor.windows")
+
+local api = vim.api
+local M = {}
+
+local MAX_LINES = 1000
+local MAX_LINE_BYTES = 1000
+local DIRECTORY = "mcp-server directory "
+
+---Common formats that Neovim's default 'errorformat' misreads: tsc, stack traces of Node and Python, rustc, vitest.
+local COMMON = table
+  .concat({
+    [[%f(%l\,%c): %t%*[a-z] %m]],
+    [[%f:%l:%c - %t%*[a-z] %m]],
+    [[%\s%#at %m (file://%f:%l:%c)]],
+    [[%\s%#at %m (%f:%l:%c)]],
+    [[%\s%#at file://%f:%l:%c]],
+    [[%\s%#at %f:%l:%c]],
+    [[%\s%#File "%f"\, line %l\, %m]],
+    [[%\s%#--> %f:%l:%c]],
+    [[%\s%#❯ %f:%l:%c]],
+    [[%f:%l:%c: %t%*[a-z]: %m]],
+  }, ",")
+  :gsub("%%", "")
+
+---@return string
+local function errorformat()
+  local win = windows.find_user_window()
+  local global = vim.go.errorformat
+  local own = win and vim.bo[api.nvim_win_get_buf(win)].errorformat or ""
+  own = own == global and "" or own
+  local is_default = global == api.nvim_get_option_info2("errorformat", {}).default
+  local formats = { "%D" .. DIRECTORY .. "%f", own, is_default and "" or global, COMMON, is_default and global or "" }
+  return table.concat(
+    vim.tbl_filter(function(format)
+      return format ~= ""
+    end, formats),
+    ","
+  )
+end
+
+---Matching is slow and holds the editor, so of a long output only the lines that could name a place are tried.
+---@param lines string[]
+---@return string[] lines
+---@return boolean cut
+local function candidates(lines)
+  local kept = {}
+  for _, line in ipairs(lines) do
+    if #lines <= MAX_LINES or line:find("[:(|]%d") or line:find("line %d") or line:find("ing directory") then
+      if #kept == MAX_LINES then
+        return kept, true
+      end
+      kept[#kept + 1] = line:sub(1, MAX_LINE_BYTES)
+    end
+  end
+  return kept, false
+end
+
+---@param lines string[]
+---@return table[] items as setqflist() takes them, for files that exist and pass the gate
+local function parse(lines)
+  local refusal, newest, items = permissions.path_filter(), vim.fn.bufnr("$"), {}
+  for _, item in ipairs(vim.fn.getqflist({ lines = lines, efm = errorformat() }).items or {}) do
+    local path = item.valid == 1 and item.bufnr > 0 and api.nvim_buf_get_name(item.bufnr)
+    if path and not paths.has_scheme(path) and vim.fn.filereadable(path) == 1 and not refusal(path) then
+      items[#items + 1] =
+        { filename = path, lnum = item.lnum, col = item.col, text = item.text, type = item.type:upper() }
+    end
+  end
+  -- Parsing makes a buffer of whatever looks like a file name, `term://` included.
+  for buf = newest + 1, vim.fn.bufnr("$") do
+    pcall(api.nvim_buf_delete, buf, { force = true })
+  end
+  return items
+end
+
+---@param title string
+---@param output mcp.Output
+---@param cwd string where the command ran
+---@return integer entries
+---@return boolean partial whether some of the output was not looked at
+function M.fill(title, output, cwd)
+  local lines, cut = candidates(output.lines)
+  table.insert(lines, 1, DIRECTORY .. cwd)
+  local items = quiet.with_options({ eventignore = "all" }, {}, function()
+    return quiet.with_modifiers("silent", function()
+      return parse(lines)
+    end)
+  end)
+  lists.push(nil, title, items)
+  return #items, cut or output.cut == true
+end
+
+return M

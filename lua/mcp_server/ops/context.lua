@@ -1,0 +1,168 @@
+local paths = require("mcp_server.editor.paths")
+local permissions = require("mcp_server.permissions")
+local project = require("mcp_server.editor.project")
+local resolver = require("mcp_server.editor.resolver")
+local selection = require("mcp_server.editor.selection")
+local stale = require("mcp_server.editor.stale")
+local text = require("mcp_server.editor.text")
+local windows = require("mcp_server.editor.windows")
+
+local api = vim.api
+
+---@type table<string, mcp.Op>
+local M = {}
+
+local MAX_LINE_BYTES = 200
+local MAX_SELECTION_LINES = 100
+local MAX_SELECTION_BYTES = 4000
+local MAX_DIAGNOSTICS = 10
+local SEVERITIES = { "error", "warn", "info", "hint" }
+local VERSION = ("%d.%d.%d"):format(vim.version().major, vim.version().minor, vim.version().patch)
+
+---@param line string
+---@return string
+local function shorten(line)
+  return #line > MAX_LINE_BYTES and text.truncate(line, MAX_LINE_BYTES) .. "…" or line
+end
+
+---@param buf? integer all buffers if absent
+---@return integer[] counts by severity
+local function count_diagnostics(buf)
+  -- If nothing has loaded the module there are none, and loading it takes milliseconds.
+  local counts = package.loaded["vim.diagnostic"] and vim.diagnostic.count(buf) or {}
+  return { counts[1] or 0, counts[2] or 0, counts[3] or 0, counts[4] or 0 }
+end
+
+---@param selected mcp.Selection
+---@return table[] diagnostics the most severe of those that touch the selected lines
+local function diagnostics_in(selected)
+  local found = vim.tbl_filter(function(one)
+    return one.lnum < selected["end"].line and (one.end_lnum or one.lnum) + 1 >= selected.start.line
+  end, package.loaded["vim.diagnostic"] and vim.diagnostic.get(selected.buffer) or {})
+  table.sort(found, function(a, b)
+    return a.severity < b.severity or (a.severity == b.severity and a.lnum < b.lnum)
+  end)
+  return vim.tbl_map(function(one)
+    return {
+      line = one.lnum + 1,
+      column = one.col + 1,
+      severity = SEVERITIES[one.severity],
+      message = shorten(one.message),
+    }
+  end, vim.list_slice(found, 1, MAX_DIAGNOSTICS))
+end
+
+---@param call mcp.Call
+---@param context table
+local function add_selection(call, context)
+  local region = selection.active() or selection.last()
+  if region and not permissions.may_read(call, region.buf) then
+    context.withheld_selection = { active = not region.age_s }
+    return
+  end
+  local selected = region and selection.read(call, MAX_SELECTION_LINES, MAX_SELECTION_BYTES)
+  if selected then
+    context.selection, context.selection_diagnostics = selected, diagnostics_in(selected)
+    if selected.cut_at then
+      call:notice("The selection's text is cut. get_visual_selection gives more.")
+    end
+  end
+end
+
+---@param call mcp.Call
+---@param context table
+---@return integer? win the user's
+local function add_buffer(call, context)
+  local win = windows.find_user_window()
+  if not win then
+    return nil
+  end
+  local buf, waits = api.nvim_win_get_buf(win), call.waits
+  local readable = permissions.may_read(call, buf)
+  if readable then
+    resolver.prepare(call, buf)
+  end
+  if call.waits ~= waits then
+    return add_buffer(call, context)
+  end
+  local row, column = unpack(api.nvim_win_get_cursor(win))
+  local line = readable and api.nvim_buf_get_lines(buf, row - 1, row, true)[1] or nil
+  if line and #line <= MAX_LINE_BYTES then
+    stale.mark_read(call, buf, row, row)
+  end
+  context.cursor = { line = row, column = column + 1, text = line and shorten(line) }
+  context.buffer = {
+    number = buf,
+    name = paths.display_name(buf),
+    filetype = api.nvim_get_option_value("filetype", { buf = buf }),
+    modified = api.nvim_get_option_value("modified", { buf = buf }),
+    line_count = api.nvim_buf_line_count(buf),
+    diagnostics = count_diagnostics(buf),
+    withheld = not readable or nil,
+  }
+  return win
+end
+
+---@param user? integer the user's window, which may be in another tab
+---@return table[]
+local function describe_windows(user)
+  local wins, current, found = api.nvim_tabpage_list_wins(0), api.nvim_get_current_win(), {}
+  if user and not vim.list_contains(wins, user) then
+    wins[#wins + 1] = user
+  end
+  for _, win in ipairs(wins) do
+    if win == current or not windows.is_floating(win) then
+      local buf = api.nvim_win_get_buf(win)
+      found[#found + 1] = {
+        buffer = buf,
+        name = paths.display_name(buf),
+        first_line = vim.fn.line("w0", win),
+        last_line = vim.fn.line("w$", win),
+        current = win == current or nil,
+      }
+    end
+  end
+  return found
+end
+
+---@return table[]
+local function modified_buffers()
+  local found = {}
+  for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
+    if info.listed == 1 or paths.is_file_buffer(info.bufnr) then
+      found[#found + 1] = { number = info.bufnr, name = paths.display_name(info.bufnr) }
+    end
+  end
+  return found
+end
+
+---@return table[]
+local function language_servers()
+  return vim.tbl_map(function(client)
+    return { name = client.name, root = client.root_dir }
+  end, package.loaded["vim.lsp"] and vim.lsp.get_clients() or {})
+end
+
+M.get_context = {
+  run = function(call)
+    local context = {}
+    add_selection(call, context)
+    context.windows = describe_windows(add_buffer(call, context))
+    context.neovim, context.cwd, context.mode = VERSION, project.directory(), api.nvim_get_mode().mode
+    context.modified, context.diagnostics = modified_buffers(), count_diagnostics()
+    context.language_servers = language_servers()
+    context.terminals = require("mcp_server.editor.terminal").list()
+    context.permissions = permissions.summary(call)
+    return context
+  end,
+}
+
+M.search = {
+  run = function(call, args)
+    local matches = require("mcp_server.editor.search").find(call, args)
+    local offset = args.offset or 0
+    return { items = text.slice(matches, offset, math.min(#matches, offset + args.limit)), total = #matches }
+  end,
+}
+
+return M

@@ -1,0 +1,184 @@
+local errors = require("mcp_server.errors")
+local paths = require("mcp_server.editor.paths")
+local permissions = require("mcp_server.permissions")
+local project = require("mcp_server.editor.project")
+local readiness = require("mcp_server.editor.readiness")
+local terminals = require("mcp_server.editor.terminal")
+local text = require("mcp_server.editor.text")
+local waiting = require("mcp_server.editor.terminal.waiting")
+
+local api = vim.api
+
+---@type table<string, mcp.Op>
+local M = {}
+
+local WAIT_MS = 15000
+local REPLY_MS = 2000
+local STOP_MS = 5000
+local STALLED_MS = 3000
+local MAX_COMMAND_BYTES = 100000
+local MAX_NAME_BYTES = 60
+local MAX_LINES = 2000
+
+---@param terminal mcp.Terminal
+---@param output mcp.Output
+---@param tail? integer
+---@return table
+local function report(terminal, output, tail)
+  local running, exit_code = terminal:status()
+  local skipped = math.max(0, #output.lines - math.min(tail or MAX_LINES, MAX_LINES))
+  return {
+    terminal = terminal.buf,
+    running = running,
+    exit_code = exit_code,
+    output = table.concat(output.lines, "\n", skipped + 1),
+    dropped = output.dropped + skipped,
+    cut = output.cut or skipped > 0,
+  }
+end
+
+---@param call mcp.Call
+---@param terminal mcp.Terminal
+---@param wait mcp.TerminalWait
+local function wait_on(call, terminal, wait)
+  if wait.ms > 0 and terminal:status() then
+    call:begin()
+    call:provisional({ terminal = terminal.buf, running = true, output = "", stalled = true }, wait.ms + STALLED_MS)
+  end
+  if not waiting.wait(call, terminal, wait) and wait.text then
+    call:notice(("The wait_for text did not appear%s."):format(terminal:status() and " in time" or ""))
+  end
+end
+
+---@param call mcp.Call
+local function warn_of_unsaved(call)
+  local names = {}
+  for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
+    if info.name ~= "" and paths.is_file_buffer(info.bufnr) then
+      names[#names + 1] = paths.relative(info.name)
+    end
+  end
+  if names[1] then
+    local shown = table.concat(names, ", ", 1, math.min(#names, 10)) .. (#names > 10 and ", …" or "")
+    call:notice(("The command cannot see the unsaved changes in: %s"):format(shown))
+  end
+end
+
+---@param args table<string, any>
+---@return string cwd
+local function check_launch(args)
+  if args.command and args.command:find("%z") then
+    errors.raise("INVALID_ARGUMENT", "command holds a NUL byte. Remove it.")
+  elseif args.command and #args.command > MAX_COMMAND_BYTES then
+    errors.raise("TOO_LARGE", "command is over %d bytes. Put it in a script and run that.", MAX_COMMAND_BYTES)
+  end
+  local cwd = args.cwd and permissions.path(args.cwd) or project.directory()
+  if vim.fn.isdirectory(cwd) == 0 then
+    errors.raise("NOT_FOUND", "%s is not a folder. Give an existing one as cwd.", cwd)
+  end
+  return cwd
+end
+
+---@param call mcp.Call
+---@param job mcp.Job
+---@param cwd string
+local function fill_quickfix(call, job, cwd)
+  local function fill()
+    return require("mcp_server.editor.terminal.quickfix").fill(job.name, job:read(), cwd)
+  end
+  local count, partial = fill()
+  local source = partial and ", from a part of the output" or ""
+  call:notice(("The quickfix list has %d entries%s."):format(count, source))
+  if job:status() then
+    call:notice("It is filled again when the command ends.")
+    job.on_exit[vim.schedule_wrap(function()
+      pcall(fill)
+    end)] = true
+  end
+end
+
+M.run_in_terminal = {
+  needs = "execute",
+  run = function(call, args)
+    local cwd = check_launch(args)
+    call:wait_while(function()
+      return vim.fn.getcmdwintype() ~= "" and "The user has the command-line window open" or nil
+    end)
+    readiness.for_text(call)
+    call:begin()
+    warn_of_unsaved(call)
+    local name = text.truncate((args.name or args.command or "shell"):gsub("%c+", " "), MAX_NAME_BYTES)
+    local job = terminals.start(call, { command = args.command, cwd = cwd, name = name, show = args.show })
+    local function read()
+      return job:read()
+    end
+    -- A shell never ends by itself, so its first prompt is what there is to wait for.
+    wait_on(call, job, { ms = args.wait_ms, read = read, quiet = not args.command })
+    if args.quickfix then
+      fill_quickfix(call, job, cwd)
+    end
+    return report(job, read())
+  end,
+}
+
+M.send_to_terminal = {
+  needs = "execute",
+  run = function(call, args)
+    local enter = args.enter and (args.text or not args.keys) and "\r" or ""
+    local keys = require("mcp_server.editor.terminal.keys").encode(args.keys or "")
+    local input = (args.text or "") .. enter .. keys
+    if input == "" or input:find("%z") then
+      errors.raise("INVALID_ARGUMENT", "There is nothing to send, or a NUL byte. Give text or keys.")
+    end
+    if args.terminal == api.nvim_get_current_buf() then
+      readiness.for_pause(call)
+    end
+    local terminal = terminals.get(args.terminal)
+    call.target = ("terminal %d: %s"):format(terminal.buf, args.text or args.keys or "")
+    if not terminal:status() then
+      errors.raise("CONFLICT", "Terminal %d has finished. Start another with run_in_terminal.", terminal.buf)
+    end
+    call:begin()
+    local read = terminal:follow(call)
+    api.nvim_chan_send(terminal.channel, input)
+    wait_on(call, terminal, {
+      ms = args.wait_ms or args.wait_for and WAIT_MS or REPLY_MS,
+      read = read,
+      text = args.wait_for,
+      typed = args.text,
+      quiet = not args.wait_for and not args.wait_ms,
+    })
+    return report(terminal, read())
+  end,
+}
+
+M.read_terminal = {
+  needs = "execute",
+  run = function(call, args)
+    local terminal = terminals.get(args.terminal)
+    call.target = "terminal " .. terminal.buf
+    local function read()
+      return terminal:read()
+    end
+    wait_on(call, terminal, { ms = args.wait_ms or args.wait_for and WAIT_MS or 0, read = read, text = args.wait_for })
+    return report(terminal, read(), args.tail)
+  end,
+}
+
+M.stop_terminal = {
+  needs = "execute",
+  run = function(call, args)
+    local terminal = terminals.get(args.terminal)
+    call.target = "terminal " .. terminal.buf
+    local function read()
+      return terminal:read()
+    end
+    call:await(function(resume)
+      terminal:stop(resume)
+    end, STOP_MS)
+    waiting.wait(call, terminal, { ms = STOP_MS, read = read })
+    return report(terminal, read(), args.tail)
+  end,
+}
+
+return M

@@ -1,0 +1,79 @@
+import { expect, test } from "vitest";
+import { ALL, EDIT, numbered, startEditor } from "../support/editor.ts";
+
+const files = { "a.txt": numbered(100), "b.txt": "bee\n", ".env": "SECRET=1\n" };
+const NONE = { error: 0, warn: 0, info: 0, hint: 0 };
+
+test("get_context says what the user is looking at, without loading the LSP modules", async () => {
+  const { nvim, agent, project } = await startEditor({ files, open: ["b.txt", "a.txt"], options: EDIT });
+  const loaded = () => nvim.lua("return { package.loaded['vim.lsp'] ~= nil, package.loaded['vim.diagnostic'] ~= nil }");
+  await nvim.type("3Glx");
+  const before = await loaded();
+  const name = project.path("a.txt");
+  expect(await agent.json("get_context")).toEqual({
+    neovim: expect.stringMatching(/^0\.\d+\.\d+$/),
+    cwd: project.project,
+    mode: "normal",
+    buffer: { number: 2, name, filetype: "text", modified: true, line_count: 100, diagnostics: NONE },
+    cursor: { line: 3, column: 2, text: "lne 3" },
+    selection: { active: false },
+    windows: [{ buffer: 2, name, first_line: 1, last_line: 28, current: true }],
+    modified: [{ number: 2, name }],
+    diagnostics: NONE,
+    language_servers: [],
+    terminals: [],
+    permissions: { edit: true, save: false, execute: false, research: false },
+  });
+  expect(await loaded()).toEqual(before);
+});
+
+test("it keeps the selection, with its diagnostics, once the user is in the agent's terminal", async () => {
+  const { nvim, agent } = await startEditor({ files, open: ["a.txt"], options: ALL });
+  await nvim.lua(`vim.diagnostic.set(vim.api.nvim_create_namespace("lint"), 0, {
+    { lnum = 1, col = 2, message = "inside", severity = 1 }, { lnum = 9, col = 0, message = "outside", severity = 2 } })`);
+  await nvim.type("jVj");
+  const selection = { type: "linewise", text: "line 2\nline 3" };
+  expect(await agent.json("get_context")).toMatchObject({ mode: "visual", selection: { active: true, ...selection } });
+  await nvim.type("<Esc>:vsplit | terminal cat<CR>i");
+  const { terminal } = await agent.json("run_in_terminal", { command: "exit 2", name: "tests" });
+  const text = await agent.ok("get_context");
+  expect(text.length).toBeLessThan(2000);
+  expect(JSON.parse(text)).toMatchObject({
+    mode: "terminal",
+    buffer: { number: 1, diagnostics: { error: 1, warn: 1 } },
+    selection: {
+      active: false,
+      last: selection,
+      diagnostics: [{ line: 2, column: 3, severity: "error", message: "inside" }],
+    },
+    terminals: [
+      { name: "cat", running: true, by: "user" },
+      { terminal, name: "tests", running: false, exit_code: 2, by: "agent" },
+    ],
+  });
+  await nvim.command("only");
+  expect(await agent.json("get_context")).toMatchObject({ buffer: null, cursor: null });
+});
+
+test("the lines that it shows count as read", async () => {
+  const { nvim, agent } = await startEditor({ files, open: ["a.txt"], options: EDIT });
+  await agent.ok("get_buffer");
+  await nvim.type("Onew<Esc>5G");
+  const edit = (start_line: number) => agent.call("edit_buffer", { action: "replace", start_line, new_lines: ["x"] });
+  expect((await edit(5)).code).toBe("STALE");
+  await agent.ok("get_context");
+  expect([(await edit(5)).code, (await edit(50)).code]).toEqual([undefined, "STALE"]);
+});
+
+test("it withholds a denied file's text, and cuts a huge selection", async () => {
+  const { nvim, agent } = await startEditor({ files: { ...files, "big.txt": numbered(100_000) }, open: [".env"] });
+  await nvim.type("V");
+  const text = await agent.ok("get_context");
+  expect(text).not.toContain("SECRET");
+  expect(JSON.parse(text)).toMatchObject({ buffer: { withheld: true }, selection: { active: true, withheld: true } });
+  await nvim.type("<Esc>:silent edit big.txt<CR>VG");
+  const huge = await agent.call("get_context");
+  expect(JSON.parse(huge.text).selection.end.line).toBe(100_000);
+  expect(huge.text.length).toBeLessThan(6000);
+  expect(huge.notices).toContain("cut");
+});

@@ -1,0 +1,114 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
+import { describe, expect, test } from "vitest";
+import { git, makeScratch, numbered, startEditor } from "../support/editor.ts";
+
+const files = {
+  ".gitignore": "ignored/\n*.log\n",
+  "src/a.ts": "é needle(1)\nnothing\nneedle 22 needle\r\n",
+  "src/deep/b [x].md": "a.c needle\n",
+  "edited.txt": "needle on disk\n",
+  ".hidden": "needle\n",
+  "long.js": `${"x".repeat(900)}needle${"y".repeat(900)}\n`,
+  "binary.bin": "needle\0",
+  ".env": "needle SECRET\n",
+  "ignored/c.ts": "lost\n",
+  "d.log": "lost\n",
+  "../outside/e.ts": "needle SECRET\n",
+  "many.txt": numbered(6000),
+};
+
+describe.each([
+  ["rg", ["rg", "git"]],
+  ["git grep", ["git", "grep"]],
+  ["grep", ["grep"]],
+])("search with %s", (name, programs) => {
+  async function start() {
+    const scratch = makeScratch(files);
+    git(scratch, "init", "-q");
+    git(scratch, "add", "src/a.ts");
+    symlinkSync(".env", scratch.path("link.txt"));
+    symlinkSync("../outside", scratch.path("out"));
+    const bin = join(scratch.root, "bin");
+    mkdirSync(bin);
+    for (const program of programs) {
+      symlinkSync(
+        execFileSync("sh", ["-c", 'command -v "$0"', program], { encoding: "utf8" }).trim(),
+        join(bin, program),
+      );
+    }
+    const editor = await startEditor({ scratch, options: { roots: ["."] } });
+    await editor.nvim.lua("vim.env.PATH = ...", bin);
+    const places = async (args: object) => {
+      const { items } = await editor.agent.json("search", { pattern: "needle", ...args });
+      return items.map(({ path, line, column }) => `${relative(scratch.project, path)}:${line}:${column}`);
+    };
+    return { ...editor, places };
+  }
+
+  test("finds text, regular expressions and globs, within limits", async () => {
+    const { agent, places, project } = await start();
+    const inSource = ["src/a.ts:1:4", "src/a.ts:3:1", "src/deep/b [x].md:1:5"];
+    expect(await places({})).toEqual([".hidden:1:1", "edited.txt:1:1", "long.js:1:901", ...inSource]);
+    expect(await agent.ok("search", { pattern: "e \\d+", regex: true, path: "src" })).toBe(
+      JSON.stringify({
+        items: [{ path: project.path("src/a.ts"), line: 3, column: 6, text: "needle 22 needle" }],
+        omitted: 0,
+      }),
+    );
+    expect((await agent.json("search", { pattern: "needle", path: "long.js" })).items[0].text).toMatch(
+      /^…x{50}needley+…$/,
+    );
+    expect(await places({ pattern: "e(" })).toEqual(["src/a.ts:1:9"]);
+    expect(await places({ pattern: "--help" })).toEqual([]);
+    for (const args of [{ glob: "*.{ts,md}" }, { glob: "src/**" }, { glob: "**/src/**/*" }, { path: "src" }]) {
+      expect(await places(args), JSON.stringify(args)).toEqual(inSource);
+    }
+    expect(await places({ glob: "src/*.*" })).toEqual(inSource.slice(0, 2));
+    expect(await places({ path: "src", glob: "!*.ts" })).toEqual(inSource.slice(2));
+    expect(await places({ pattern: "lost", glob: "*.{ts,log}" })).toHaveLength(name === "grep" ? 2 : 0);
+    expect(await places({ pattern: "lost", path: "ignored" })).toEqual(["ignored/c.ts:1:1"]);
+    await agent.fails("INVALID_ARGUMENT", "search", { pattern: "(", regex: true });
+    await agent.fails("INVALID_ARGUMENT", "search", { pattern: "a\nb" });
+    await agent.fails("INVALID_ARGUMENT", "search", { pattern: "a", glob: "{a" });
+    await agent.fails("NOT_FOUND", "search", { pattern: "a", path: "nowhere" });
+
+    const { text, notices } = await agent.call("search", { pattern: "line", path: "many.txt", offset: 200 });
+    expect(JSON.parse(text).items[0].line).toBe(201);
+    expect(JSON.parse(text).omitted).toBe(4600);
+    expect(notices).toMatch(/stopped at its limit.*offset=400/s);
+  });
+
+  test("prefers unsaved buffers, and keeps to deny and roots", async () => {
+    const { nvim, agent, places } = await start();
+    const unsaved = {
+      "edited.txt": ["", "a needle"],
+      "new.txt": ["needle"],
+      "src/a.ts": ["gone"],
+      "d.log": ["needle"],
+    };
+    for (const [file, lines] of Object.entries({
+      ...unsaved,
+      "link.txt": ["needle SECRET"],
+      "out/e.ts": ["needle SECRET"],
+    })) {
+      await nvim.open(file);
+      await nvim.lua("vim.api.nvim_buf_set_lines(0, 0, -1, true, ...)", lines);
+    }
+    expect(await places({ pattern: "ne+dle", regex: true })).toEqual([
+      ".hidden:1:1",
+      ...(name === "grep" ? ["d.log:1:1"] : []),
+      "edited.txt:2:3",
+      "long.js:1:901",
+      "new.txt:1:1",
+      "src/deep/b [x].md:1:5",
+    ]);
+    expect(await places({ path: "new.txt" })).toEqual(["new.txt:1:1"]);
+    expect(await agent.ok("search", { pattern: "SECRET" })).toBe('{"items":[],"omitted":0}');
+    for (const glob of [".env", "out/*", "../outside/*"]) expect(await places({ glob })).toEqual([]);
+    for (const path of [".env", "link.txt", "out", ".."]) {
+      await agent.fails("PATH_NOT_ALLOWED", "search", { pattern: "needle", path });
+    }
+  });
+});
