@@ -32,14 +32,26 @@ const safeDecoding = {
   },
 };
 
+/**
+ * Keeps the second SDK in a bundle of its own, which is not even read until a client needs it.
+ * @type {import("esbuild").Plugin}
+ */
+const modernApart = {
+  name: "modern-apart",
+  setup(bundle) {
+    bundle.onResolve({ filter: /^\.\/modern\.ts$/ }, () => ({ path: "./modern.js", external: true }));
+  },
+};
+
 await build({
   absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
-  entryPoints: ["ts/host.ts"],
+  entryPoints: { host: "ts/host.ts", cli: "ts/cli.ts", modern: "ts/mcp/modern.ts" },
   outdir: "rplugin/node/mcp-server/dist",
   bundle: true,
   platform: "node",
   target: "node20",
   format: "cjs",
-  plugins: [withoutUnused, safeDecoding],
+  plugins: [withoutUnused, safeDecoding, modernApart],
+  supported: { "dynamic-import": false },
   logLevel: "warning",
 });

@@ -1,6 +1,7 @@
 -- The life of the Node process that serves HTTP.
 local config = require("mcp_server.config")
 local message = require("mcp_server.ui.message")
+local registry = require("mcp_server.registry")
 local settings = require("mcp_server.settings")
 
 local M = {}
@@ -10,6 +11,7 @@ local RESTART_WINDOW_S = 60
 
 M.root = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p:h:h:h")
 M.entry = M.root .. "/rplugin/node/mcp-server/index.js"
+M.command = M.root .. "/rplugin/node/mcp-server/cli.js"
 M.bundle = M.root .. "/rplugin/node/mcp-server/dist/host.js"
 
 ---@class mcp.Host
@@ -33,6 +35,24 @@ local leaving
 ---@param data? table
 local function announce(pattern, data)
   vim.api.nvim_exec_autocmds("User", { pattern = pattern, modeline = false, data = data })
+end
+
+local function withdraw()
+  vim.env.NVIM_MCP_URL = nil
+  registry.leave()
+  announce("McpServerStopped")
+end
+
+---@param port integer
+---@return string
+local function port_in_use(port)
+  local holder = ""
+  for _, editor in ipairs(registry.others()) do
+    if editor.port == port then
+      holder = (" by the Neovim in %s (pid %d)"):format(vim.fn.fnamemodify(editor.cwd, ":~"), editor.pid)
+    end
+  end
+  return ("port %d is in use%s. Try :McpServerStart 0 for a free one"):format(port, holder)
 end
 
 ---@return string? problem why no host can be started
@@ -82,7 +102,7 @@ local function restart_or_give_up(host, code)
       or ("Node ended with code %d. Run :checkhealth mcp_server"):format(code)
   )
   if has_served then
-    announce("McpServerStopped")
+    withdraw()
   end
 end
 
@@ -137,6 +157,8 @@ function M.on_listening(channel, address)
   local asked = current.port
   current.url, current.port = address.url, address.port
   if #current.restarts == 0 then
+    vim.env.NVIM_MCP_URL = address.url
+    registry.join(address)
     local moved = asked ~= 0 and asked ~= address.port
     message.info((moved and ("port %d is taken; "):format(asked) or "") .. "listening on " .. address.url)
     announce("McpServerStarted", address)
@@ -150,16 +172,17 @@ function M.on_failure(channel, failure)
   if not current or current.channel ~= channel then
     return
   end
-  current.failure = failure.code == "EADDRINUSE"
-      and ("port %d is in use. Try :McpServerStart 0 for a free one"):format(current.port)
-    or failure.message
+  current.failure = failure.code == "EADDRINUSE" and port_in_use(current.port) or failure.message
   vim.fn.jobstop(channel)
 end
 
 ---@param port? integer|string
 ---@param opts? { search?: boolean }
 function M.start(port, opts)
-  if current then
+  if vim.g.mcp_server_embedded then
+    -- The user's config runs in an embedded editor too, which must not take their own editor's port.
+    return
+  elseif current then
     return message.info(current.url and ("already running on " .. current.url) or "already starting")
   end
   local problem
@@ -191,7 +214,7 @@ function M.stop()
   end
   message.info("stopped")
   if host.url or #host.restarts > 0 then
-    announce("McpServerStopped")
+    withdraw()
   end
 end
 

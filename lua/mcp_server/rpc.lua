@@ -20,9 +20,19 @@ local function key(channel, id)
   return channel .. ":" .. id
 end
 
+---A call that waited behind the user's `:cd` must not run in the new project.
+---@param call mcp.Call|{ cwd?: string }
+local function need_same_project(call)
+  if call.cwd and call.cwd ~= require("mcp_server.editor.project").directory() then
+    require("mcp_server.settings").push()
+    errors.raise("EDITOR_BUSY", "The user has just changed directory. Nothing was done. Try again.")
+  end
+end
+
 ---@param call mcp.Call
 ---@return any
 local function run_op(call)
+  need_same_project(call)
   permissions.need_group(call)
   local family, name = call.op:match("^([%w_]+)%.([%w_]+)$")
   ---@type mcp.Op

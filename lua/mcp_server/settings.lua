@@ -28,6 +28,7 @@ function M.current()
 end
 
 function M.push()
+  require("mcp_server.registry").refresh()
   for channel in pairs(channels) do
     if not pcall(vim.rpcnotify, channel, "mcp_server:settings", M.current()) then
       M.unsubscribe(channel)
@@ -50,6 +51,22 @@ function M.subscribe(channel)
   end
   channels[channel] = true
   return M.current()
+end
+
+---As `subscribe`, for a channel that is not a job of ours. Neovim has no event for its closing.
+---@param channel integer
+---@return mcp.Settings
+function M.subscribe_until_closed(channel)
+  vim.api.nvim_create_autocmd("SafeState", {
+    desc = "mcp-server: notice when nvim-mcp-server has gone",
+    callback = function()
+      if not vim.api.nvim_get_chan_info(channel).id then
+        M.unsubscribe(channel)
+      end
+      return not channels[channel]
+    end,
+  })
+  return M.subscribe(channel)
 end
 
 ---@param channel integer

@@ -1,11 +1,11 @@
 import type { Transport, TransportSendOptions } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage, JSONRPCRequest, RequestId } from "@modelcontextprotocol/sdk/types.js";
 import type { Caller } from "../nvim/editor.ts";
-import type { Service } from "./pipeline.ts";
+import type { Handlers } from "./handlers.ts";
 import { createServer } from "./server.ts";
 import { callerOf } from "./session.ts";
 
-const REQUEST_CANCELLED = -32800;
+export const REQUEST_CANCELLED = -32800;
 
 interface Open {
   /** The id that the client gave. */
@@ -25,8 +25,8 @@ export class Exchange implements Transport {
   private readonly open = new Map<RequestId, Open>();
   private nextId = 1;
 
-  constructor(service: Service) {
-    const server = createServer(service, { callerOf: (id) => this.open.get(id)?.caller ?? callerOf() });
+  constructor(handlers: Handlers) {
+    const server = createServer(handlers, (id) => this.open.get(id)?.caller ?? callerOf());
     void server.connect(this);
   }
 

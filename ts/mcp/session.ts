@@ -15,7 +15,8 @@ export function newSession(name: unknown): string {
 }
 
 /** Any id is valid, that of an earlier editor too. */
-export function callerOf(session = ""): Caller {
+export function callerOf(session = "", project?: string): Caller {
   const end = session.indexOf("~");
-  return { session: session.slice(0, MAX_SESSION_LENGTH), client: clientName(end > 0 && session.slice(0, end)) };
+  const client = clientName(end > 0 && session.slice(0, end));
+  return { session: session.slice(0, MAX_SESSION_LENGTH), client, project };
 }

@@ -22,6 +22,8 @@ export interface Caller {
   /** The MCP session id, or "" for clients without one. */
   session: string;
   client: string;
+  /** The directory in the URL's `?cwd=`. Calls are refused while the editor is in another project. */
+  project?: string;
 }
 
 export interface OpRequest extends Caller {
@@ -32,6 +34,10 @@ export interface OpRequest extends Caller {
   args: object;
   /** Permissions that this client gives up. */
   withheld?: string[];
+  /** The op is refused unless this is still the project directory. */
+  cwd?: string;
+  /** The client asked by itself and no model reads the answer, so it is no reason to choose an editor. */
+  incidental?: boolean;
 }
 
 export interface OpReply {
@@ -55,4 +61,19 @@ export interface Editor {
   run(request: OpRequest, timeoutMs: number, signal: AbortSignal): Promise<OpReply>;
   /** Adds a call that never reached the editor to its activity log. */
   log(entry: LogEntry): void;
+  /** For an editor that connects lazily: settles once `settings` are its own, or it cannot be reached. */
+  connect?(): Promise<unknown>;
+}
+
+export const failure = (code: string, message: string): OpReply => ({ error: { code, message } });
+
+/** The same editor, with another way to run ops. */
+export function withRun(editor: Editor, run: Editor["run"]): Editor {
+  return {
+    get settings() {
+      return editor.settings;
+    },
+    run,
+    log: (entry) => editor.log(entry),
+  };
 }

@@ -1,7 +1,7 @@
 import { messageOf } from "../errors.ts";
 import { BUSY_MS } from "../limits.ts";
 import type { Connection } from "./connection.ts";
-import type { Editor, LogEntry, OpReply, OpRequest, Settings } from "./editor.ts";
+import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "./editor.ts";
 
 const DISPATCH = "return require('mcp_server.rpc').dispatch(...)";
 const CANCEL = "require('mcp_server.rpc').cancel(...)";
@@ -10,9 +10,7 @@ const LOG = "require('mcp_server.rpc').log(...)";
 /** Time for a message that Lua sent just before a deadline to arrive. */
 const GRACE_MS = 100;
 
-const failure = (code: string, message: string): OpReply => ({ error: { code, message } });
-
-const BUSY = failure(
+export const BUSY = failure(
   "EDITOR_BUSY",
   "Neovim is waiting for the user to finish a command or prompt, or is busy with other work. " +
     "Nothing was done. Try again in a moment.",
@@ -91,6 +89,10 @@ export class Link implements Editor {
       );
       signal.addEventListener("abort", onAbort);
     });
+  }
+
+  get inFlight(): number {
+    return this.pending.size;
   }
 
   log(entry: LogEntry): void {

@@ -2,6 +2,7 @@ import fastify, { type FastifyError, type FastifyInstance, type FastifyReply } f
 import { MAX_BODY_BYTES } from "../limits.ts";
 import type { Service } from "../mcp/pipeline.ts";
 import { checkHeaders } from "./guards.ts";
+import { TOO_LONG } from "./messages.ts";
 import { isOwnConnection } from "./peer.ts";
 import { refuse, streamableHttp } from "./streamable.ts";
 
@@ -41,7 +42,7 @@ export function createApp(service: Service, exposed: boolean): FastifyInstance {
   app.setNotFoundHandler((_, reply) => refuse(reply, 404, "The endpoint is /mcp."));
   app.setErrorHandler((error: FastifyError, _, reply) => {
     const status = error.statusCode ?? 500;
-    refuse(reply, status, status === 413 ? "TOO_LARGE: A request holds 16 MiB. Send it in parts." : error.message);
+    refuse(reply, status, status === 413 ? TOO_LONG : error.message);
   });
   return app;
 }

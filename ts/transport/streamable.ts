@@ -7,13 +7,16 @@ import {
   SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/sdk/types.js";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { MAX_CALLS_IN_FLIGHT, MAX_JSON_DEPTH } from "../limits.ts";
+import { messageOf } from "../errors.ts";
+import { MAX_CALLS_IN_FLIGHT } from "../limits.ts";
 import { isTooDeep } from "../mcp/arguments.ts";
 import { Exchange } from "../mcp/exchange.ts";
+import { createHandlers } from "../mcp/handlers.ts";
 import type { Service } from "../mcp/pipeline.ts";
+import { isModern, loadModern } from "../mcp/revision.ts";
 import { callerOf, newSession } from "../mcp/session.ts";
-
-const SERVER_ERROR = -32000;
+import { IN_FLIGHT, isResponse, SERVER_ERROR, TOO_DEEP, TOO_MANY } from "./messages.ts";
+import { relay } from "./relay.ts";
 
 export function refuse(reply: FastifyReply, status: number, message: string, code: number = SERVER_ERROR): void {
   void reply.code(status).send({ jsonrpc: "2.0", id: null, error: { code, message } });
@@ -24,10 +27,9 @@ function header(request: FastifyRequest, name: string): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-function isResponse(message: unknown): boolean {
-  return (
-    typeof message === "object" && message !== null && "id" in message && ("result" in message || "error" in message)
-  );
+function projectOf(request: FastifyRequest): string | undefined {
+  const { cwd } = request.query as { cwd?: string | string[] };
+  return cwd === undefined ? undefined : String(cwd);
 }
 
 /** Answers as JSON, unless progress comes first or the client takes only events. */
@@ -48,7 +50,7 @@ async function answer(exchange: Exchange, requests: JSONRPCRequest[], batch: boo
     raw.write(`event: message\ndata: ${JSON.stringify(message)}\n\n`);
   }
 
-  const caller = callerOf(session);
+  const caller = callerOf(session, projectOf(request));
   const calls = requests.map((one) => exchange.request(one, caller, takesEvents ? sendEvent : undefined));
   raw.on("close", () => {
     for (const call of calls) call.cancel();
@@ -64,7 +66,25 @@ async function answer(exchange: Exchange, requests: JSONRPCRequest[], batch: boo
 
 /** The POST handler of stateless Streamable HTTP. */
 export function streamableHttp(service: Service) {
-  const exchange = new Exchange(service);
+  const handlers = createHandlers(service);
+  const exchange = new Exchange(handlers);
+  let modernInFlight = 0;
+  const isFull = (more: number) => exchange.inFlight + modernInFlight + more > MAX_CALLS_IN_FLIGHT;
+  const refuseMore = (reply: FastifyReply) => refuse(reply.header("retry-after", "1"), 429, IN_FLIGHT);
+
+  async function answerModern(body: unknown, reply: FastifyReply): Promise<void> {
+    modernInFlight++;
+    try {
+      const { answerHttp } = await loadModern();
+      const caller = callerOf(undefined, projectOf(reply.request));
+      await relay(reply, (request) => answerHttp(handlers, caller, request, body));
+    } catch (error) {
+      refuse(reply, 500, messageOf(error));
+    } finally {
+      modernInFlight--;
+    }
+  }
+
   return (request: FastifyRequest, reply: FastifyReply) => {
     let body: unknown;
     try {
@@ -72,13 +92,11 @@ export function streamableHttp(service: Service) {
     } catch {
       return refuse(reply, 400, "The body is not JSON. Send a JSON-RPC message.", ErrorCode.ParseError);
     }
-    if (isTooDeep(body)) {
-      return refuse(reply, 413, `TOO_LARGE: JSON may be nested ${MAX_JSON_DEPTH} deep. Flatten it.`);
-    }
+    if (isTooDeep(body)) return refuse(reply, 413, TOO_DEEP);
+    const version = header(request, "mcp-protocol-version");
+    if (isModern(body, version)) return isFull(1) ? refuseMore(reply) : void answerModern(body, reply);
     const messages: unknown[] = Array.isArray(body) ? body : [body];
-    if (messages.length > MAX_CALLS_IN_FLIGHT) {
-      return refuse(reply, 429, `TOO_LARGE: A batch holds ${MAX_CALLS_IN_FLIGHT} messages. Send fewer.`);
-    }
+    if (messages.length > MAX_CALLS_IN_FLIGHT) return refuse(reply, 429, TOO_MANY);
     const requests: JSONRPCRequest[] = [];
     for (const message of messages) {
       if (isJSONRPCRequest(message)) {
@@ -89,15 +107,11 @@ export function streamableHttp(service: Service) {
         exchange.cancel(callerOf(header(request, "mcp-session-id")).session, message.params?.requestId);
       }
     }
-    const version = header(request, "mcp-protocol-version");
     if (version && !SUPPORTED_PROTOCOL_VERSIONS.includes(version) && requests[0]?.method !== "initialize") {
       return refuse(reply, 400, `Unsupported protocol version. Use one of ${SUPPORTED_PROTOCOL_VERSIONS.join(", ")}.`);
     }
     if (requests.length === 0) return void reply.code(messages.length ? 202 : 400).send();
-    if (exchange.inFlight + requests.length > MAX_CALLS_IN_FLIGHT) {
-      const message = `TOO_LARGE: ${MAX_CALLS_IN_FLIGHT} calls are in flight. Wait for some to end.`;
-      return refuse(reply.header("retry-after", "1"), 429, message);
-    }
+    if (isFull(requests.length)) return refuseMore(reply);
     void answer(exchange, requests, Array.isArray(body), reply);
   };
 }

@@ -41,6 +41,35 @@ local snippets = {
   end,
 }
 
+---@param words string[]
+---@return string
+local function quoted_list(words)
+  local quoted = vim.tbl_map(function(word)
+    return (vim.json.encode(word):gsub("\\/", "/"))
+  end, words)
+  return table.concat(quoted, ", ")
+end
+
+---@type table<string, fun(node: string, command: string): string>
+local stdio_snippets = {
+  opencode = function(node, command)
+    local snippet = '// opencode, over stdio\n{ "mcp": { "vim": { "type": "local", "command": [%s] } } }'
+    return snippet:format(quoted_list({ node, command }))
+  end,
+  claude = function(node, command)
+    local snippet = "# Claude Code, over stdio\nclaude mcp add vim -- %s %s"
+    return snippet:format(vim.fn.shellescape(node), vim.fn.shellescape(command))
+  end,
+  codex = function(node, command)
+    local snippet = '# Codex, over stdio\n[mcp_servers.vim]\ncommand = %s\nargs = [%s]\nenv_vars = ["NVIM"]'
+    return snippet:format(quoted_list({ node }), quoted_list({ command }))
+  end,
+  gemini = function(node, command)
+    local snippet = '// Gemini CLI, over stdio\n{ "mcpServers": { "vim": { "command": %s, "args": [%s] } } }'
+    return snippet:format(quoted_list({ node }), quoted_list({ command }))
+  end,
+}
+
 ---@param lead string
 ---@return string[]
 function M.complete(lead)
@@ -66,13 +95,25 @@ function M.text(client)
   return table.concat(parts, "\n\n")
 end
 
+---@param client string one of the names, or "" for all
+---@return string
+local function stdio_text(client)
+  local node = vim.fs.normalize((config.get("node")))
+  local found = vim.fn.exepath(node)
+  local parts = vim.tbl_map(function(name)
+    return stdio_snippets[name](found ~= "" and found or node, require("mcp_server.host").command)
+  end, client == "" and NAMES or { client })
+  return "With several editors, use stdio instead. It finds the editor of the agent's project.\n\n"
+    .. table.concat(parts, "\n\n")
+end
+
 ---@param argument string
 function M.show(argument)
   local client = argument:lower():match("^%a*")
   if argument ~= "" and not snippets[client] then
     return message.error(("unknown client %s. Choose %s"):format(argument, table.concat(NAMES, ", ")))
   end
-  local lines = vim.split(M.text(client), "\n")
+  local lines = vim.split(M.text(client) .. "\n\n" .. stdio_text(client), "\n")
   require("mcp_server.ui.panel").open("config", lines, #lines)
 end
 

@@ -1,0 +1,123 @@
+import { once } from "node:events";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { COMMAND, runCommand, startCommand } from "../support/command.ts";
+import { connect, EDIT, git, makeScratch, startEditor, startNeovim } from "../support/editor.ts";
+import { type Scratch, until } from "../support/neovim.ts";
+
+const folderOf = (project: Scratch) => join(project.home, ".local/state/mcp-server.nvim/editors");
+
+/** A serving editor whose buffer holds its name. */
+async function startNamed(scratch: Scratch, name: string, cwd = scratch.project) {
+  const nvim = await startNeovim({ scratch, cwd, options: EDIT, init: `vim.fn.setline(1, "${name}")` });
+  return { nvim, url: await nvim.serve() };
+}
+
+/** A repository with a linked work tree inside it, as agents make them. */
+function makeWorkTrees() {
+  const project = makeScratch({ "src/a.txt": "one\n" });
+  git(project, "init", "--quiet");
+  git(project, "add", ".");
+  git(project, "commit", "--quiet", "--message", "first");
+  git(project, "worktree", "add", "--quiet", "trees/other");
+  return { project, other: project.path("trees/other") };
+}
+
+test("--list has each serving editor, from a private folder, and drops those that stopped or died", async () => {
+  const project = makeScratch({ "sub/a.txt": "" });
+  const [first, second, third] = await Promise.all(["1", "2", "3"].map((name) => startNamed(project, name)));
+  await first.nvim.command("cd sub");
+  const listed = () => runCommand(project, ["--list"]).stdout.split("\n").filter(Boolean);
+  const row = [project.path("sub"), await first.nvim.eval("v:servername"), first.url].join("\t");
+  expect(listed()).toHaveLength(3);
+  expect(statSync(folderOf(project)).mode & 0o777).toBe(0o700);
+
+  await second.nvim.command("McpServerStop");
+  third.nvim.process.kill("SIGKILL");
+  await once(third.nvim.process, "exit");
+  expect(listed()).toEqual([row]);
+  expect(readdirSync(folderOf(project))).toHaveLength(1);
+  await first.nvim.quit();
+  expect(readdirSync(folderOf(project))).toEqual([]);
+});
+
+test("picks the last focused editor of our work tree, at the first call, and never that of another", async () => {
+  const { project, other } = makeWorkTrees();
+  const { agent } = await startCommand(project, [], { cwd: project.path("src") });
+  await agent.client.listTools();
+  const focused = await startNamed(project, "focused");
+  const older = await startNamed(project, "older", project.path("src"));
+  await focused.nvim.command("doautocmd FocusGained");
+  await startNamed(project, "other", other);
+  expect(await agent.ok("get_buffer")).toContain("1: focused");
+
+  await focused.nvim.command(`cd ${other}`);
+  await expect.poll(async () => (await agent.call("get_buffer")).text).toContain("1: older");
+  await older.nvim.quit();
+  await agent.fails("EDITOR_ERROR", "get_buffer");
+  expect(await agent.fails("EDITOR_ERROR", "get_buffer")).toContain("No running Neovim serves");
+
+  const fresh = await startCommand(project);
+  expect((await fresh.agent.call("list_buffers")).notices).toContain("embedded");
+});
+
+test("follows $NVIM's editor through a restart, and never embeds in its place", async () => {
+  const project = makeScratch();
+  const first = await startNamed(project, "first");
+  const env = { NVIM: await first.nvim.eval<string>("v:servername") };
+  await first.nvim.quit();
+  const { agent } = await startCommand(project, [], { env });
+  expect(await agent.fails("EDITOR_ERROR", "get_buffer")).toContain(`Cannot reach the Neovim at ${env.NVIM}`);
+  await startNamed(project, "second");
+  expect(await agent.ok("get_buffer")).toContain("1: second");
+});
+
+test("autostart takes the next free port, and an explicit port that is taken names its holder", async () => {
+  const { nvim: holder, project } = await startEditor({ files: { "sub/a.txt": "" } });
+  const { port } = await holder.status();
+  const second = await startNeovim({ scratch: project, cwd: project.path("sub"), options: { autostart: 1, port } });
+  const url = await until(async () => (await second.status()).url);
+  expect((await second.messages()).trim()).toBe(`mcp-server: port ${port} is taken; listening on ${url}`);
+  const inherited = () => second.eval("system('printf %s \"$NVIM_MCP_URL\"')");
+  expect(await inherited()).toBe(url);
+
+  await second.command(`McpServerStop | McpServerStart ${port}`);
+  const named = `port ${port} is in use by the Neovim in ${project.project} (pid ${holder.process.pid})`;
+  await expect.poll(() => second.messages()).toContain(named);
+  expect((await second.status()).running).toBe(false);
+  expect(await inherited()).toBe("");
+});
+
+test("/mcp?cwd= works in its project, and elsewhere refuses calls and names the right URL", async () => {
+  const { project, other } = makeWorkTrees();
+  const main = await startNamed(project, "main");
+  const inside = await connect(`${main.url}?cwd=${project.path("src")}`);
+  expect(await inside.ok("get_buffer")).toContain("1: main");
+
+  const lost = await connect(`${main.url}?cwd=${other}`);
+  const edit = { old_text: "main", new_text: "wrong" };
+  expect(await lost.fails("PATH_NOT_ALLOWED", "edit_text", edit)).toContain("No editor serves that project");
+  await expect(lost.client.readResource({ uri: "nvim://buffer/current" })).rejects.toThrow("PATH_NOT_ALLOWED");
+  const right = await startNamed(project, "other", other);
+  expect(await lost.fails("PATH_NOT_ALLOWED", "edit_text", edit)).toContain(`${right.url}?cwd=${other}`);
+  await (await connect(`${main.url}?cwd=`)).fails("INVALID_ARGUMENT", "get_buffer");
+
+  // An edit that waits behind a mapping which changes directory.
+  await main.nvim.command(`nnoremap gq <Cmd>cd ${other}<CR>`);
+  await main.nvim.type("g");
+  const waiting = inside.call("edit_text", edit);
+  await inside.client.ping();
+  await main.nvim.type("q");
+  expect((await waiting).code).toMatch(/EDITOR_BUSY|PATH_NOT_ALLOWED/);
+  expect(await main.nvim.lines()).toEqual(["main"]);
+});
+
+test(":McpServerConfig also shows the command, with absolute paths", async () => {
+  const nvim = await startNeovim();
+  await nvim.command("McpServerConfig opencode");
+  const { type, command } = JSON.parse((await nvim.lines()).at(-1)).mcp.vim;
+  expect({ type, command }).toEqual({ type: "local", command: [expect.stringMatching(/^\/.*node$/), COMMAND] });
+  await nvim.command("McpServerConfig");
+  expect((await nvim.lines()).filter((line) => line.includes(COMMAND))).toHaveLength(4);
+});

@@ -1,0 +1,69 @@
+// nvim-mcp-server. While it serves, only protocol goes to standard output.
+import { CommandEditor } from "./cli/editor.ts";
+import { Given, help, type Options, readOptions } from "./cli/options.ts";
+import { messageOf } from "./errors.ts";
+import { runningEditors } from "./nvim/registry.ts";
+import { VERSION } from "./version.ts";
+
+const MAX_TRACE_LENGTH = 500;
+/** Time for the last answers to leave, if the client still reads. */
+const FLUSH_MS = 500;
+
+const say = (text: string) => console.error(`nvim-mcp-server: ${text}`);
+
+async function list(): Promise<void> {
+  const editors = await runningEditors();
+  for (const { cwd, socket, url } of editors) console.log([cwd, socket, url].join("\t"));
+  if (editors.length === 0) say("no editor is running. Run :McpServerStart in one, or set g:mcp_server_autostart.");
+}
+
+async function serve(options: Options): Promise<void> {
+  const trace = options.debug ? (text: string) => say(text.slice(0, MAX_TRACE_LENGTH)) : () => {};
+  const editor = new CommandEditor(options, trace);
+  const service = { editor, defaults: options.defaults };
+  let server: { close(): void } | undefined;
+
+  async function stop(code: number): Promise<void> {
+    server?.close();
+    await editor.close();
+    setTimeout(() => process.exit(code), FLUSH_MS);
+    setImmediate(() => process.stdout.write("", () => process.exit(code)));
+  }
+  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => void stop(0));
+  process.stderr.on("error", () => {});
+
+  // The transports load only now, so that an embedded editor starts meanwhile.
+  if (options.port === undefined) {
+    const { StdioServer } = await import("./transport/stdio.ts");
+    const stdio = new StdioServer(service, { input: process.stdin, output: process.stdout, trace, onEnd: () => stop(0) });
+    editor.onToolsChanged = () => stdio.toolsChanged();
+    server = stdio;
+    if (process.stdin.isTTY) say("waiting for an MCP client on standard input. See --help.");
+    return;
+  }
+  const { listen } = await import("./transport/listen.ts");
+  try {
+    const listener = await listen(service, { port: options.port });
+    server = listener;
+    say(`listening on ${listener.url}`);
+  } catch (error) {
+    const holder = (await runningEditors()).find(({ url }) => url.endsWith(`:${options.port}/mcp`));
+    const cause = holder ? `the Neovim in ${holder.cwd} has it` : messageOf(error);
+    say(`cannot listen on port ${options.port} (${cause}). Try --port 0 for a free one.`);
+    await stop(1);
+  }
+}
+
+function main(): unknown {
+  try {
+    const given = new Given(process.argv.slice(2));
+    if (given.hasFlag("help")) return console.log(help());
+    if (given.hasFlag("version")) return console.log(VERSION);
+    return given.hasFlag("list") ? list() : serve(readOptions(given));
+  } catch (error) {
+    say(`${messageOf(error).replace(/\.?(\n.*| To specify .*)?$/s, "")}. See --help.`);
+    process.exitCode = 2;
+  }
+}
+
+main();

@@ -1,0 +1,140 @@
+import { messageOf } from "../errors.ts";
+import { BUSY_MS, MAX_CALL_MS } from "../limits.ts";
+import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "../nvim/editor.ts";
+import { BUSY } from "../nvim/link.ts";
+import { VERSION } from "../version.ts";
+import { Choice, type Chosen } from "./choice.ts";
+import { DEFAULT_GROUPS, type Options } from "./options.ts";
+
+/** Arguments that hold a number which another editor gave out. */
+const NUMBERS = ["buffer_id", "terminal", "change", "id"];
+
+const RENUMBERED = failure(
+  "STALE",
+  "This is another Neovim than before, so buffers and changes have other numbers. List them again, or give a path.",
+);
+
+/** The command's editor. It is chosen at the first call, and reached again whenever it has gone. */
+export class CommandEditor implements Editor {
+  onToolsChanged?: () => void;
+
+  private readonly options: Options;
+  private readonly trace: (text: string) => void;
+  private readonly choice: Choice;
+  private current?: Chosen;
+  private reaching?: Promise<Chosen | OpReply>;
+  private known?: Settings;
+  /** The last editor, and why it went. */
+  private previous?: { pid: number; reason: string };
+  /** What the next result must say. */
+  private news?: { text: string; renumbered: boolean };
+
+  constructor(options: Options, trace: (text: string) => void) {
+    this.options = options;
+    this.trace = trace;
+    this.choice = new Choice(options, trace);
+    if (this.choice.isSettled) void this.connect();
+  }
+
+  /** Until an editor is reached, these come from its entry among the running editors, or from the flags. */
+  get settings(): Settings {
+    if (!this.known) {
+      const { groups = DEFAULT_GROUPS, allowed, cwd } = this.options;
+      const expected = [...groups.filter((group) => group !== "research"), ...allowed.filter((it) => it === "research")];
+      this.known = this.narrowed(this.choice.likely() ?? { groups: ["custom", ...expected], custom: [], cwd });
+    }
+    return this.known;
+  }
+
+  /** Resolves to the editor, or to the reply that says why there is none. */
+  async connect(): Promise<Chosen | OpReply> {
+    const { current } = this;
+    if (current?.byProject && !this.choice.isOurs(current.link.settings.cwd)) {
+      this.lose(current, `The user's Neovim has moved to ${current.link.settings.cwd}.`);
+    }
+    if (this.current) return this.current;
+    this.reaching ??= this.reach();
+    const { reaching } = this;
+    return new Promise((resolve) => {
+      const limit = setTimeout(() => this.choice.embedding || resolve(BUSY), BUSY_MS);
+      void reaching.then(resolve).then(() => clearTimeout(limit));
+    });
+  }
+
+  async run(request: OpRequest, timeoutMs: number, signal: AbortSignal): Promise<OpReply> {
+    if (!this.lists(request.group)) {
+      const cause = `${request.tool} is in the group "${request.group}", which --tools leaves out.`;
+      return failure("PERMISSION_DENIED", `${cause} Ask the user to add it.`);
+    }
+    if (request.incidental && !this.current && !this.reaching) return failure("EDITOR_ERROR", "No editor is chosen.");
+    const start = Date.now();
+    const editor = await this.connect();
+    if (!("link" in editor)) return editor;
+    const news = request.incidental ? undefined : this.news;
+    if (news) this.news = undefined;
+    const cwd = request.cwd ?? (editor.byProject ? editor.link.settings.cwd : undefined);
+    const narrowed = { ...request, withheld: this.options.withheld, ...(cwd && { cwd }) };
+    const reply =
+      news?.renumbered && NUMBERS.some((name) => name in request.args)
+        ? RENUMBERED
+        : await editor.run(narrowed, Math.min(timeoutMs, MAX_CALL_MS - (Date.now() - start)), signal);
+    return news ? { ...reply, notices: [news.text, ...(reply.notices ?? [])] } : reply;
+  }
+
+  log(entry: LogEntry): void {
+    this.current?.link.log(entry);
+  }
+
+  async close(): Promise<void> {
+    if (this.current) this.lose(this.current, "nvim-mcp-server has stopped.");
+    await this.choice.stop();
+  }
+
+  private lists(group: string): boolean {
+    const { groups, allowed } = this.options;
+    return !groups || group === "custom" || groups.includes(group) || (group === "research" && allowed.includes(group));
+  }
+
+  /** The token is the command's own: it must not change when an editor is reached. */
+  private narrowed({ groups, custom, cwd }: Pick<Settings, "groups" | "custom" | "cwd">): Settings {
+    const listed = groups.filter((group) => this.lists(group));
+    return { version: VERSION, token: this.options.token, locked: false, groups: listed, custom, cwd };
+  }
+
+  private adopt(settings: Settings): void {
+    const toolsOf = ({ groups, custom }: Settings) =>
+      JSON.stringify([[...new Set(groups)].sort(), custom.map((tool) => [tool.name, tool.description, tool.schema])]);
+    const before = this.known;
+    this.known = this.narrowed(settings);
+    if (before && toolsOf(before) !== toolsOf(this.known)) this.onToolsChanged?.();
+  }
+
+  private async reach(): Promise<Chosen | OpReply> {
+    const after = (text: string) => (this.previous ? `${this.previous.reason} ${text}` : text);
+    try {
+      const editor = await this.choice.reach();
+      this.trace(editor.introduction);
+      this.current = editor;
+      const renumbered = this.previous !== undefined && this.previous.pid !== editor.pid;
+      this.news = { text: after(editor.introduction), renumbered };
+      editor.link.onSettings = () => this.adopt(editor.link.settings);
+      this.adopt(editor.link.settings);
+      void editor.gone.then((reason) => this.lose(editor, reason));
+      return editor;
+    } catch (error) {
+      this.trace(messageOf(error));
+      return failure("EDITOR_ERROR", after(messageOf(error)));
+    } finally {
+      this.reaching = undefined;
+    }
+  }
+
+  private lose(editor: Chosen, reason: string): void {
+    if (this.current !== editor) return;
+    this.trace(reason);
+    this.current = undefined;
+    this.previous = { pid: editor.pid, reason };
+    editor.link.close(reason);
+    editor.release();
+  }
+}

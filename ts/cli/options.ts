@@ -1,0 +1,159 @@
+import { realpathSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { MAX_RESULT_LINES, MAX_WAIT_MS } from "../limits.ts";
+import type { Defaults } from "../tools/record.ts";
+
+export const DEFAULT_GROUPS = ["core", "edit", "lsp", "context", "execute"];
+const GROUPS = [...DEFAULT_GROUPS, "custom", "research"];
+
+interface Flag {
+  /** How the help shows its value. A switch has none. */
+  value?: string;
+  env?: string;
+  help: string;
+}
+
+/** One record per flag. Parsing and the help both come from these. */
+const FLAGS = {
+  mode: { value: "auto|attach|embedded", env: "NVIM_MCP_MODE", help: "Which editor to use (auto)" },
+  socket: { value: "ADDRESS", env: "NVIM_MCP_SOCKET", help: "The editor's socket path or host:port" },
+  address: { value: "ADDRESS", help: "The same as --socket" },
+  cwd: { value: "DIR", env: "NVIM_MCP_CWD", help: "The project's directory (the current one)" },
+  port: { value: "PORT", help: "Serve HTTP on loopback instead of stdio; 0 takes any free port" },
+  nvim: { value: "PATH", env: "NVIM_MCP_BIN", help: "The Neovim to embed (nvim)" },
+  "config-mode": { value: "user|minimal", env: "NVIM_MCP_CONFIG_MODE", help: "Its config: yours, or none (user)" },
+  "allow-edit": { env: "NVIM_MCP_ALLOW_EDIT", help: "Embedded: allow changing buffers" },
+  "allow-save": { env: "NVIM_MCP_ALLOW_SAVE", help: "Embedded: allow writing files, and save each change" },
+  "allow-exec": { env: "NVIM_MCP_ALLOW_EXEC", help: "Embedded: allow Ex commands, Lua and terminals" },
+  "allow-research": { env: "NVIM_MCP_ALLOW_RESEARCH", help: "Embedded: allow sending files to Gemini" },
+  "no-exec": { help: "Refuse Ex commands, Lua and terminals, whatever the editor allows" },
+  tools: { value: "GROUP,...", help: `The groups to list (${DEFAULT_GROUPS.join(",")})` },
+  "lsp-wait-ms": { value: "MS", help: "How long a language server may take to answer" },
+  "diag-wait-ms": { value: "MS", help: "The default wait for diagnostics" },
+  "max-lines": { value: "N", help: `The most lines that one read returns (${MAX_RESULT_LINES})` },
+  debug: { env: "NVIM_MCP_DEBUG", help: "Trace on stderr" },
+  list: { help: "Print the running editors: directory, socket, URL" },
+  help: { help: "Print this help" },
+  version: { help: "Print the version" },
+} satisfies Record<string, Flag>;
+
+type Name = keyof typeof FLAGS;
+const RECORDS = Object.entries(FLAGS) as [Name, Flag][];
+
+/** The flag that grants each of the plugin's permissions in an embedded editor. */
+export const PERMISSION_FLAGS = {
+  edit: "allow-edit",
+  save: "allow-save",
+  execute: "allow-exec",
+  research: "allow-research",
+} as const;
+
+export interface Options {
+  mode: "auto" | "attach" | "embedded";
+  address?: string;
+  cwd: string;
+  port?: number;
+  token?: string;
+  nvim: string;
+  clean: boolean;
+  /** The permissions of an embedded editor. */
+  allowed: string[];
+  withheld: string[];
+  groups?: string[];
+  defaults: Defaults;
+  debug: boolean;
+}
+
+export function help(): string {
+  const rows = RECORDS.map(([name, { value = "", env, help }]) => {
+    return `  ${`--${name} ${value}`.padEnd(29)}${help}${env ? `\n${" ".repeat(31)}or $${env}` : ""}`;
+  });
+  return `Usage: nvim-mcp-server [flags]
+
+Serves Neovim to a coding agent over MCP. In auto mode it uses the address given, else $NVIM, else
+$NVIM_LISTEN_ADDRESS, else the running editor of this git work tree or directory, else a headless
+Neovim of its own. An attached editor's g:mcp_server_ globals decide what is allowed there.
+
+${rows.join("\n")}`;
+}
+
+/** The flags, and under them the environment. Each method throws a line for the user if a value is wrong. */
+export class Given {
+  private readonly values: Partial<Record<Name, string | boolean>>;
+
+  constructor(args: string[]) {
+    const options = RECORDS.map(([name, { value }]) => [name, { type: value ? "string" : "boolean" }]);
+    this.values = parseArgs({ args, options: Object.fromEntries(options) }).values;
+  }
+
+  hasFlag(name: Name): boolean {
+    return this.values[name] !== undefined;
+  }
+
+  text(name: Name): string | undefined {
+    const { env }: Flag = FLAGS[name];
+    if (this.values[name] === "") this.refuse(name, "given a value");
+    return this.values[name]?.toString() ?? ((env && process.env[env]) || undefined);
+  }
+
+  isOn(name: Name): boolean {
+    const text = this.text(name) ?? "0";
+    if (!/^(1|true|0|false)$/i.test(text)) this.refuse(name, "1, 0, true or false");
+    return /^(1|true)$/i.test(text);
+  }
+
+  /** The first choice is the default. */
+  oneOf<Choice extends string>(name: Name, ...choices: [Choice, ...Choice[]]): Choice {
+    const text = this.text(name) ?? choices[0];
+    return choices.find((choice) => choice === text) ?? this.refuse(name, choices.join(" or "));
+  }
+
+  number(name: Name, least: number, most: number): number | undefined {
+    const text = this.text(name);
+    if (text === undefined) return undefined;
+    const fits = /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most;
+    return fits ? Number(text) : this.refuse(name, `a number from ${least} to ${most}`);
+  }
+
+  refuse(name: Name, expected: string): never {
+    const { env = "" }: Flag = FLAGS[name];
+    const value = this.values[name] ?? process.env[env];
+    throw new Error(`${this.hasFlag(name) ? `--${name}` : env} must be ${expected}, not "${value}"`);
+  }
+}
+
+function chooseMode(given: Given): Pick<Options, "mode" | "address"> {
+  const mode = given.oneOf("mode", "auto", "attach", "embedded");
+  const address = given.text("address") ?? given.text("socket");
+  if (mode !== "embedded") return { mode, address };
+  if (!given.hasFlag("socket") && !given.hasFlag("address")) return { mode };
+  if (given.hasFlag("mode")) throw new Error("--mode embedded takes no address. Leave one of them out");
+  return { mode: "attach", address };
+}
+
+export function readOptions(given: Given): Options {
+  const cwd = given.text("cwd") ?? process.cwd();
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) given.refuse("cwd", "a directory");
+  const groups = given.text("tools")?.split(/\s*,\s*/);
+  if (groups?.some((group) => !GROUPS.includes(group))) given.refuse("tools", `a list of ${GROUPS.join(",")}`);
+  const nvim = given.text("nvim") ?? "nvim";
+  return {
+    ...chooseMode(given),
+    cwd: realpathSync(cwd),
+    port: given.number("port", 0, 65535),
+    token: process.env.NVIM_MCP_TOKEN || undefined,
+    // It is started in the project's directory, which need not be ours.
+    nvim: /[/\\]/.test(nvim) ? resolve(nvim) : nvim,
+    clean: given.oneOf("config-mode", "user", "minimal") === "minimal",
+    allowed: Object.entries(PERMISSION_FLAGS).flatMap(([permission, flag]) => (given.isOn(flag) ? [permission] : [])),
+    withheld: given.isOn("no-exec") ? ["execute"] : [],
+    groups,
+    defaults: {
+      maxLines: given.number("max-lines", 1, MAX_RESULT_LINES) ?? MAX_RESULT_LINES,
+      lspWaitMs: given.number("lsp-wait-ms", 1, MAX_WAIT_MS),
+      diagnosticsWaitMs: given.number("diag-wait-ms", 0, MAX_WAIT_MS),
+    },
+    debug: given.isOn("debug"),
+  };
+}

@@ -1,0 +1,50 @@
+import { messageOf, ToolError } from "../errors.ts";
+import { type Editor, withRun } from "../nvim/editor.ts";
+import { pinnedTo } from "../nvim/pinned.ts";
+import { VERSION } from "../version.ts";
+import { INSTRUCTIONS } from "./instructions.ts";
+import { type CallContext, callTool, type Service } from "./pipeline.ts";
+import { findTool, listTools } from "./registry.ts";
+import { listResources, RESOURCE_TEMPLATES, readResource } from "./resources.ts";
+
+const RESOURCE_NOT_FOUND = -32002;
+const INTERNAL_ERROR = -32603;
+
+export type Handlers = ReturnType<typeof createHandlers>;
+
+function incidental(editor: Editor): Editor {
+  return withRun(editor, (request, ...rest) => editor.run({ ...request, incidental: true }, ...rest));
+}
+
+/**
+ * What the server answers, whatever the transport and the protocol revision.
+ * `listChanged` says whether the transport can tell a client that the tool list changed.
+ */
+export function createHandlers(service: Service, listChanged = false) {
+  const { editor } = service;
+  const serviceOf = ({ project }: CallContext): Service =>
+    project === undefined ? service : { ...service, editor: pinnedTo(project, editor) };
+
+  return {
+    info: { name: "mcp-server.nvim", version: VERSION },
+    options: { capabilities: { tools: { listChanged }, resources: {} }, instructions: INSTRUCTIONS },
+    listTools: () => ({ tools: listTools(editor.settings) }),
+    async callTool(params: { name: string; arguments?: unknown }, call: CallContext) {
+      // It may be a tool that the user registered in an editor that we have not met yet.
+      if (editor.connect && !findTool(params.name, editor.settings)) await editor.connect();
+      return callTool(serviceOf(call), params.name, params.arguments, call);
+    },
+    listResourceTemplates: () => ({ resourceTemplates: RESOURCE_TEMPLATES }),
+    async listResources(call: CallContext) {
+      return { resources: await listResources({ ...service, editor: incidental(serviceOf(call).editor) }, call) };
+    },
+    async readResource(uri: string, call: CallContext) {
+      try {
+        return { contents: await readResource(serviceOf(call), uri, call) };
+      } catch (thrown) {
+        const missing = thrown instanceof ToolError && thrown.code === "NOT_FOUND";
+        throw Object.assign(new Error(messageOf(thrown)), { code: missing ? RESOURCE_NOT_FOUND : INTERNAL_ERROR });
+      }
+    },
+  };
+}

@@ -1,0 +1,81 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { join } from "node:path";
+import { ROOT } from "./attach.ts";
+import { type Connection, connectGuarded } from "./connection.ts";
+
+const QUIT_MS = 1000;
+const MAX_STDERR_LENGTH = 600;
+
+/**
+ * Neovim quits when its input closes, unless it is stuck in a loop. This outlives even our SIGKILL, and ends a
+ * stuck one a second after we have gone.
+ */
+const LAST_RESORT = `read _; for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$1" || exit; sleep 0.1; done; kill -9 "$1"`;
+
+export interface HeadlessOptions {
+  nvim: string;
+  clean: boolean;
+  cwd: string;
+  /** The plugin's options that the flags set, without their prefix. */
+  imposed: Record<string, unknown>;
+  trace(text: string): void;
+}
+
+function environment(imposed: object): NodeJS.ProcessEnv {
+  // These name the user's own editor, and some plugins would hand our files over to it.
+  const { NVIM, NVIM_LISTEN_ADDRESS, NVIM_MCP_URL, ...rest } = process.env;
+  return {
+    ...rest,
+    NVIM_MCP_EMBEDDED_SCRIPT: join(ROOT, "lua/mcp_server/embedded.lua"),
+    NVIM_MCP_EMBEDDED_OPTIONS: JSON.stringify(imposed),
+  };
+}
+
+/** The process of a headless Neovim that we own. */
+export class Headless {
+  readonly connection: Connection;
+  /** Settles with how it ended, as the rest of a sentence. */
+  readonly ended: Promise<string>;
+  private readonly child: ChildProcess;
+
+  constructor({ nvim, clean, cwd, imposed, trace }: HeadlessOptions) {
+    // Without swap and ShaDa files, it leaves nothing for the user's own editor to trip over.
+    const flags = ["--embed", "--headless", "-n", "-i", "NONE", ...(clean ? ["--clean"] : [])];
+    const detached = process.platform !== "win32";
+    const child = spawn(nvim, [...flags, "--cmd", "lua dofile(vim.env.NVIM_MCP_EMBEDDED_SCRIPT)"], {
+      cwd,
+      env: { ...environment(imposed), PWD: cwd },
+      detached,
+    });
+    this.child = child;
+    this.connection = connectGuarded(child.stdout, child.stdin);
+
+    let stderr = "";
+    child.stderr.on("data", (chunk) => {
+      trace(`nvim: ${chunk}`);
+      stderr = (stderr + chunk).slice(-MAX_STDERR_LENGTH);
+    });
+    const guard =
+      detached && child.pid
+        ? spawn("/bin/sh", ["-c", LAST_RESORT, "sh", String(child.pid)], { stdio: ["pipe", "ignore", "ignore"], detached })
+        : undefined;
+    guard?.on("error", (error) => trace(error.message));
+
+    this.ended = new Promise((resolve) => {
+      child.on("error", (error) => resolve(`could not be run (${error.message})`));
+      child.on("exit", (code, signal) => {
+        guard?.kill("SIGKILL");
+        const said = stderr.trim() && `, saying: ${stderr.trim().replace(/\s+/g, " ")}`;
+        resolve(`ended (${signal ?? `exit code ${code}`}${said})`);
+      });
+    });
+  }
+
+  /** Lets it quit by itself first, so that it stops its language servers and terminals. */
+  async stop(): Promise<void> {
+    this.child.stdin?.end();
+    const force = setTimeout(() => this.child.kill("SIGKILL"), QUIT_MS);
+    await this.ended;
+    clearTimeout(force);
+  }
+}
