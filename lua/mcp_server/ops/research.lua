@@ -1,0 +1,124 @@
+-- The gate's part of research: which folder, and which files in it. The host runs Gemini.
+local config = require("mcp_server.config")
+local errors = require("mcp_server.errors")
+local mentions = require("mcp_server.editor.mentions")
+local paths = require("mcp_server.editor.paths")
+local permissions = require("mcp_server.permissions")
+
+---@type table<string, mcp.Op>
+local M = {}
+
+---@param args { project_root?: string }
+---@return string
+local function named_root(args)
+  return paths.absolute(args.project_root or ".")
+end
+
+---Gemini is told what the root holds, so the root itself must pass the gate.
+---@param args { project_root?: string }
+---@return string root with its symlinks resolved
+local function checked_root(args)
+  local root = named_root(args)
+  local refusal = permissions.path_filter()(root)
+  if refusal then
+    errors.raise("PATH_NOT_ALLOWED", "Gemini would run in the project root, but %s", refusal)
+  elseif vim.fn.isdirectory(root) == 0 then
+    errors.raise("NOT_FOUND", "The project root %s is not a folder. Ask the user to correct PROJECT_ROOT.", root)
+  end
+  return paths.real(root)
+end
+
+---@param root string
+---@param input string
+---@return string
+local function from_root(root, input)
+  return paths.absolute((input:find("^/") or input:find("^~/")) and input or root .. "/" .. input)
+end
+
+---Raises unless the path lies in the root and may be read.
+---@param root string
+---@param input string
+---@return string path with its symlinks resolved
+local function inside(root, input)
+  local path = permissions.path((input == "" or paths.has_scheme(input)) and input or from_root(root, input))
+  local real = paths.real(path)
+  if not paths.inside_any(real, { root }) then
+    errors.raise("PATH_NOT_ALLOWED", "%s is outside the project root, %s. Name a path in it.", input, root)
+  end
+  return real
+end
+
+---@param root string
+---@return table project see Project in ts/research/project.ts
+local function describe(root)
+  local unsaved = {}
+  for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
+    if info.name ~= "" and paths.is_file_buffer(info.bufnr) and permissions.may_read(nil, info.bufnr) then
+      local real = paths.real(info.name)
+      unsaved[#unsaved + 1] = paths.inside_any(real, { root }) and real or nil
+    end
+  end
+  return { root = root, home = vim.uv.os_homedir(), deny = config.get("deny"), unsaved = unsaved }
+end
+
+M.quick_query = {
+  run = function(call, args)
+    call.target = "asked: " .. vim.fn.strcharpart(args.prompt:sub(1, 400):gsub("[%s%z]+", " "), 0, 48)
+    local root = checked_root(args)
+    local parts, unknown, complete = mentions.split(args.prompt, function(name)
+      local stat = vim.uv.fs_stat(from_root(root, name))
+      -- A name that leaves the root is refused whether or not it exists. `@/x` is often an import alias.
+      if stat or name:find("^%.%./") or name:find("^~/") then
+        return { path = inside(root, name), file = stat ~= nil and stat.type == "file" }
+      end
+    end)
+    return { project = describe(root), parts = parts, unknown = unknown, complete = complete }
+  end,
+}
+
+M.deep_research = M.quick_query
+
+M.analyze_directory = {
+  run = function(_, args)
+    local root = checked_root(args)
+    local directory = inside(root, args.path)
+    local stat = vim.uv.fs_stat(directory)
+    if not stat then
+      errors.raise("NOT_FOUND", "There is no folder %s. Give a path from the project root, %s.", args.path, root)
+    elseif stat.type ~= "directory" then
+      errors.raise("INVALID_ARGUMENT", "%s is not a folder. Ask about a file with quick_query.", args.path)
+    end
+    return { project = describe(root), directory = directory }
+  end,
+}
+
+M.validate_paths = {
+  run = function(_, args)
+    local root = checked_root(args)
+    return vim.tbl_map(function(input)
+      local allowed, result = pcall(inside, root, input)
+      if not allowed then
+        return { resolved = from_root(root, input), exists = false, allowed = false, reason = errors.describe(result) }
+      end
+      local exists = vim.uv.fs_stat(result) ~= nil
+      return { resolved = result, exists = exists, allowed = true, reason = not exists and "It does not exist." or nil }
+    end, args.paths)
+  end,
+}
+
+M.health_check = {
+  run = function(_, args)
+    local usable, root = pcall(checked_root, args)
+    return usable and { root = root } or { root = named_root(args), problem = errors.describe(root) }
+  end,
+}
+
+-- The host holds the chunks. The call comes here for the permission and the log.
+M.fetch_chunk = {
+  run = function(call, args)
+    call.target = args.cacheKey
+    return true
+  end,
+}
+
+return M
