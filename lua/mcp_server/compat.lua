@@ -1,6 +1,7 @@
 -- Everything that differs between Neovim 0.10, 0.11 and 0.12.
 local M = {}
 
+local has_0_11 = vim.fn.has("nvim-0.11") == 1
 local has_0_12 = vim.fn.has("nvim-0.12") == 1
 
 ---Whether nvim_buf_set_text() takes a line at the edge of a manual fold out of that fold.
@@ -8,5 +9,96 @@ M.set_text_shrinks_folds = not has_0_12
 
 ---@diagnostic disable-next-line: deprecated, undefined-field
 M.diff = vim.text and vim.text.diff or vim.diff
+
+---@param line string
+---@param encoding string "utf-8", "utf-16" or "utf-32"
+---@param units integer
+---@return integer bytes the same offset in bytes, at most the line's length
+function M.to_bytes(line, encoding, units)
+  if encoding == "utf-8" or units == 0 then
+    return math.min(units, #line)
+  end
+  ---@type function
+  local convert = vim.str_byteindex
+  local ok, bytes
+  if has_0_11 then
+    ok, bytes = pcall(convert, line, encoding, units)
+  else
+    ok, bytes = pcall(convert, line, units, encoding == "utf-16")
+  end
+  return ok and bytes or #line
+end
+
+---@param line string
+---@param encoding string
+---@param bytes integer
+---@return integer units the same offset in the encoding's units
+function M.to_units(line, encoding, bytes)
+  bytes = math.min(bytes, #line)
+  ---@type function
+  local convert = vim.str_utfindex
+  if encoding == "utf-8" then
+    return bytes
+  elseif has_0_11 then
+    return (convert(line, encoding, bytes))
+  end
+  return (select(encoding == "utf-16" and 2 or 1, convert(line, bytes)))
+end
+
+---@param client any a vim.lsp.Client, whose functions became methods in 0.11
+---@param method string
+---@param buf? integer
+---@return boolean
+function M.supports(client, method, buf)
+  if has_0_11 then
+    return client:supports_method(method, buf)
+  end
+  -- 0.10 answers true for a method that it has no capability for.
+  local capability = ({ ["textDocument/diagnostic"] = "diagnosticProvider" })[method]
+  if capability then
+    return client.server_capabilities[capability] ~= nil and client.server_capabilities[capability] ~= false
+  end
+  return client.supports_method(method, { bufnr = buf })
+end
+
+---@param client any
+---@param method string
+---@param params table
+function M.notify(client, method, params)
+  if has_0_11 then
+    client:notify(method, params)
+  else
+    client.notify(method, params)
+  end
+end
+
+---Sends the text changes that Neovim is holding back from a server.
+---@param client vim.lsp.Client
+function M.flush(client)
+  local found, tracking = pcall(require, "vim.lsp._changetracking")
+  if found and tracking.flush then
+    tracking.flush(client)
+  else
+    -- Any notification flushes, and servers must ignore one of this form.
+    M.notify(client, "$/flush", vim.empty_dict())
+  end
+end
+
+---@return table<string, { filetypes?: string[] }> configs of vim.lsp.enable(), which 0.10 lacks, by name
+function M.enabled_servers()
+  local configs = {}
+  ---@type any
+  local lsp = vim.lsp
+  for name in pairs(has_0_11 and lsp._enabled_configs or {}) do
+    configs[name] = lsp.config[name]
+  end
+  return configs
+end
+
+---@param namespace integer of vim.diagnostic
+---@return boolean
+function M.is_lsp_namespace(namespace)
+  return (vim.diagnostic.get_namespace(namespace).name or ""):find("^n?vim%.lsp%.") ~= nil
+end
 
 return M

@@ -4,6 +4,7 @@ local documents = require("mcp_server.editor.documents")
 local project = require("mcp_server.editor.project")
 local readiness = require("mcp_server.editor.readiness")
 local selection = require("mcp_server.editor.selection")
+local servers = require("mcp_server.editor.lsp.servers")
 local windows = require("mcp_server.editor.windows")
 
 local M = {}
@@ -45,6 +46,7 @@ function M.start(on_project_moved)
   on({ "BufUnload", "BufFilePost" }, function(event)
     disk.forget(event.buf)
   end)
+  servers.watch(on)
 end
 
 function M.stop()

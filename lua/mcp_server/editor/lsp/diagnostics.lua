@@ -1,0 +1,171 @@
+-- Diagnostics that are true for buffers' present text, or the knowledge that there are none such yet.
+local compat = require("mcp_server.compat")
+local freshness = require("mcp_server.editor.lsp.freshness")
+local inquiries = require("mcp_server.editor.lsp.inquiry")
+local listening = require("mcp_server.editor.lsp.listening")
+local servers = require("mcp_server.editor.lsp.servers")
+
+local api = vim.api
+local M = {}
+
+local WAIT_MS = 2000
+local STARTING_WAIT_MS = 10000
+
+M.SEVERITIES = { "error", "warn", "info", "hint" }
+
+---@class mcp.Diagnostic
+---@field path string
+---@field line integer
+---@field column integer
+---@field severity string
+---@field message string
+---@field source? string
+---@field code? string|integer
+---@field text? string of its line, to know it again after a change
+
+---What one server says of one buffer.
+---@class mcp.Check
+---@field client vim.lsp.Client
+---@field buf integer
+---@field tick? integer of the text that `items` are true for
+---@field items? lsp.Diagnostic[]
+---@field found? mcp.Diagnostic[] the same, as the agent sees them
+
+---@param buf integer
+---@return vim.lsp.Client[]
+function M.checkers(buf)
+  return vim.tbl_filter(freshness.checks_code, servers.of(buf))
+end
+
+---How long this call may wait for diagnostics.
+---@param call mcp.Call
+---@param buffers integer[]
+---@return number
+function M.wait_ms(call, buffers)
+  local starting = vim.iter(buffers):any(function(buf)
+    return vim.iter(M.checkers(buf)):any(function(client)
+      local heard = listening.to(client)
+      return not heard.warm and listening.age(client) < STARTING_WAIT_MS
+    end) or servers.expected(buf)
+  end)
+  return call.args.wait_ms or (starting and STARTING_WAIT_MS or WAIT_MS)
+end
+
+---@param check mcp.Check
+---@return mcp.Diagnostic[]
+local function describe(check)
+  local path = api.nvim_buf_get_name(check.buf)
+  return vim.tbl_map(function(item)
+    local start = item.range.start
+    local text = api.nvim_buf_get_lines(check.buf, start.line, start.line + 1, false)[1] or ""
+    return {
+      path = path,
+      line = start.line + 1,
+      column = compat.to_bytes(text, check.client.offset_encoding, start.character) + 1,
+      severity = M.SEVERITIES[item.severity] or "error",
+      message = type(item.message) == "table" and item.message.value or item.message,
+      source = item.source ~= vim.NIL and item.source or check.client.name,
+      code = item.code ~= vim.NIL and item.code or nil,
+      text = text,
+    }
+  end, check.items)
+end
+
+---@param check mcp.Check
+---@return boolean
+function M.is_fresh(check)
+  return check.found ~= nil and api.nvim_buf_is_loaded(check.buf) and api.nvim_buf_get_changedtick(check.buf) == check.tick
+end
+
+---@param inquiry mcp.Inquiry
+---@param check mcp.Check
+---@param hints? boolean
+function M.fill(inquiry, check, hints)
+  local client, buf = check.client, check.buf
+  inquiry:wait_for(function()
+    return client.initialized or client.rpc.is_closing()
+  end)
+  while api.nvim_buf_is_loaded(buf) and not client.rpc.is_closing() do
+    local tick = api.nvim_buf_get_changedtick(buf)
+    local items = freshness.strategy(client, buf).diagnostics(inquiry, buf, hints)
+    if api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_changedtick(buf) == tick then
+      check.tick, check.items = tick, items
+      check.found = items and describe(check)
+      inquiry.heard.warm = inquiry.heard.warm or items ~= nil
+      return
+    end
+  end
+end
+
+---Fills in as many checks as can be by the deadline.
+---@param call mcp.Call
+---@param checks mcp.Check[]
+---@param deadline number
+---@param hints? boolean also those that take a request of their own
+function M.collect(call, checks, deadline, hints)
+  local talks = vim.tbl_map(function(check)
+    return {
+      client = check.client,
+      run = function(inquiry)
+        M.fill(inquiry, check, hints)
+      end,
+    }
+  end, checks)
+  inquiries.run(call, talks, deadline)
+end
+
+---@param buffers integer[]
+---@return mcp.Check[] checks
+---@return vim.lsp.Client[] clients
+function M.checks_of(buffers)
+  local checks, clients = {}, {}
+  for _, buf in ipairs(buffers) do
+    for _, client in ipairs(api.nvim_buf_is_loaded(buf) and M.checkers(buf) or {}) do
+      checks[#checks + 1] = { client = client, buf = buf }
+      clients[#clients + 1] = not vim.list_contains(clients, client) and client or nil
+    end
+  end
+  return checks, clients
+end
+
+---What linters that are not language servers last reported.
+---@param buf integer
+---@return mcp.Diagnostic[]
+function M.of_linters(buf)
+  local found = {}
+  for _, one in ipairs(package.loaded["vim.diagnostic"] and vim.diagnostic.get(buf) or {}) do
+    if not compat.is_lsp_namespace(one.namespace) then
+      found[#found + 1] = {
+        path = api.nvim_buf_get_name(buf),
+        line = one.lnum + 1,
+        column = one.col + 1,
+        severity = M.SEVERITIES[one.severity] or "error",
+        message = one.message,
+        source = one.source,
+        code = one.code,
+      }
+    end
+  end
+  return found
+end
+
+---Sorts in place, the gravest first, and drops what the agent does not need.
+---@param found mcp.Diagnostic[]
+---@return mcp.Diagnostic[]
+function M.for_agent(found)
+  local rank = { error = 1, warn = 2, info = 3, hint = 4 }
+  for _, one in ipairs(found) do
+    one.text = nil
+  end
+  table.sort(found, function(a, b)
+    for _, key in ipairs({ "severity", "path", "line", "column", "message" }) do
+      if a[key] ~= b[key] then
+        return key == "severity" and rank[a[key]] < rank[b[key]] or key ~= "severity" and a[key] < b[key]
+      end
+    end
+    return false
+  end)
+  return found
+end
+
+return M

@@ -1,0 +1,192 @@
+-- What each server says unasked: diagnostics, progress, messages and edits. The user's handlers still run.
+local M = {}
+
+local MAX_PUSHES = 2000
+
+---@class mcp.Push
+---@field items lsp.Diagnostic[]
+---@field version? integer
+---@field at number
+---@field previous? lsp.Diagnostic[] the items that it replaced
+
+---@class mcp.Heard
+---@field since number when listening began
+---@field late? boolean the server was running before that
+---@field warm? boolean it has given a true answer, so it is past its start
+---@field analysed? boolean it has pushed diagnostics, or asked for them to be pulled
+---@field versioned? boolean whether its pushes name the version of the text; nil until that is known
+---@field refreshes integer
+---@field pushes table<string, mcp.Push> by path
+---@field push_count integer
+---@field sent table<string, number> when each file's text was last sent, by path
+---@field sent_before table<string, number> the `sent` time before that one
+---@field settled table<string, number> the `sent` time of the text whose diagnostics are known to be final
+---@field work table<any, lsp.WorkDoneProgressBegin> in progress, by token
+---@field worked_at number
+---@field hushed table<mcp.Call, true> calls that are talking to it
+---@field hushed_until number
+---@field on_edit? fun(edit: lsp.WorkspaceEdit): lsp.ApplyWorkspaceEditResult
+---@field waiters table<function, true>
+---@field handlers table<string, function>
+
+---@type table<vim.lsp.Client, mcp.Heard>
+local heard = setmetatable({}, { __mode = "k" })
+---@type table<vim.lsp.Client, number>
+local first_seen = setmetatable({}, { __mode = "k" })
+
+---@return number milliseconds
+function M.now()
+  return vim.uv.hrtime() / 1e6
+end
+
+---@param client vim.lsp.Client
+---@return number milliseconds since the client was first noticed
+function M.age(client)
+  first_seen[client] = first_seen[client] or M.now()
+  return M.now() - first_seen[client]
+end
+
+---@param state mcp.Heard
+---@return boolean
+local function is_hushed(state)
+  return next(state.hushed) ~= nil or M.now() < state.hushed_until
+end
+
+---@param state mcp.Heard
+---@param params { message: string }
+local function divert_message(state, params)
+  for call in pairs(state.hushed) do
+    call:notice("A language server says: " .. vim.fn.strcharpart(tostring(params.message), 0, 200))
+  end
+  return is_hushed(state) and vim.NIL or nil
+end
+
+---Each sees a message first. One that returns a value has answered it, and the user's handler does not run.
+---@type table<string, fun(state: mcp.Heard, params: any): any>
+local TAPS = {
+  ["textDocument/publishDiagnostics"] = function(state, params)
+    local path = vim.uri_to_fname(params.uri)
+    local before, version = state.pushes[path], tonumber(params.version)
+    state.analysed = true
+    if version or #params.diagnostics > 0 then
+      state.versioned = version ~= nil
+    end
+    if state.sent[path] or before or state.push_count < MAX_PUSHES then
+      state.push_count = state.push_count + (before and 0 or 1)
+      local items = vim.list_slice(params.diagnostics)
+      state.pushes[path] = { items = items, version = version, at = M.now(), previous = before and before.items }
+    end
+  end,
+  ["$/progress"] = function(state, params)
+    local kind = type(params.value) == "table" and params.value.kind
+    if kind == "begin" or kind == "end" then
+      state.work[params.token], state.worked_at = kind == "begin" and params.value or nil, M.now()
+    end
+  end,
+  ["workspace/diagnostic/refresh"] = function(state)
+    state.analysed, state.refreshes = true, state.refreshes + 1
+  end,
+  ["workspace/applyEdit"] = function(state, params)
+    return state.on_edit and state.on_edit(params.edit)
+  end,
+  ["window/showMessage"] = divert_message,
+  ["window/showMessageRequest"] = divert_message,
+  ["window/showDocument"] = function(state)
+    return is_hushed(state) and { success = false } or nil
+  end,
+  -- After a refactoring, TypeScript asks the editor to prompt for a name.
+  ["_typescript.rename"] = function(state)
+    return is_hushed(state) and vim.NIL or nil
+  end,
+}
+
+---@param state mcp.Heard
+---@param method string
+---@param theirs? function
+---@return function
+local function chained(state, method, theirs)
+  return function(problem, params, ...)
+    local ok, answer = pcall(TAPS[method], state, params)
+    for waiter in pairs(state.waiters) do
+      vim.schedule(waiter)
+    end
+    local handler = theirs or vim.lsp.handlers[method]
+    if ok and answer ~= nil then
+      return answer
+    elseif handler then
+      return handler(problem, params, ...)
+    end
+    return vim.NIL
+  end
+end
+
+---Starts listening to a client, if that has not happened yet.
+---@param client vim.lsp.Client
+---@return mcp.Heard
+function M.to(client)
+  local state = heard[client]
+  if not state then
+    M.age(client)
+    -- stylua: ignore
+    state = {
+      since = M.now(), refreshes = 0, pushes = {}, push_count = 0, sent = {}, sent_before = {},
+      settled = {}, work = {}, worked_at = 0, hushed = {}, hushed_until = 0, waiters = {}, handlers = {},
+    }
+    heard[client] = state
+    -- The table belongs to the user's config, which other clients may share.
+    client.handlers = setmetatable(vim.tbl_extend("keep", client.handlers, {}), getmetatable(client.handlers))
+  end
+  for method in pairs(TAPS) do
+    if not state.handlers[method] or client.handlers[method] ~= state.handlers[method] then
+      state.handlers[method] = chained(state, method, client.handlers[method])
+      client.handlers[method] = state.handlers[method]
+    end
+  end
+  return state
+end
+
+---Listens to a server that was already running. What it said before is taken from the editor.
+---@param client vim.lsp.Client
+function M.join_late(client)
+  local state = M.to(client)
+  state.late, state.since, state.sent, state.settled, state.work = true, M.now(), {}, {}, {}
+  for token, title in pairs(client.progress.pending) do
+    state.work[token] = { kind = "begin", title = title }
+  end
+  local namespace = vim.lsp.diagnostic.get_namespace(client.id, false)
+  for buf in pairs(client.attached_buffers) do
+    local items = vim.tbl_map(function(diagnostic)
+      return vim.tbl_get(diagnostic, "user_data", "lsp")
+    end, vim.diagnostic.get(buf, { namespace = namespace }))
+    local path = vim.api.nvim_buf_get_name(buf)
+    state.pushes[path] = { items = items, at = M.now() }
+  end
+end
+
+---@param client_id integer
+---@param method string
+---@param params table
+function M.on_sent(client_id, method, params)
+  local closed = method == "textDocument/didClose"
+  local client = vim.lsp.get_client_by_id(client_id)
+  if client and (closed or method == "textDocument/didChange" or method == "textDocument/didOpen") then
+    local state, path = M.to(client), vim.uri_to_fname(params.textDocument.uri)
+    state.sent_before[path] = method == "textDocument/didChange" and (state.sent[path] or state.since) or nil
+    state.sent[path] = not closed and M.now() or nil
+  end
+end
+
+---Keeps a server's messages and questions from the user until the call ends. The agent gets them instead.
+---@param call mcp.Call
+---@param client vim.lsp.Client
+function M.hush(call, client)
+  local state = M.to(client)
+  if not state.hushed[call] then
+    state.hushed[call] = true
+    call:on_end(function()
+      state.hushed[call] = nil
+    end)
+  end
+end
+
+return M

@@ -1,0 +1,97 @@
+-- Files that move, appear or go: the import updates that servers offer, and telling them afterwards.
+local compat = require("mcp_server.compat")
+local disk = require("mcp_server.editor.disk")
+local files = require("mcp_server.editor.files")
+local listening = require("mcp_server.editor.lsp.listening")
+local resolver = require("mcp_server.editor.resolver")
+local servers = require("mcp_server.editor.lsp.servers")
+
+local M = {}
+
+local MAX_SOURCE_BYTES = 2 * 1024 * 1024
+local CREATED, DELETED = 1, 3
+-- lua-language-server answers a move with a question for the user.
+local HUSH_MS = 3000
+
+---@param client vim.lsp.Client
+---@param operation "willRename"|"didRename"
+---@param path string
+---@return boolean
+local function wants(client, operation, path)
+  local filters = vim.tbl_get(client.server_capabilities or {}, "workspace", "fileOperations", operation, "filters")
+  return vim.iter(filters or {}):any(function(filter)
+    local ok, glob = pcall(vim.glob.to_lpeg, filter.pattern.glob)
+    return filter.pattern.matches ~= "folder" and (not ok or glob:match(path) ~= nil)
+  end)
+end
+
+---@param from string
+---@param to string
+---@return lsp.RenameFilesParams
+local function renaming(from, to)
+  return { files = { { oldUri = vim.uri_from_fname(from), newUri = vim.uri_from_fname(to) } } }
+end
+
+---Loads a source file that is about to move or go, so that its servers attach.
+---@param call mcp.Call
+---@param path string
+---@return integer? buf
+function M.attach(call, path)
+  local is_source = vim.filetype.match({ filename = path }) and pcall(disk.check_loadable, path, MAX_SOURCE_BYTES)
+  return is_source and resolver.file(call, path) or files.loaded_buffer(path)
+end
+
+---@param call mcp.Call
+---@param from string
+---@param to string
+---@return mcp.FilePlan[] plan of the edits that must go with the move
+function M.import_updates(call, from, to)
+  files.check_single(from, "move")
+  files.check_free(to)
+  local buf = M.attach(call, from)
+  if not buf or (#servers.of(buf) == 0 and not servers.expected(buf)) then
+    return {}
+  end
+  local requests = require("mcp_server.editor.lsp.requests")
+  local workspace_edit = require("mcp_server.editor.lsp.workspace_edit")
+  local clients = vim.tbl_filter(function(client)
+    return wants(client, "willRename", from)
+  end, servers.offering(call, buf, "workspace/willRenameFiles"))
+  if #clients == 0 then
+    call:notice("No language server offers to update imports for this file. Search for them.")
+    return {}
+  end
+  return (
+    workspace_edit.plan(workspace_edit.request(call, function()
+      local answer = requests.ask(call, clients, function(inquiry)
+        requests.await_project(call, inquiry, buf)
+        local edit, problem = inquiry:ask("workspace/willRenameFiles", renaming(from, to))
+        return not workspace_edit.is_empty(edit) and edit or nil, problem
+      end)[1]
+      return answer and answer.client, answer and answer.result
+    end))
+  )
+end
+
+---Tells the servers what a change did on disk. Neovim watches no files for them on most systems.
+---@param outcome mcp.Outcome
+function M.announce(outcome)
+  for _, client in ipairs(servers.all()) do
+    local changes = {}
+    for _, file in ipairs(client.initialized and outcome.files or {}) do
+      if file.from and wants(client, "didRename", file.from) then
+        listening.to(client).hushed_until = listening.now() + HUSH_MS
+        compat.notify(client, "workspace/didRenameFiles", renaming(file.from, file.path))
+      end
+      changes[#changes + 1] = file.from and { uri = vim.uri_from_fname(file.from), type = DELETED } or nil
+      if file.action ~= "edit" and not file.unsaved then
+        changes[#changes + 1] = { uri = vim.uri_from_fname(file.path), type = file.action == "delete" and DELETED or CREATED }
+      end
+    end
+    if #changes > 0 then
+      compat.notify(client, "workspace/didChangeWatchedFiles", { changes = changes })
+    end
+  end
+end
+
+return M

@@ -1,0 +1,221 @@
+local actions = require("mcp_server.editor.lsp.actions")
+local change = require("mcp_server.editor.change")
+local commands = require("mcp_server.editor.lsp.commands")
+local diagnostics = require("mcp_server.editor.lsp.diagnostics")
+local errors = require("mcp_server.errors")
+local formatting = require("mcp_server.editor.lsp.formatting")
+local listening = require("mcp_server.editor.lsp.listening")
+local locations = require("mcp_server.editor.lsp.locations")
+local paths = require("mcp_server.editor.paths")
+local permissions = require("mcp_server.permissions")
+local rename = require("mcp_server.editor.lsp.rename")
+local requests = require("mcp_server.editor.lsp.requests")
+local resolver = require("mcp_server.editor.resolver")
+local servers = require("mcp_server.editor.lsp.servers")
+local stale = require("mcp_server.editor.stale")
+local symbols = require("mcp_server.editor.lsp.symbols")
+local workspace_edit = require("mcp_server.editor.lsp.workspace_edit")
+
+local api = vim.api
+
+---@type table<string, mcp.Op>
+local M = {}
+
+-- With wait_ms 0, there is still time for what is known already.
+local MIN_WAIT_MS = 20
+local STALL_MS = 500
+
+---@param call mcp.Call
+---@param args table<string, any>
+---@return integer[]
+local function buffers_to_check(call, args)
+  local named = args.buffer_id or args.buffer_path
+  if named and args.paths then
+    errors.raise("INVALID_ARGUMENT", "Give either paths or a buffer, not both.")
+  elseif named then
+    return { resolver.buffer(call, args) }
+  end
+  local buffers = {}
+  for _, path in ipairs(args.paths or {}) do
+    local buf = resolver.file(call, path)
+    buffers[#buffers + 1] = not vim.list_contains(buffers, buf) and buf or nil
+  end
+  return args.paths and buffers
+    or vim.tbl_filter(function(buf)
+      return api.nvim_buf_is_loaded(buf) and paths.is_file_buffer(buf) and permissions.may_read(call, buf)
+    end, api.nvim_list_bufs())
+end
+
+M.get_diagnostics = {
+  run = function(call, args)
+    local buffers = buffers_to_check(call, args)
+    local wait_ms = math.max(diagnostics.wait_ms(call, buffers), MIN_WAIT_MS)
+    local deadline = listening.now() + wait_ms
+    call:provisional({ status = "pending", diagnostics = {} }, wait_ms + STALL_MS)
+    servers.await_attach(call, buffers, deadline)
+    local checks, clients = diagnostics.checks_of(buffers)
+    servers.sync_with_disk(call, clients)
+    diagnostics.collect(call, checks, deadline, true)
+
+    local found, waiting, served = {}, {}, {}
+    for _, check in ipairs(checks) do
+      served[check.buf] = true
+      if diagnostics.is_fresh(check) then
+        vim.list_extend(found, check.found)
+      else
+        waiting[#waiting + 1] = check.client
+      end
+    end
+    for _, buf in ipairs(vim.tbl_filter(api.nvim_buf_is_loaded, buffers)) do
+      vim.list_extend(found, diagnostics.of_linters(buf))
+      if args.paths and #checks > 0 and not served[buf] then
+        call:notice(("No language server checks %s."):format(paths.display_name(buf)))
+      end
+    end
+    if #waiting > 0 then
+      call:notice(("Pending: %s. Call again, with a larger wait_ms."):format(servers.names(waiting)))
+    end
+    local wanted = vim.list_slice(diagnostics.SEVERITIES, 1, vim.fn.index(diagnostics.SEVERITIES, args.severity or "hint") + 1)
+    local pending = #waiting > 0 or vim.iter(buffers):any(servers.expected)
+    return {
+      status = pending and "pending" or #checks > 0 and "complete" or "no_server",
+      diagnostics = diagnostics.for_agent(vim.tbl_filter(function(one)
+        return vim.list_contains(wanted, one.severity)
+      end, found)),
+    }
+  end,
+}
+
+M.find_locations = {
+  run = function(call, args)
+    return locations.find(call, resolver.buffer(call, args), args)
+  end,
+}
+
+M.get_hover = {
+  run = function(call, args)
+    return locations.hover(call, resolver.buffer(call, args), args)
+  end,
+}
+
+M.get_symbols = {
+  run = function(call, args)
+    if not args.query then
+      return symbols.outline(call, resolver.buffer(call, args))
+    end
+    local buf = (args.buffer_id or args.buffer_path) and resolver.buffer(call, args) or nil
+    return symbols.in_workspace(call, buf, args.query)
+  end,
+}
+
+M.preview_rename = {
+  run = function(call, args)
+    return rename.diff(rename.draft(call, resolver.buffer(call, args), args, true))
+  end,
+}
+
+---The buffer of a changing tool, after the checks that should come before any server is asked.
+---@param call mcp.Call
+---@param args table<string, any>
+---@return integer buf
+local function editable(call, args)
+  change.wants_save(call)
+  local buf = resolver.buffer(call, args)
+  permissions.check_file_buffer(buf)
+  -- A bare line and column say nothing about what the agent meant to find there.
+  if args.line and not args.symbol and args.line <= api.nvim_buf_line_count(buf) then
+    stale.check(call, buf, args.line, args.line)
+  end
+  return buf
+end
+
+---@param call mcp.Call
+---@param drafts mcp.Draft[]
+---@param summary table<string, any>
+---@return table
+local function apply(call, drafts, summary)
+  local plan, touches_disk = workspace_edit.plan(drafts)
+  if #plan == 0 then
+    return summary
+  end
+  return change.make(call, function()
+    return plan
+  end, {
+    save = touches_disk,
+    finish = function(outcome)
+      return vim.tbl_extend("error", summary, { change = outcome })
+    end,
+  })
+end
+
+M.rename_symbol = {
+  needs = "edit",
+  run = function(call, args)
+    local drafts, counts = rename.draft(call, editable(call, args), args), {}
+    for _, draft in ipairs(drafts) do
+      counts[#counts + 1] = draft.count > 0 and { path = draft.path or draft.origin, count = draft.count } or nil
+    end
+    return apply(call, drafts, { counts = counts })
+  end,
+}
+
+M.list_code_actions = {
+  run = function(call, args)
+    return actions.list(call, resolver.buffer(call, args), args)
+  end,
+}
+
+M.apply_code_action = {
+  needs = "edit",
+  run = function(call, args)
+    if not args.title and not args.index then
+      errors.raise("INVALID_ARGUMENT", "Give title or index, from list_code_actions.")
+    end
+    local buf = editable(call, args)
+    local offered, ticks = actions.at(call, buf, args)
+    local chosen = actions.choose(call, buf, offered, args)
+    local client, action = chosen.client, actions.resolve(call, chosen, buf)
+    local command = commands.of(call, client, action)
+    if requests.has_changed(buf, ticks[buf]) then
+      requests.raise_stale(buf)
+    end
+    local result = { title = action.title }
+    if not workspace_edit.is_empty(action.edit) then
+      workspace_edit.check(call, action.edit)
+      local drafts = workspace_edit.draft(call, client, { action.edit }, ticks)
+      if command then
+        return change.make_in_two_steps(call, drafts)
+      end
+      result = apply(call, drafts, result)
+    elseif command then
+      local edits = commands.run(call, client, command)
+      result = apply(call, workspace_edit.draft(call, client, edits, ticks), { title = action.title, command = command.command })
+    end
+    return result
+  end,
+}
+
+M.format_buffer = {
+  needs = "edit",
+  run = function(call, args)
+    local buf = editable(call, args)
+    local count = api.nvim_buf_line_count(buf)
+    local range = (args.start_line or args.end_line) and { args.start_line or 1, math.min(args.end_line or count, count) }
+    if range and range[1] > range[2] then
+      errors.raise("INVALID_ARGUMENT", "start_line must not be after end_line, or after the last line, %d.", count)
+    end
+    local plan, formatter = formatting.plan(call, buf, range or nil)
+    if #plan.edits == 0 then
+      return { formatter = formatter }
+    end
+    return change.make(call, function()
+      return { plan }
+    end, {
+      finish = function(outcome)
+        return { formatter = formatter, change = outcome }
+      end,
+    })
+  end,
+}
+
+return M
