@@ -44,20 +44,22 @@ const getBuffer = defineTool({
   name: "get_buffer",
   group: "core",
   effect: "read",
-  description: "Read a buffer or any file as numbered lines, with the user's unsaved changes.",
+  description: "Read a buffer or any file as numbered lines, with the user's unsaved changes. symbol (Parser.parse) reads just that.",
   reference: {
     result:
       "`Buffer 3: /abs/path (120 lines)`, then lines as `7: text`. The range is clamped to the buffer. " +
-      "`start_column` reads on in a line that was too long for one result.",
+      "`start_column` reads on in a line that was too long for one result. `symbol` stands in for the range.",
   },
   input: {
     ...BUF,
     start_line: integer.optional(),
     end_line: integer.optional(),
     start_column: positive.optional(),
+    symbol: z.string().min(1, "must not be empty").optional(),
   },
   async run(args, context) {
-    const limits = { max_lines: context.defaults.maxLines, max_bytes: MAX_RESULT_BYTES };
+    const { maxLines, lspWaitMs } = context.defaults;
+    const limits = { max_lines: maxLines, max_bytes: MAX_RESULT_BYTES, lsp_wait_ms: lspWaitMs };
     const { buffer, name, line_count, first, text } = await context.op<BufferText>({ ...args, ...limits });
     let result = `Buffer ${buffer}: ${name} (${line_count} lines)`;
     let number = first;

@@ -3,6 +3,7 @@ import { BUF, CHANGE, integer, offset, positive } from "./fields.ts";
 import { describeOutcome, type Outcome } from "./outcome.ts";
 import { defineTool } from "./record.ts";
 import { list } from "./results.ts";
+import { withWaits } from "./waits.ts";
 
 const REPLACEMENT = {
   old_text: z.string().min(1, "must not be empty; to add text, replace a neighbouring line with itself and more"),
@@ -30,12 +31,13 @@ const editBuffer = defineTool({
   group: "core",
   effect: "change",
   description:
-    "Replace, insert or delete lines. Insert goes after start_line (0: top). STALE if the lines moved since you " +
-    "read them, unless expected_text gives their present text.",
+    "Replace, insert or delete lines, or a symbol's lines. Insert goes after start_line (0: top). STALE if the " +
+    "lines moved since you read them, unless expected_text gives their present text.",
   reference: {
     result:
       "`Replaced lines 2-3 with 1 lines`, `Inserted 2 lines after line 0` or `Deleted lines 2-3`, then the change. " +
-      "`end_line` defaults to `start_line`. For an insert, `expected_text` is the text of `start_line`.",
+      "`end_line` defaults to `start_line`. For an insert, `expected_text` is the text of `start_line`. " +
+      "`symbol`, such as `Parser.parse`, stands in for the range; an insert goes after it.",
     needs: "edit",
   },
   input: {
@@ -45,10 +47,11 @@ const editBuffer = defineTool({
     end_line: integer.optional(),
     new_lines: z.array(z.string()).optional(),
     expected_text: z.string().optional(),
+    symbol: z.string().min(1, "must not be empty").optional(),
     ...CHANGE,
   },
   async run(args, context) {
-    const { first, last, count, change } = await context.op<Replaced & { first: number; last: number }>(args);
+    const { first, last, count, change } = await context.op<Replaced & { first: number; last: number }>(withWaits(args, context));
     const heading = {
       replace: `Replaced lines ${first}-${last} with ${count} lines`,
       insert: `Inserted ${count} lines after line ${last}`,
@@ -72,7 +75,7 @@ const editText = defineTool({
   },
   input: { ...BUF, ...REPLACEMENT, ...CHANGE },
   async run(args, context) {
-    const result = await context.op<Replaced>(args);
+    const result = await context.op<Replaced>(withWaits(args, context));
     return describeOutcome(replaced(result), result.change, context);
   },
 });
@@ -85,7 +88,7 @@ const applyEdits = defineTool({
   reference: { result: "`Replaced 5 matches`, then the change.", needs: "edit" },
   input: { edits: z.array(z.strictObject({ path: z.string(), ...REPLACEMENT })).min(1), ...CHANGE },
   async run(args, context) {
-    const result = await context.op<Replaced>(args);
+    const result = await context.op<Replaced>(withWaits(args, context));
     return describeOutcome(replaced(result), result.change, context);
   },
 });
@@ -110,7 +113,7 @@ const manageFile = defineTool({
   },
   async run(args, context) {
     const heading = { create: "Created", move: "Moved", delete: "Deleted" }[args.action];
-    return describeOutcome(`${heading} ${args.path}`, await context.op<Outcome>(args), context);
+    return describeOutcome(`${heading} ${args.path}`, await context.op<Outcome>(withWaits(args, context)), context);
   },
 });
 
@@ -141,7 +144,7 @@ const undoChange = defineTool({
   },
   input: { id: positive.optional(), ...CHANGE },
   async run(args, context) {
-    const outcome = await context.op<Outcome>(args);
+    const outcome = await context.op<Outcome>(withWaits(args, context));
     return describeOutcome(`Undid change ${outcome.id}`, outcome, context);
   },
 });

@@ -1,10 +1,14 @@
--- What every changing tool shares: waiting for the editor, the CHANGE arguments, and the transaction.
+-- What every changing tool shares: waiting for the editor, the CHANGE arguments, the transaction, the diagnostics.
 local config = require("mcp_server.config")
 local permissions = require("mcp_server.permissions")
+local preflight = require("mcp_server.editor.preflight")
 local readiness = require("mcp_server.editor.readiness")
+local servers = require("mcp_server.editor.lsp.servers")
 local transaction = require("mcp_server.editor.transaction")
 
 local M = {}
+
+local STALL_MS = 500
 
 ---Whether the call asks for its change to be saved. Raises at once if that is not allowed.
 ---@param call mcp.Call
@@ -41,15 +45,77 @@ local function plan_when_ready(call, make_plan)
   end
 end
 
----Makes a change. `make_plan` only reads and never awaits slow work: it is called again whenever it, or the
----editor, had to be waited for.
+---@class mcp.ChangeOptions: mcp.TransactionOptions
+---@field result? fun(outcome: mcp.Outcome): any the op's value, which holds the outcome; the outcome itself if absent
+---@field follow_up? fun(): mcp.FilePlan[], boolean more for the same change, and whether that must be saved.
+---It runs once the first plan is applied, and may await.
+
+---Whether a language server may have something to say about the plan's files. Decided without loading vim.lsp.
+---@param plan mcp.FilePlan[]
+---@return boolean
+local function concerns_servers(plan)
+  return package.loaded["vim.lsp"] ~= nil
+    and vim.iter(plan):any(function(entry)
+      return not entry.buf or #servers.of(entry.buf) > 0 or servers.expected(entry.buf)
+    end)
+end
+
+---Learns the diagnostics before the change. That takes time, so the plan is made again afterwards.
 ---@param call mcp.Call
 ---@param make_plan fun(): mcp.FilePlan[]
----@param opts mcp.TransactionOptions `save` forces saving; else the call's arguments decide
+---@param plan mcp.FilePlan[]
+---@param save? boolean
+---@return mcp.FilePlan[] plan
+---@return mcp.Baseline baseline
+local function with_baseline(call, make_plan, plan, save)
+  local impact = require("mcp_server.editor.lsp.impact")
+  -- A change that will be refused should not wait for a server first.
+  preflight.check(call, plan, save)
+  local baseline = impact.start(call, plan)
+  repeat
+    impact.take_baseline(call, baseline, plan)
+    plan = plan_when_ready(call, make_plan)
+  until not impact.is_outdated(baseline)
+  return plan, baseline
+end
+
+---@param call mcp.Call
+---@param plan mcp.FilePlan[]
+---@param opts mcp.TransactionOptions
 ---@return mcp.Outcome
+local function commit(call, plan, opts)
+  local outcome = transaction.run(call, plan, opts)
+  if package.loaded["vim.lsp"] then
+    require("mcp_server.editor.lsp.moves").announce(outcome)
+  end
+  return outcome
+end
+
+---Makes a change, and waits for the diagnostics that it causes. `make_plan` only reads and never awaits slow
+---work: it is called again whenever it, or the editor, had to be waited for.
+---@param call mcp.Call
+---@param make_plan fun(): mcp.FilePlan[]
+---@param opts mcp.ChangeOptions `save` forces saving; else the call's arguments decide
+---@return any result
 function M.make(call, make_plan, opts)
   opts.save = M.wants_save(call) or opts.save
-  return transaction.run(call, plan_when_ready(call, make_plan), opts)
+  local plan, baseline = plan_when_ready(call, make_plan), nil
+  local checking = call.args.wait_ms ~= 0
+  if checking and concerns_servers(plan) then
+    plan, baseline = with_baseline(call, make_plan, plan, opts.save)
+  end
+  local outcome = commit(call, plan, opts)
+  local result = opts.result and opts.result(outcome) or outcome
+  -- A new file may have started the session's first server.
+  if baseline or (checking and concerns_servers(plan)) then
+    local impact = require("mcp_server.editor.lsp.impact")
+    baseline = baseline or impact.start(call, plan)
+    -- The change is made, and the agent must hear so even if a prompt now stalls the editor.
+    outcome.diagnostics = { status = "pending" }
+    call:provisional(result, impact.time_left(baseline) + STALL_MS)
+    outcome.diagnostics = impact.measure(call, baseline, outcome)
+  end
+  return result
 end
 
 return M

@@ -55,6 +55,10 @@ end
 M.get_buffer = {
   run = function(call, args)
     local buf = resolver.buffer(call, args)
+    if args.symbol then
+      local symbol = require("mcp_server.editor.lsp.symbols").lines(call, buf, args)
+      args.start_line, args.end_line = symbol.first, symbol.last
+    end
     local count = api.nvim_buf_line_count(buf)
     local first = math.max(1, math.min(args.start_line or 1, count))
     local wanted = math.max(1, math.min(args.end_line or count, count))

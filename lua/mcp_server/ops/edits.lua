@@ -4,6 +4,7 @@ local journal = require("mcp_server.journal")
 local matching = require("mcp_server.editor.matching")
 local paths = require("mcp_server.editor.paths")
 local permissions = require("mcp_server.permissions")
+local preflight = require("mcp_server.editor.preflight")
 local resolver = require("mcp_server.editor.resolver")
 local revert = require("mcp_server.journal.revert")
 local stale = require("mcp_server.editor.stale")
@@ -20,6 +21,8 @@ local M = {}
 local function editable(call, args)
   local buf = resolver.buffer(call, args)
   permissions.check_file_buffer(buf)
+  -- The plan is made again after a wait, and the user may be in another buffer by then.
+  args.buffer_id = not args.buffer_path and buf or args.buffer_id
   return buf
 end
 
@@ -72,7 +75,7 @@ local function checked_range(call, buf, args)
   local first = args.start_line
   local last = not inserts and args.end_line or first
   if not first then
-    errors.raise("INVALID_ARGUMENT", "%s needs start_line.", args.action)
+    errors.raise("INVALID_ARGUMENT", "%s needs start_line or symbol.", args.action)
   elseif last < first then
     errors.raise("INVALID_ARGUMENT", "end_line %d is before start_line %d. Swap them.", last, first)
   elseif first >= 1 and args.expected_text then
@@ -93,6 +96,41 @@ local function checked_range(call, buf, args)
   return first, last
 end
 
+---@param call mcp.Call
+---@param args table<string, any>
+---@return mcp.SymbolLines
+local function find_symbol(call, args)
+  change.wants_save(call)
+  local buf = editable(call, args)
+  local symbol = require("mcp_server.editor.lsp.symbols").lines(call, buf, args)
+  if symbol.shared_with and args.action ~= "insert" and not args.expected_text then
+    errors.raise(
+      "AMBIGUOUS",
+      "%s shares a line with %s, and whole lines would go. Nothing was changed. Use edit_text.",
+      args.symbol,
+      symbol.shared_with
+    )
+  end
+  return symbol
+end
+
+---@param call mcp.Call
+---@param buf integer
+---@param args table<string, any>
+---@param symbol mcp.SymbolLines
+---@return integer first
+---@return integer last
+local function symbol_range(call, buf, args, symbol)
+  if api.nvim_buf_get_changedtick(buf) ~= symbol.tick then
+    require("mcp_server.editor.lsp.requests").raise_stale(buf)
+  elseif args.expected_text then
+    check_expected(buf, symbol.first, symbol.last, args.expected_text)
+  elseif args.action ~= "insert" then
+    stale.check(call, buf, symbol.first, symbol.last)
+  end
+  return symbol.first, symbol.last
+end
+
 M.edit_buffer = {
   needs = "edit",
   run = function(call, args)
@@ -102,18 +140,25 @@ M.edit_buffer = {
       errors.raise("INVALID_ARGUMENT", "replace and insert need new_lines; delete takes none.")
     end
     local first, last, edit
-    local outcome = change.make(call, function()
+    local symbol = args.symbol and find_symbol(call, args)
+    local function result(outcome)
+      local file = outcome.files[1]
+      if file and file.edits > 0 then
+        file.ranges, file.edits = { { edit.first + 1, edit.first + #edit.lines } }, 1
+      end
+      return { first = first, last = last, count = #edit.lines, change = outcome }
+    end
+    return change.make(call, function()
       local buf = editable(call, args)
-      first, last = checked_range(call, buf, args)
+      if symbol then
+        first, last = symbol_range(call, buf, args, symbol)
+      else
+        first, last = checked_range(call, buf, args)
+      end
       local from = args.action == "insert" and last or first - 1
       edit = { first = from, last = last, lines = as_buffer_lines(buf, args.new_lines or {}, from, last) }
       return { { buf = buf, edits = { edit } } }
-    end, { known = true })
-    local file = outcome.files[1]
-    if file and file.edits > 0 then
-      file.ranges, file.edits = { { edit.first + 1, edit.first + #edit.lines } }, 1
-    end
-    return { first = first, last = last, count = #edit.lines, change = outcome }
+    end, { known = true, result = result })
   end,
 }
 
@@ -121,12 +166,14 @@ M.edit_text = {
   needs = "edit",
   run = function(call, args)
     local count
-    local outcome = change.make(call, function()
+    local function result(outcome)
+      return { count = count, change = outcome }
+    end
+    return change.make(call, function()
       local buf, edit = editable(call, args), nil
       edit, count = matching.plan(buf, { args })
       return { { buf = buf, edits = { edit } } }
-    end, { known = true })
-    return { count = count, change = outcome }
+    end, { known = true, result = result })
   end,
 }
 
@@ -134,7 +181,10 @@ M.apply_edits = {
   needs = "edit",
   run = function(call, args)
     local total
-    local outcome = change.make(call, function()
+    local function result(outcome)
+      return { count = total, change = outcome }
+    end
+    return change.make(call, function()
       local order, by_buffer = {}, {}
       for index, replacement in ipairs(args.edits) do
         local buf = editable(call, { buffer_path = replacement.path })
@@ -149,8 +199,7 @@ M.apply_edits = {
         total = total + count
         return { buf = buf, edits = { edit } }
       end, order)
-    end, { known = true })
-    return { count = total, change = outcome }
+    end, { known = true, result = result })
   end,
 }
 
@@ -173,8 +222,17 @@ M.manage_file = {
       move_to = args.new_path and permissions.path(args.new_path),
       delete = action == "delete" or nil,
     }
+    local imports = {}
+    if action ~= "create" and call.args.wait_ms ~= 0 or action == "move" then
+      -- Servers are asked only about a change that would be allowed.
+      change.wants_save(call)
+      preflight.check(call, { entry }, true)
+      local moves = require("mcp_server.editor.lsp.moves")
+      local buf = moves.attach(call, path)
+      imports = buf and entry.move_to and moves.import_updates(call, buf, path, entry.move_to) or {}
+    end
     return change.make(call, function()
-      return { entry }
+      return vim.list_extend({ entry }, imports)
     end, { known = action == "create", save = action == "move" })
   end,
 }

@@ -142,7 +142,7 @@ local function apply(call, drafts, summary)
     return plan
   end, {
     save = touches_disk,
-    finish = function(outcome)
+    result = function(outcome)
       return vim.tbl_extend("error", summary, { change = outcome })
     end,
   })
@@ -211,7 +211,7 @@ M.format_buffer = {
     return change.make(call, function()
       return { plan }
     end, {
-      finish = function(outcome)
+      result = function(outcome)
         return { formatter = formatter, change = outcome }
       end,
     })

@@ -30,7 +30,7 @@ local MAX_BASELINE_MS = 8000
 
 ---@param plan mcp.FilePlan[]
 ---@return integer[]
-function M.buffers_of(plan)
+local function buffers_of(plan)
   local buffers = {}
   for _, entry in ipairs(plan) do
     local buf = entry.buf or files.loaded_buffer(entry.path)
@@ -40,13 +40,19 @@ function M.buffers_of(plan)
 end
 
 ---@param call mcp.Call
----@param buffers integer[]
+---@param plan mcp.FilePlan[]
 ---@return mcp.Baseline
-function M.start(call, buffers)
-  local wait_ms, now = diagnostics.wait_ms(call, buffers), listening.now()
+function M.start(call, plan)
+  local wait_ms, now = diagnostics.wait_ms(call, buffers_of(plan)), listening.now()
   -- A server's start falls to the baseline, so that gets the larger share of a long wait.
   local share = math.min(math.max(wait_ms / 2, wait_ms - 2000), MAX_BASELINE_MS)
   return { deadline = now + wait_ms, limit = now + share, checks = {}, own = {} }
+end
+
+---@param baseline mcp.Baseline
+---@return number milliseconds
+function M.time_left(baseline)
+  return math.max(0, baseline.deadline - listening.now())
 end
 
 ---The other loaded files that a server can check on demand, the most recently used first.
@@ -72,8 +78,9 @@ end
 
 ---@param call mcp.Call
 ---@param baseline mcp.Baseline
----@param buffers integer[]
-function M.take_baseline(call, baseline, buffers)
+---@param plan mcp.FilePlan[]
+function M.take_baseline(call, baseline, plan)
+  local buffers = buffers_of(plan)
   servers.await_attach(call, buffers, baseline.limit)
   local checks, clients = diagnostics.checks_of(buffers)
   servers.sync_with_disk(call, clients)

@@ -42,14 +42,12 @@ function M.attach(call, path)
 end
 
 ---@param call mcp.Call
+---@param buf integer
 ---@param from string
 ---@param to string
 ---@return mcp.FilePlan[] plan of the edits that must go with the move
-function M.import_updates(call, from, to)
-  files.check_single(from, "move")
-  files.check_free(to)
-  local buf = M.attach(call, from)
-  if not buf or (#servers.of(buf) == 0 and not servers.expected(buf)) then
+function M.import_updates(call, buf, from, to)
+  if #servers.of(buf) == 0 and not servers.expected(buf) then
     return {}
   end
   local requests = require("mcp_server.editor.lsp.requests")

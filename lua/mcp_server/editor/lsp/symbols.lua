@@ -207,11 +207,17 @@ local function end_of_value(buf, symbol)
   return symbol.end_line
 end
 
+---@class mcp.SymbolLines
+---@field first integer
+---@field last integer
+---@field tick integer of the text that they were found in
+---@field shared_with? string another symbol that starts or ends on the first or last of them
+
 ---The lines that a symbol takes up.
 ---@param call mcp.Call
 ---@param buf integer
 ---@param args { symbol: string, start_line?: integer, end_line?: integer }
----@return { first: integer, last: integer, tick: integer, shared_with?: string }
+---@return mcp.SymbolLines
 function M.lines(call, buf, args)
   if args.start_line or args.end_line then
     errors.raise("INVALID_ARGUMENT", "Give either symbol or start_line and end_line, not both.")

@@ -1,0 +1,95 @@
+import type { Files } from "./neovim.ts";
+
+export interface Server {
+  name: string;
+  cmd: string[];
+  filetypes: string[];
+  /** More of the client's configuration. */
+  [field: string]: unknown;
+}
+
+export const TYPESCRIPT: Server = {
+  name: "ts_ls",
+  cmd: ["typescript-language-server", "--stdio"],
+  filetypes: ["typescript"],
+  // It would fetch type packages from the network.
+  init_options: { disableAutomaticTypingAcquisition: true },
+};
+export const PYRIGHT: Server = { name: "pyright", cmd: ["pyright-langserver", "--stdio"], filetypes: ["python"] };
+export const LUA: Server = {
+  name: "lua_ls",
+  // By default it writes beside its program, where servers that start together would collide.
+  cmd: ["sh", "-c", 'exec lua-language-server --logpath="$HOME/log" --metapath="$HOME/meta"'],
+  filetypes: ["lua"],
+};
+
+export const TSCONFIG = JSON.stringify({ compilerOptions: { strict: true, lib: ["es2020"], types: [] } });
+
+const decoded = (servers: Server[]) => `vim.json.decode([==[${JSON.stringify(servers)}]==])`;
+
+/** An init.lua that starts the servers with vim.lsp.start. */
+export function started(...servers: Server[]): string {
+  return `
+    for _, server in ipairs(${decoded(servers)}) do
+      vim.api.nvim_create_autocmd("FileType", { pattern = server.filetypes, callback = function()
+        vim.lsp.start(vim.tbl_extend("keep", server, { root_dir = vim.fn.getcwd(), handlers = _G.handlers }))
+      end })
+    end`;
+}
+
+/** An init.lua that uses vim.lsp.enable, with a root that is found later. Neovim 0.10 has only vim.lsp.start. */
+export function enabled(...servers: Server[]): string {
+  return `
+    if vim.lsp.enable then
+      for _, server in ipairs(${decoded(servers)}) do
+        server.root_dir = function(_, found) vim.defer_fn(function() found(vim.fn.getcwd()) end, 30) end
+        vim.lsp.config(server.name, server)
+        vim.lsp.enable(server.name)
+      end
+    else ${started(...servers)}
+    end`;
+}
+
+/** A file with many functions, and a line at its end that an edit can break. */
+export interface Sample {
+  server: Server;
+  path: string;
+  files(functions: number): Files;
+  good: string;
+  /** A broken form of `good`, whose diagnostic quotes `name`. */
+  bad(name: string): string;
+}
+
+const repeated = (count: number, one: (index: number) => string) =>
+  Array.from({ length: count }, (_, index) => one(index)).join("");
+
+export const SAMPLES: Record<string, Sample> = {
+  TypeScript: {
+    server: TYPESCRIPT,
+    path: "main.ts",
+    files: (functions) => ({
+      "tsconfig.json": TSCONFIG,
+      "main.ts": `${repeated(functions, (n) => `export function f${n}(a: number): number {\n  return a + ${n};\n}\n`)}export const result = f0(12345);\n`,
+    }),
+    good: "f0(12345)",
+    bad: (name) => `f0(${name})`,
+  },
+  pyright: {
+    server: PYRIGHT,
+    path: "main.py",
+    files: (functions) => ({
+      "main.py": `${repeated(functions, (n) => `def f${n}(a: int) -> int:\n    return a + ${n}\n\n`)}result = f0(12345)\n`,
+    }),
+    good: "f0(12345)",
+    bad: (name) => `f0(${name})`,
+  },
+  "lua-language-server": {
+    server: LUA,
+    path: "main.lua",
+    files: (functions) => ({
+      "main.lua": `local M = {}\n${repeated(functions, (n) => `function M.f${n}(a)\n  return a + ${n}\nend\n`)}return M.f0(12345)\n`,
+    }),
+    good: "f0(12345)",
+    bad: (name) => `f0(${name})`,
+  },
+};
