@@ -35,7 +35,12 @@ async function serve(options: Options): Promise<void> {
   // The transports load only now, so that an embedded editor starts meanwhile.
   if (options.port === undefined) {
     const { StdioServer } = await import("./transport/stdio.ts");
-    const stdio = new StdioServer(service, { input: process.stdin, output: process.stdout, trace, onEnd: () => stop(0) });
+    const stdio = new StdioServer(service, {
+      input: process.stdin,
+      output: process.stdout,
+      trace,
+      onEnd: () => stop(0),
+    });
     editor.onToolsChanged = () => stdio.toolsChanged();
     server = stdio;
     if (process.stdin.isTTY) say("waiting for an MCP client on standard input. See --help.");

@@ -29,9 +29,17 @@ local function need_same_project(call)
   end
 end
 
+---Neovim still takes requests while it quits, and a change made then would be lost.
+local function need_staying()
+  if vim.v.exiting ~= vim.NIL or vim.v.dying > 0 then
+    errors.raise("EDITOR_ERROR", "Neovim has quit. Nothing was done. Try again once it is back.")
+  end
+end
+
 ---@param call mcp.Call
 ---@return any
 local function run_op(call)
+  need_staying()
   need_same_project(call)
   permissions.need_group(call)
   local family, name = call.op:match("^([%w_]+)%.([%w_]+)$")

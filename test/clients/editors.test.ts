@@ -73,6 +73,27 @@ test("follows $NVIM's editor through a restart, and never embeds in its place", 
   expect(await agent.ok("get_buffer")).toContain("1: second");
 });
 
+test("passes over $NVIM's editor while that is in another work tree of our repository", async () => {
+  const { project, other } = makeWorkTrees();
+  const main = await startNamed(project, "main");
+  const env = { NVIM: await main.nvim.eval<string>("v:servername") };
+  const inOther = await startCommand(project, [], { env, cwd: other });
+  expect(await inOther.agent.call("get_buffer", { buffer_path: "src/a.txt" })).toMatchObject({
+    text: expect.stringContaining(`${other}/src/a.txt`),
+    notices: expect.stringContaining("embedded"),
+  });
+
+  const unrelated = await startCommand(project, [], { env, cwd: project.home });
+  expect((await unrelated.agent.call("get_buffer")).notices).toContain(`start there, not in ${project.home}`);
+
+  const { agent } = await startCommand(project, [], { env });
+  expect(await agent.ok("get_buffer")).toContain("1: main");
+  await main.nvim.command(`cd ${other}`);
+  await expect.poll(async () => (await agent.call("get_buffer")).text).toContain("No running Neovim serves");
+  await main.nvim.command("cd -");
+  expect(await agent.ok("get_buffer")).toContain("1: main");
+});
+
 test("autostart takes the next free port, and an explicit port that is taken names its holder", async () => {
   const { nvim: holder, project } = await startEditor({ files: { "sub/a.txt": "" } });
   const { port } = await holder.status();

@@ -116,15 +116,16 @@ test("is restarted if it dies, says that unsaved changes were lost, and leaves n
 
 describe.each(["closed stdin", "SIGTERM", "SIGKILL"])("no process is left after %s", (how) => {
   test.each([
-    ["with a job", "call jobstart(['sleep', '600']) | call writefile([], 'begun')", "sleep"],
-    ["stuck in a loop", "lua vim.fn.writefile({}, 'begun') while true do vim.uv.sleep(10) end", "nvim"],
-  ])("%s", async (_, command, expected) => {
+    ["with a job", ""],
+    ["with a job, and stuck in a loop", "while true do vim.uv.sleep(10) end"],
+  ])("%s", async (_, then) => {
+    const command = `lua vim.fn.jobstart({ 'sleep', '600' }) vim.fn.writefile({}, 'begun') ${then}`;
     const project = makeScratch();
     const { child, send } = spawnCommand(project, [...MINIMAL, "--allow-exec"]);
     send(toolCall(1, "execute_command", { command }));
     await until(() => existsSync(project.path("begun")));
     const started = descendants(child.pid);
-    expect(started.map(({ name }) => name).join()).toContain(expected);
+    expect(started.map(({ name }) => name).join()).toMatch(/nvim.*sleep/);
     if (how === "closed stdin") child.stdin.end();
     else child.kill(how);
     await expect.poll(() => [child, ...started].map(({ pid }) => pid).filter(isAlive)).toEqual([]);

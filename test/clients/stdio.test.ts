@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { version } from "../../package.json";
 import { MINIMAL, runCommand, spawnCommand, startCommand, toolCall } from "../support/command.ts";
 import { ALL, connect, makeScratch, numbered, startEditor, startNeovim } from "../support/editor.ts";
+import { nest, rpc } from "../support/http.ts";
 import { until } from "../support/neovim.ts";
 
 const files = { "a.txt": "one\ntwo\n", "long.txt": numbered(10), ".env": "KEY=1\n" };
@@ -28,7 +29,7 @@ describe.each(Object.entries(EDITORS))("the tools over stdio, %s", (_, start) =>
     expect(await agent.json("get_cursor")).toMatchObject({ name: path, line: 2, column: 1 });
     expect(await agent.ok("edit_text", { old_text: "two", new_text: "zwei 日本", save: false })).toContain("not saved");
     expect(await agent.ok("get_buffer")).toContain("1: one\n2: zwei 日本");
-    expect(await agent.json("list_buffers")).toMatchObject([{ name: path, modified: true }]);
+    expect((await agent.json("list_buffers")).at(-1)).toMatchObject({ name: path, modified: true });
     await agent.ok("save_buffer");
     expect(project.read("a.txt")).toBe("one\nzwei 日本\n");
     expect((await agent.json("list_changes")).items).toMatchObject([{ client: "tester", tool: "edit_text" }]);
@@ -48,7 +49,8 @@ describe.each(Object.entries(EDITORS))("the tools over stdio, %s", (_, start) =>
 
 test("lists the same tools as the editor's own server, and says when they change", async () => {
   const { nvim, agent: overHttp, project } = await startEditor();
-  const register = "require('mcp_server').register_tool({ name = ..., description = 'x', needs = 'read', run = os.date })";
+  const register =
+    "require('mcp_server').register_tool({ name = ..., description = 'x', needs = 'read', run = os.date })";
   await nvim.lua(register, "first");
   const { agent } = await startCommand(project);
   expect(await agent.client.listTools()).toEqual(await overHttp.client.listTools());
@@ -76,7 +78,9 @@ test("--tools, --max-lines and --no-exec narrow an attached editor, and --allow 
 });
 
 test("refuses bad lines one by one, prints only protocol, and goes on", async () => {
-  const { send, next, stderr, lines } = spawnCommand(makeScratch(files), [...MINIMAL, "--debug"]);
+  const { send, next, stderr, lines } = spawnCommand(makeScratch(files), [...MINIMAL, "--debug"], {
+    env: { NODE_OPTIONS: "--max-old-space-size=256" },
+  });
   const refused = async (message: unknown) => {
     send(message);
     const { id, error } = await next();
@@ -87,8 +91,10 @@ test("refuses bad lines one by one, prints only protocol, and goes on", async ()
   expect(await refused({ id: 1 })).toMatch(/^1 .*not a JSON-RPC/);
   expect(await refused({ id: 2, ...huge })).toMatch(/^2 TOO_LARGE.*16 MiB/);
   expect(await refused({ ...huge, id: "last" })).toMatch(/^last TOO_LARGE/);
-  const deep = JSON.parse(`${"[".repeat(70)}${"]".repeat(70)}`);
-  expect(await refused(toolCall(3, "get_buffer", { deep }))).toMatch(/^3 TOO_LARGE.*64 deep/);
+  const nested = (depth: number) => `{"jsonrpc":"2.0","id":3,"method":"no/such","params":{"a":${nest(depth - 2)}}}`;
+  expect(await refused(nested(64))).toBe("3 Method not found");
+  for (const depth of [65, 8_000_000]) expect(await refused(nested(depth))).toMatch(/^3 TOO_LARGE.*64 deep/);
+  expect(await refused(Array(257).fill(rpc("ping")))).toMatch(/^null TOO_LARGE.*batch/);
 
   send([toolCall(4, "get_buffer", { buffer_path: "a.txt" }), { jsonrpc: "2.0", id: 5, method: "ping" }]);
   expect(await next()).toMatchObject([{ id: 4, result: { content: expect.any(Array) } }, { id: 5 }]);
@@ -103,8 +109,9 @@ test("a busy editor holds 256 calls, and a cancelled one gets no answer", async 
   const { send, next } = spawnCommand(nvim.scratch, ["--socket", socket]);
   const cancel = { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 1 } };
   const calls = Array.from({ length: 257 }, (_, index) => toolCall(index + 1, "list_buffers"));
-  send([...calls, cancel].map((message) => JSON.stringify(message)).join("\n"));
+  send([...calls, calls[1], cancel].map((message) => JSON.stringify(message)).join("\n"));
   expect(await next()).toMatchObject({ id: 257, error: { message: expect.stringContaining("256 calls") } });
+  expect(await next()).toMatchObject({ id: null, error: { message: expect.stringContaining("its own id") } });
   await nvim.type("<Esc>");
   const answered = [];
   while (answered.length < 255) answered.push((await next()).id);

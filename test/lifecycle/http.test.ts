@@ -1,16 +1,17 @@
 import { spawnSync } from "node:child_process";
 import { networkInterfaces } from "node:os";
 import { describe, expect, test } from "vitest";
-import { connect, startEditor } from "../support/editor.ts";
-import { rpc, send, toolCall } from "../support/http.ts";
+import { connect, EDIT, startEditor } from "../support/editor.ts";
+import { nest, rpc, send, toolCall } from "../support/http.ts";
 import { until } from "../support/neovim.ts";
 
 const ping = rpc("ping");
+const hasIPv6 = Object.values(networkInterfaces()).some((list) => list?.some(({ address }) => address === "::1"));
+const LOOPBACK = ["127.0.0.1", "localhost", ...(hasIPv6 ? ["[::1]"] : [])];
 
 test("curl works with Accept: */* and no initialize, on every loopback address", async () => {
   const { url } = await startEditor();
-  const hasIPv6 = Object.values(networkInterfaces()).some((list) => list?.some(({ address }) => address === "::1"));
-  for (const host of ["127.0.0.1", "localhost", ...(hasIPv6 ? ["[::1]"] : [])]) {
+  for (const host of LOOPBACK) {
     const headers = { accept: "*/*", "content-type": "application/x-www-form-urlencoded" };
     const { text } = await send(url.replace("127.0.0.1", host), toolCall("get_cursor"), headers);
     expect(JSON.parse(text).result.content[0].text).toContain('"line":1');
@@ -25,11 +26,36 @@ test("a foreign Origin or Host is refused", async () => {
     [{ origin: "null" }, 403],
     [{ host: "example.com" }, 403],
     [{ host: "127.0.0.1.example.com" }, 403],
-    [{ origin: "http://localhost:3000", "content-type": "text/plain" }, 415],
     [{ origin: "http://localhost:3000", "content-type": "application/json" }, 200],
   ] as const) {
     expect((await send(url, ping, headers)).status, JSON.stringify(headers)).toBe(status);
   }
+});
+
+test("nothing that a page can send without asking gets through, and asking is refused", async () => {
+  const { nvim, url } = await startEditor({ options: EDIT });
+  const edit = toolCall("edit_buffer", { action: "insert", start_line: 0, new_lines: ["from a page"] });
+  const origin = "http://localhost:3000";
+  const marks = [{ origin }, { "sec-fetch-site": "cross-site" }, { referer: origin }, { "user-agent": "Mozilla/5.0" }];
+  const types = [
+    "text/plain",
+    "text/plain; application/json",
+    "application/x-www-form-urlencoded",
+    "multipart/form-data",
+  ];
+  for (const mark of marks) {
+    for (const type of [{}, ...["", ...types].map((name) => ({ "content-type": name }))]) {
+      expect((await send(url, edit, { ...mark, ...type })).status, JSON.stringify([mark, type])).toBe(415);
+    }
+  }
+  for (const method of ["GET", "HEAD", "OPTIONS"]) {
+    const { status, headers } = await send(url, "", { origin, "access-control-request-method": "POST" }, { method });
+    expect(status).toBeGreaterThanOrEqual(400);
+    expect(Object.keys(headers).join()).not.toContain("access-control");
+  }
+  expect(await nvim.lines()).toEqual([""]);
+  await send(url, edit);
+  expect(await nvim.lines()).toContain("from a page");
 });
 
 test("a token is required once set, lets any Host in, and fails closed", async () => {
@@ -53,8 +79,9 @@ test("on Linux, another user's connection is refused unless it has the token", a
   const uid = process.platform === "linux" && process.getuid?.() === 0 ? 65534 : undefined;
   const script = `fetch(process.argv[1], { method: "POST", body: '${JSON.stringify(ping)}', headers: { authorization: "Bearer t" } })
     .then((response) => process.stdout.write(String(response.status)))`;
-  const status = () => spawnSync(process.execPath, ["-e", script, url], { uid, cwd: "/", encoding: "utf8" }).stdout;
-  expect(status()).toBe(uid ? "403" : "200");
+  const status = (to = url) =>
+    spawnSync(process.execPath, ["-e", script, to], { uid, cwd: "/", encoding: "utf8" }).stdout;
+  for (const host of LOOPBACK) expect(status(url.replace("127.0.0.1", host)), host).toBe(uid ? "403" : "200");
   await nvim.set("token", "t");
   await expect.poll(status).toBe("200");
 });
@@ -104,10 +131,14 @@ describe("limits, with the host's heap capped", () => {
     const { url, agent } = await startEditor({ env });
     const length = { "content-length": 16 * 1024 * 1024 + 1 };
     expect(await send(url, "{", length)).toMatchObject({ status: 413, text: expect.stringContaining("TOO_LARGE") });
+    const padded = JSON.stringify(rpc("ping", { text: `\\"${"[".repeat(100)}` })).padEnd(16 * 1024 * 1024);
+    expect((await send(url, padded)).status).toBe(200);
+    const nested = (depth: number) => `{"jsonrpc":"2.0","id":1,"method":"ping","params":{"a":${nest(depth - 2)}}}`;
+    expect((await send(url, nested(64))).status).toBe(200);
     for (const depth of [65, 8_000_000]) {
-      expect((await send(url, "[".repeat(depth) + "]".repeat(depth))).status).toBe(413);
+      expect(await send(url, nested(depth))).toMatchObject({ status: 413, text: expect.stringContaining("64 deep") });
     }
-    await agent.fails("INVALID_ARGUMENT", "set_quickfix_list", { entries: "[".repeat(8e6) + "]".repeat(8e6) });
+    await agent.fails("INVALID_ARGUMENT", "set_quickfix_list", { entries: nest(8e6) });
     await agent.fails("TOO_LARGE", "edit_text", { old_text: "a", new_text: "b", wait_ms: 50_001 });
   });
 
@@ -117,6 +148,7 @@ describe("limits, with the host's heap capped", () => {
     const calls = Array.from({ length: 128 }, (_, id) => toolCall("get_cursor", {}, id));
     const replies = [calls, calls, calls].map((batch) => send(url, batch));
     expect((await Promise.race(replies)).status).toBe(429);
+    expect((await send(url, ping, { "mcp-protocol-version": "2026-07-28" })).status).toBe(429);
     await nvim.type("g");
     expect((await Promise.all(replies)).map((reply) => reply.status).sort()).toEqual([200, 200, 429]);
     expect(await (await connect(url)).ok("get_cursor")).toContain("line");

@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, readFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { connect, EDIT, makeScratch, startEditor, startNeovim } from "../support/editor.ts";
@@ -121,6 +121,18 @@ test.each(["SIGTERM", "SIGKILL"] as const)("after %s to Neovim the host goes and
   nvim.process.kill(signal);
   await until(() => !isAlive(pid));
   expect((await holdPort(port)).port).toBe(port);
+});
+
+test("an edit that arrives while Neovim quits is refused, not lost", async () => {
+  const init = `vim.api.nvim_create_autocmd("VimLeavePre", { callback = function()
+    vim.fn.writefile({}, "leaving")
+    vim.wait(30000, function() return vim.uv.fs_stat("answered") ~= nil end)
+  end })`;
+  const { nvim, agent, project } = await startEditor({ files: { f: "old\n" }, open: ["f"], options: EDIT, init });
+  await nvim.api.request("nvim_input", [":quit<CR>"]);
+  await until(() => existsSync(project.path("leaving")));
+  expect(await agent.fails("EDITOR_ERROR", "edit_text", { old_text: "old", new_text: "new" })).toContain("has quit");
+  project.write({ answered: "" });
 });
 
 test("a client survives a restart of Neovim with its old session id", async () => {

@@ -57,7 +57,8 @@ export function spawnCommand(project: Scratch, flags: string[], options?: Comman
     exited,
     lines,
     stderr: () => stderr,
-    send: (message: unknown) => child.stdin.write(`${typeof message === "string" ? message : JSON.stringify(message)}\n`),
+    send: (message: unknown) =>
+      child.stdin.write(`${typeof message === "string" ? message : JSON.stringify(message)}\n`),
     next: async () => JSON.parse(await until(() => lines.shift(), "a line from the command")),
   };
 }

@@ -12,6 +12,9 @@ export const rpc = (method: string, params?: object, id: number | string = 1) =>
 
 export const toolCall = (name: string, args: object = {}, id = 1) => rpc("tools/call", { name, arguments: args }, id);
 
+/** JSON arrays, each inside the last. */
+export const nest = (depth: number) => "[".repeat(depth) + "]".repeat(depth);
+
 /** A request with exactly these headers, as curl would send it. */
 export function send(url: string, body: unknown, headers: object = {}, more: object = {}) {
   return new Promise<{ status?: number; headers: IncomingHttpHeaders; text: string }>((resolve, reject) => {

@@ -2,12 +2,12 @@ import { attach, type Reached, Unreachable } from "../nvim/attach.ts";
 import type { OpReply } from "../nvim/editor.ts";
 import { embed } from "../nvim/embedded.ts";
 import { Headless } from "../nvim/headless.ts";
-import { isSameProject } from "../nvim/project.ts";
+import { areSiblingWorkTrees, isSameProject } from "../nvim/project.ts";
 import { type ListedEditor, listedEditors, runningEditors } from "../nvim/registry.ts";
 import { type Options, PERMISSION_FLAGS } from "./options.ts";
 
-/** An editor that was found by its project serves us only while it stays there. */
-export type Chosen = Reached & { byProject?: boolean };
+/** An editor that the user did not name serves us only while its directory `fits`. */
+export type Chosen = Reached & { fits?(directory: string): boolean };
 
 /** The plugin's advice is a `:let`, which nobody can type in an embedded editor. */
 function namingTheFlag(reply: OpReply): OpReply {
@@ -34,7 +34,7 @@ export class Choice {
   constructor(options: Options, trace: (text: string) => void) {
     this.options = options;
     this.trace = trace;
-    this.mode = options.mode === "auto" && (options.address || this.inherited) ? "attach" : options.mode;
+    this.mode = options.mode;
   }
 
   /** Whether the flags and the environment settle it, so that nothing is gained by waiting for the first call. */
@@ -49,25 +49,25 @@ export class Choice {
     return listedEditors().find(({ socket, cwd }) => (address ? socket === address : this.isOurs(cwd)));
   }
 
-  isOurs(directory: string): boolean {
-    return isSameProject(directory, this.options.cwd);
-  }
-
   async reach(): Promise<Chosen> {
     if (this.mode === "embedded") return this.embed();
-    if (this.options.address) return this.attach(this.options.address);
+    if (this.options.address) return this.keep(await attach(this.options.address));
     let failure: unknown;
     if (this.inherited) {
       try {
-        return await this.attach(this.inherited);
+        const reached = await attach(this.inherited);
+        const fits = (directory: string) => !areSiblingWorkTrees(directory, this.options.cwd);
+        if (fits(reached.link.settings.cwd)) return { ...this.keep(reached), fits };
+        reached.release();
       } catch (error) {
+        this.mode = "attach";
         // A Neovim that was started again has another socket, but is listed under the same project.
         if (!(error instanceof Unreachable)) throw error;
         failure = error;
       }
     }
     const listed = (await runningEditors()).find(({ cwd }) => this.isOurs(cwd));
-    if (listed) return { ...(await this.attach(listed.socket)), byProject: true };
+    if (listed) return { ...this.keep(await attach(listed.socket)), fits: (directory) => this.isOurs(directory) };
     if (this.mode === "auto") return this.embed();
     const remedy = "Ask the user to run :McpServerStart in one that is there, then try again.";
     throw failure ?? new Error(`No running Neovim serves ${this.options.cwd}. ${remedy}`);
@@ -79,11 +79,19 @@ export class Choice {
     await this.headless?.stop();
   }
 
-  private async attach(address: string): Promise<Reached> {
+  private isOurs(directory: string): boolean {
+    return isSameProject(directory, this.options.cwd);
+  }
+
+  /** Settles on attaching, and tells the agent what it would not expect of this editor. */
+  private keep(reached: Reached): Reached {
     this.mode = "attach";
-    const reached = await attach(address);
-    if (this.options.allowed.length === 0) return reached;
-    return { ...reached, introduction: `${reached.introduction} Its globals decide what is allowed, not --allow flags.` };
+    const sentences = [
+      reached.introduction,
+      !this.isOurs(reached.link.settings.cwd) && `Relative paths start there, not in ${this.options.cwd}.`,
+      this.options.allowed.length > 0 && "Its globals decide what is allowed, not --allow flags.",
+    ];
+    return { ...reached, introduction: sentences.filter(Boolean).join(" ") };
   }
 
   private async embed(): Promise<Reached> {

@@ -40,7 +40,10 @@ export class CommandEditor implements Editor {
   get settings(): Settings {
     if (!this.known) {
       const { groups = DEFAULT_GROUPS, allowed, cwd } = this.options;
-      const expected = [...groups.filter((group) => group !== "research"), ...allowed.filter((it) => it === "research")];
+      const expected = [
+        ...groups.filter((group) => group !== "research"),
+        ...allowed.filter((it) => it === "research"),
+      ];
       this.known = this.narrowed(this.choice.likely() ?? { groups: ["custom", ...expected], custom: [], cwd });
     }
     return this.known;
@@ -49,7 +52,7 @@ export class CommandEditor implements Editor {
   /** Resolves to the editor, or to the reply that says why there is none. */
   async connect(): Promise<Chosen | OpReply> {
     const { current } = this;
-    if (current?.byProject && !this.choice.isOurs(current.link.settings.cwd)) {
+    if (current?.fits && !current.fits(current.link.settings.cwd)) {
       this.lose(current, `The user's Neovim has moved to ${current.link.settings.cwd}.`);
     }
     if (this.current) return this.current;
@@ -72,7 +75,7 @@ export class CommandEditor implements Editor {
     if (!("link" in editor)) return editor;
     const news = request.incidental ? undefined : this.news;
     if (news) this.news = undefined;
-    const cwd = request.cwd ?? (editor.byProject ? editor.link.settings.cwd : undefined);
+    const cwd = request.cwd ?? (editor.fits ? editor.link.settings.cwd : undefined);
     const narrowed = { ...request, withheld: this.options.withheld, ...(cwd && { cwd }) };
     const reply =
       news?.renumbered && NUMBERS.some((name) => name in request.args)

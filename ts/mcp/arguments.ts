@@ -5,11 +5,6 @@ import type { JsonSchema } from "./schema.ts";
 
 const MAX_REPORTED = 5;
 
-export function isTooDeep(value: unknown, room = MAX_JSON_DEPTH): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1));
-}
-
 /** Checks the text, because parsing millions of nested arrays takes gigabytes. */
 export function nestsTooDeep(json: string): boolean {
   let depth = 0;

@@ -31,7 +31,9 @@ export function callContext(
     progress(message) {
       if (progressToken === undefined) return;
       // A client that has gone needs no progress.
-      notify({ method: "notifications/progress", params: { progressToken, progress: ++count, message } }).catch(() => {});
+      notify({ method: "notifications/progress", params: { progressToken, progress: ++count, message } }).catch(
+        () => {},
+      );
     },
   };
 }

@@ -1,4 +1,4 @@
-const FIRST_MODERN = "2026-07-28";
+export const FIRST_MODERN = "2026-07-28";
 const VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
 
 /** From revision 2026-07-28 on there is no handshake: each request names its revision. */

@@ -3,14 +3,18 @@ import { join } from "node:path";
 import { ROOT } from "./attach.ts";
 import { type Connection, connectGuarded } from "./connection.ts";
 
-const QUIT_MS = 1000;
+/** For where there is no shell to run LAST_RESORT. */
+const QUIT_MS = 3000;
 const MAX_STDERR_LENGTH = 600;
 
 /**
- * Neovim quits when its input closes, unless it is stuck in a loop. This outlives even our SIGKILL, and ends a
- * stuck one a second after we have gone.
+ * Neovim quits when its input closes, unless it is stuck in a loop. This outlives even our SIGKILL: a second after
+ * its own input closes, it ends a stuck Neovim and its jobs, each of which leads a process group.
  */
-const LAST_RESORT = `read _; for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$1" || exit; sleep 0.1; done; kill -9 "$1"`;
+const LAST_RESORT = `read _
+for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$1" || exit; sleep 0.1; done
+for job in $(pgrep -P "$1"); do kill -9 "-$job"; done
+kill -9 "-$1"`;
 
 export interface HeadlessOptions {
   nvim: string;
@@ -37,6 +41,7 @@ export class Headless {
   /** Settles with how it ended, as the rest of a sentence. */
   readonly ended: Promise<string>;
   private readonly child: ChildProcess;
+  private readonly guard?: ChildProcess;
 
   constructor({ nvim, clean, cwd, imposed, trace }: HeadlessOptions) {
     // Without swap and ShaDa files, it leaves nothing for the user's own editor to trip over.
@@ -57,9 +62,13 @@ export class Headless {
     });
     const guard =
       detached && child.pid
-        ? spawn("/bin/sh", ["-c", LAST_RESORT, "sh", String(child.pid)], { stdio: ["pipe", "ignore", "ignore"], detached })
+        ? spawn("/bin/sh", ["-c", LAST_RESORT, "sh", String(child.pid)], {
+            stdio: ["pipe", "ignore", "ignore"],
+            detached,
+          })
         : undefined;
     guard?.on("error", (error) => trace(error.message));
+    this.guard = guard;
 
     this.ended = new Promise((resolve) => {
       child.on("error", (error) => resolve(`could not be run (${error.message})`));
@@ -74,6 +83,7 @@ export class Headless {
   /** Lets it quit by itself first, so that it stops its language servers and terminals. */
   async stop(): Promise<void> {
     this.child.stdin?.end();
+    this.guard?.stdin?.destroy();
     const force = setTimeout(() => this.child.kill("SIGKILL"), QUIT_MS);
     await this.ended;
     clearTimeout(force);

@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
 function real(directory: string): string {
@@ -16,6 +16,24 @@ function projectOf(directory: string): string {
     if (existsSync(join(folder, ".git"))) return folder;
     if (dirname(folder) === folder) return start;
   }
+}
+
+/** The folder that all work trees of a repository share. */
+function repositoryOf(project: string): string {
+  const own = join(project, ".git");
+  try {
+    const linked = resolve(project, readFileSync(own, "utf8").replace("gitdir:", "").trim());
+    return real(resolve(linked, readFileSync(join(linked, "commondir"), "utf8").trim()));
+  } catch {
+    return own;
+  }
+}
+
+/** Two work trees of one repository hold the same relative paths, so an edit would land in the wrong one unnoticed. */
+export function areSiblingWorkTrees(one: string, other: string): boolean {
+  if (one === other) return false;
+  const [first, second] = [projectOf(one), projectOf(other)];
+  return first !== second && repositoryOf(first) === repositoryOf(second);
 }
 
 export function isSameProject(one: string, other: string): boolean {

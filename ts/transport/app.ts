@@ -26,7 +26,7 @@ export function createApp(service: Service, exposed: boolean): FastifyInstance {
 
   app.addHook("onRequest", (request, reply, next) => {
     const { settings } = service.editor;
-    const refusal = checkHeaders(request.headers, settings, exposed);
+    const refusal = checkHeaders(request.raw, settings, exposed);
     if (refusal) return refuse(reply, refusal.status, refusal.message);
     const own = settings.token !== undefined || isOwnConnection(request.socket);
     if (own === true) return next();

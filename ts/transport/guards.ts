@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import type { IncomingHttpHeaders } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import type { Settings } from "../nvim/editor.ts";
 
 export interface Refusal {
@@ -10,6 +10,7 @@ export interface Refusal {
 const LOOPBACK = String.raw`(localhost|127(\.\d{1,3}){3}|\[::1\])`;
 const LOOPBACK_HOST = new RegExp(String.raw`^${LOOPBACK}(:\d+)?$`, "i");
 const LOOPBACK_ORIGIN = new RegExp(String.raw`^https?://${LOOPBACK}(:\d+)?$`, "i");
+const JSON_TYPE = /^application\/json\s*(;|$)/i;
 
 export function isLoopback(address: string): boolean {
   return address === "::1" || LOOPBACK_HOST.test(address);
@@ -21,14 +22,24 @@ function hasToken(authorization: string | undefined, token: string): boolean {
   return timingSafeEqual(digest(authorization?.match(/^Bearer +(.*)$/i)?.[1] ?? ""), digest(token));
 }
 
+/** Origin alone would do, but for old browsers and extensions that strip it. */
+function isFromBrowser(headers: IncomingHttpHeaders): boolean {
+  const marked = ["origin", "sec-fetch-site", "referer"].some((name) => name in headers);
+  return marked || Boolean(headers["user-agent"]?.startsWith("Mozilla/"));
+}
+
 /** Why a request is refused, from its headers alone. `exposed` means that we listen beyond loopback. */
-export function checkHeaders(headers: IncomingHttpHeaders, settings: Settings, exposed: boolean): Refusal | undefined {
+export function checkHeaders(
+  { method, headers }: IncomingMessage,
+  settings: Settings,
+  exposed: boolean,
+): Refusal | undefined {
   const { origin, host = "" } = headers;
   if (origin !== undefined && !LOOPBACK_ORIGIN.test(origin)) {
     return { status: 403, message: "Requests from web pages on other hosts are refused." };
   }
-  // A page can send any other type without asking the server first.
-  if (origin !== undefined && !/^application\/json\b/i.test(headers["content-type"] ?? "application/json")) {
+  // A page can POST any other type, or none, without asking first. It must ask to send JSON, and we never agree.
+  if (method === "POST" && !JSON_TYPE.test(headers["content-type"] ?? "") && isFromBrowser(headers)) {
     return { status: 415, message: "Send Content-Type: application/json." };
   }
   if (settings.locked || (exposed && !settings.token)) {

@@ -3,7 +3,7 @@ import { MAX_BODY_BYTES } from "../limits.ts";
 
 const NEWLINE = 10;
 /** Of a line that is too long, this much of each end is kept. */
-const END_BYTES = 256;
+export const END_BYTES = 256;
 
 interface LineListener {
   line(text: string): void;

@@ -7,23 +7,29 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf } from "../errors.ts";
 import { MAX_CALLS_IN_FLIGHT } from "../limits.ts";
-import { isTooDeep } from "../mcp/arguments.ts";
+import { nestsTooDeep } from "../mcp/arguments.ts";
 import { Exchange, REQUEST_CANCELLED } from "../mcp/exchange.ts";
 import { createHandlers, type Handlers } from "../mcp/handlers.ts";
 import type { serveMessages } from "../mcp/modern.ts";
 import type { Service } from "../mcp/pipeline.ts";
 import { isModern, loadModern } from "../mcp/revision.ts";
 import { callerOf, newSession } from "../mcp/session.ts";
-import { readLines } from "./lines.ts";
+import { END_BYTES, readLines } from "./lines.ts";
 import { IN_FLIGHT, isResponse, SERVER_ERROR, TOO_DEEP, TOO_LONG, TOO_MANY } from "./messages.ts";
 
 /** After its input ends, a piped request gets this long. Clients send SIGTERM after 2 s. */
 const DRAIN_MS = 1500;
 
+const ID_IN_USE = "A request with this id is in flight. Give each request its own id.";
+
 // Clients write the id before the parameters or last of all. With it, theirs fails at once and does not time out.
 const ID = String.raw`"id"\s*:\s*(-?[1-9]\d*|0|"[\w.:~-]*")`;
 const LEADING_ID = new RegExp(String.raw`^\s*\{[^{[]*?${ID}`);
 const TRAILING_ID = new RegExp(String.raw`${ID}[^{}[\]]*\}\s*$`);
+
+function idAtEitherEnd(start: string, end: string): unknown {
+  return JSON.parse(start.match(LEADING_ID)?.[1] ?? end.match(TRAILING_ID)?.[1] ?? "null");
+}
 
 const refusal = (id: unknown, message: string, code: number = SERVER_ERROR) => ({
   jsonrpc: "2.0",
@@ -60,10 +66,7 @@ export class StdioServer {
     options.output.on("error", options.onEnd);
     readLines(options.input, {
       line: (text) => void this.receiveLine(text),
-      tooLong: (start, end) => {
-        const id = start.match(LEADING_ID)?.[1] ?? end.match(TRAILING_ID)?.[1];
-        this.write(refusal(JSON.parse(id ?? "null"), TOO_LONG));
-      },
+      tooLong: (start, end) => this.write(refusal(idAtEitherEnd(start, end), TOO_LONG)),
       end: () => {
         this.inputEnded = true;
         setTimeout(options.onEnd, this.open.size ? DRAIN_MS : 0);
@@ -95,13 +98,15 @@ export class StdioServer {
 
   private async receiveLine(text: string): Promise<void> {
     this.options.trace(`received ${text}`);
+    if (nestsTooDeep(text)) {
+      return this.write(refusal(idAtEitherEnd(text.slice(0, END_BYTES), text.slice(-END_BYTES)), TOO_DEEP));
+    }
     let body: unknown;
     try {
       body = JSON.parse(text);
     } catch {
       return this.write(refusal(null, "The line is not JSON. Send a JSON-RPC message.", ErrorCode.ParseError));
     }
-    if (isTooDeep(body)) return this.write(refusal(idOf(body), TOO_DEEP));
     const batch = Array.isArray(body) && body.length > 0 ? body : undefined;
     if (batch && batch.length > MAX_CALLS_IN_FLIGHT) return this.write(refusal(null, TOO_MANY));
     const answers = (await Promise.all((batch ?? [body]).map((message) => this.receive(message)))).filter(Boolean);
@@ -111,6 +116,7 @@ export class StdioServer {
   /** Resolves to the answer, unless none is due or the second SDK writes it. */
   private async receive(message: unknown): Promise<object | undefined> {
     if (isJSONRPCRequest(message)) {
+      if (this.open.has(message.id)) return refusal(null, ID_IN_USE, ErrorCode.InvalidRequest);
       if (this.open.size >= MAX_CALLS_IN_FLIGHT) return refusal(message.id, IN_FLIGHT);
       this.open.add(message.id);
       return isModern(message) ? this.passToModern(message) : this.answer(message);

@@ -9,11 +9,11 @@ import {
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { messageOf } from "../errors.ts";
 import { MAX_CALLS_IN_FLIGHT } from "../limits.ts";
-import { isTooDeep } from "../mcp/arguments.ts";
+import { nestsTooDeep } from "../mcp/arguments.ts";
 import { Exchange } from "../mcp/exchange.ts";
 import { createHandlers } from "../mcp/handlers.ts";
 import type { Service } from "../mcp/pipeline.ts";
-import { isModern, loadModern } from "../mcp/revision.ts";
+import { FIRST_MODERN, isModern, loadModern } from "../mcp/revision.ts";
 import { callerOf, newSession } from "../mcp/session.ts";
 import { IN_FLIGHT, isResponse, SERVER_ERROR, TOO_DEEP, TOO_MANY } from "./messages.ts";
 import { relay } from "./relay.ts";
@@ -86,13 +86,14 @@ export function streamableHttp(service: Service) {
   }
 
   return (request: FastifyRequest, reply: FastifyReply) => {
+    const text = String(request.body);
+    if (nestsTooDeep(text)) return refuse(reply, 413, TOO_DEEP);
     let body: unknown;
     try {
-      body = JSON.parse(String(request.body));
+      body = JSON.parse(text);
     } catch {
       return refuse(reply, 400, "The body is not JSON. Send a JSON-RPC message.", ErrorCode.ParseError);
     }
-    if (isTooDeep(body)) return refuse(reply, 413, TOO_DEEP);
     const version = header(request, "mcp-protocol-version");
     if (isModern(body, version)) return isFull(1) ? refuseMore(reply) : void answerModern(body, reply);
     const messages: unknown[] = Array.isArray(body) ? body : [body];
@@ -108,7 +109,8 @@ export function streamableHttp(service: Service) {
       }
     }
     if (version && !SUPPORTED_PROTOCOL_VERSIONS.includes(version) && requests[0]?.method !== "initialize") {
-      return refuse(reply, 400, `Unsupported protocol version. Use one of ${SUPPORTED_PROTOCOL_VERSIONS.join(", ")}.`);
+      const known = [FIRST_MODERN, ...SUPPORTED_PROTOCOL_VERSIONS].join(", ");
+      return refuse(reply, 400, `Unsupported protocol version. Use one of ${known}.`);
     }
     if (requests.length === 0) return void reply.code(messages.length ? 202 : 400).send();
     if (isFull(requests.length)) return refuseMore(reply);
