@@ -73,6 +73,7 @@ test("a large selection is cut, and stays JSON", async () => {
 
 test("a selection in help can be read", async () => {
   const { nvim, agent } = await startEditor();
-  await nvim.type(":help<CR>V");
+  await nvim.command("silent! help");
+  await nvim.type("V");
   expect((await agent.json("get_visual_selection")).text).toContain("help.txt");
 });

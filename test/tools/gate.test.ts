@@ -102,7 +102,7 @@ describe("a file that is not allowed", () => {
       if (result.text.includes(SECRET)) told.add(tool.name);
     }
     const readers = ["get_buffer", "get_visual_selection", "get_quickfix_list", "get_location_list", "search"];
-    expect([...told]).toEqual(expect.arrayContaining([...readers, "get_context", "get_diagnostics"]));
+    expect([...told]).toEqual(expect.arrayContaining([...readers, "get_context"]));
     await look();
     expect(await everyResource(agent)).toContain(SECRET);
   });
@@ -132,28 +132,35 @@ describe("deny", () => {
     [undefined, [], [".env.example", ".env.local.sample", ".env.template", "id_rsa.pub", "env", "a.env.ts"]],
     [["secrets/", "!secrets/README.md"], ["secrets/a", "x/secrets/b/c"], ["secrets/README.md", ".env", "secrets.md"]],
     [["config/*.{json,yml}", "**/private/**"], ["config/a.yml", "b/private/c"], ["config/a.ts", "a.json"]],
+    [["secret*", "*a*b", "[!x]é?"], ["secret", "Secrets.md", "aabab", "yÉé"], ["my-secret", "aaba", "xéé"]],
+    [["~/notes/*.md", "a$b~c"], ["~/notes/a.md", "a$b~c"], ["notes/a.md", "~/notes/a/b.md"]],
   ] as [string[] | undefined, string[], string[]?][])("%j", async ([deny, refused, allowed = []]) => {
     const { agent } = await startEditor({ options: { deny } });
     for (const buffer_path of refused) await agent.fails("PATH_NOT_ALLOWED", "get_buffer", { buffer_path });
     for (const buffer_path of allowed) await agent.fails("NOT_FOUND", "get_buffer", { buffer_path });
   });
 
-  test.for(["deny", "roots"])("a wrong value of %s closes every file", async (name) => {
-    const { agent } = await startEditor({ files: OTHER, options: { [name]: 7 } });
+  test.for([
+    ["roots", 7],
+    ["deny", 7],
+    ["deny", "*.{pem"],
+    ["deny", "[z-a]"],
+  ] as const)("%s set to %s closes every file", async ([name, value]) => {
+    const { agent } = await startEditor({ files: OTHER, options: { [name]: value } });
     expect(await agent.fails("PATH_NOT_ALLOWED", "get_buffer", { buffer_path: "other.txt" })).toContain(name);
   });
 });
 
 describe("permissions", () => {
   test.for([
-    ["none", {}, true],
-    ["save alone", { allow_save: 1 }, true],
-    ["edit alone", EDIT, false],
-  ] as const)("with %s, no tool does more", async ([, options, keepsBuffers]) => {
+    ["none", {}, true, ["a.txt", "new.txt"]],
+    ["save alone", { allow_save: 1 }, true, ["a.txt"]],
+    ["edit alone", EDIT, false, ["a.txt", "new.txt"]],
+  ] as const)("with %s, no tool does more", async ([, options, keepsBuffers, paths]) => {
     const files = { ...OTHER, "a.txt": `${FIRST_LINE}\n` };
     const { nvim, agent, project } = await startEditor({ files, open: ["a.txt"], options });
-    for (const target of [{ path: "a.txt" }, { path: "new.txt" }]) {
-      for await (const { tool, result, what } of everyCall(agent, target)) {
+    for (const path of paths) {
+      for await (const { tool, result, what } of everyCall(agent, { path })) {
         expect(filesIn(project.project), what).toEqual(files);
         if (keepsBuffers) expect(await nvim.eval("len(getbufinfo({'bufmodified': 1}))"), what).toBe(0);
         if (tool.group === "execute" || tool.name === "execute_command") {

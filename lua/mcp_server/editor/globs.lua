@@ -1,4 +1,4 @@
--- Matches paths against a list of globs, by the rules of the `deny` option.
+-- Globs as Vim patterns, and the matching of paths by the rules of the `deny` option.
 local paths = require("mcp_server.editor.paths")
 
 local M = {}
@@ -7,52 +7,56 @@ local MAX_REMEMBERED = 5000
 
 ---@alias mcp.GlobMatcher fun(path: string): string? the glob that decides for this absolute path
 
+---@param text string
+---@return string pattern that matches just this text
+local function literal(text)
+  return (text:gsub("[\\.*~^$[]", "\\%0"))
+end
+
+local WILDCARDS = { ["**/"] = [[\%(.*/\)\=]], ["**"] = ".*", ["*"] = "[^/]*", ["?"] = "[^/]" }
+
+---Neovim's own vim.glob will not do: before 0.12 its `*` misses an empty run, and never backtracks.
 ---@param glob string
----@return string[] forms absolute globs, with the symlinks in their fixed start both kept and resolved
-local function absolute_forms(glob)
-  local fixed, rest = glob:match("^([^*?[{]*)(/[^/]*[*?[{].*)$")
-  fixed, rest = fixed or glob, rest or ""
-  if fixed == "" then
-    return { glob }
+---@return string pattern a Vim pattern; raises if a bracket or a brace is left open
+function M.pattern(glob)
+  local parts, depth, at = {}, 0, 1
+  while at <= #glob do
+    local token = glob:match("^%*%*/?", at) or glob:match("^%[!?.[^%]]*%]", at) or glob:sub(at, at)
+    assert(token ~= "[")
+    local part = WILDCARDS[token] or literal(token)
+    if token:find("^%[") then
+      local negated, members = token:match("^%[(!?)(.+)%]$")
+      part = ([=[/\@![%s%s]]=]):format(negated == "!" and "^" or "", (members:gsub("[]\\^[]", "\\%0")))
+    elseif token == "{" then
+      part, depth = [[\%(]], depth + 1
+    elseif token == "," and depth > 0 then
+      part = [[\|]]
+    elseif token == "}" and depth > 0 then
+      part, depth = [[\)]], depth - 1
+    end
+    parts[#parts + 1], at = part, at + #token
   end
-  fixed = paths.absolute(fixed)
-  return vim.tbl_map(function(start)
-    return start:gsub("[][*?{}]", "[%0]") .. rest
-  end, { fixed, paths.real(fixed) })
+  assert(depth == 0)
+  return table.concat(parts)
+end
+
+---@param glob string absolute
+---@return string pattern with the symlinks in the glob's fixed start both kept and resolved
+local function absolute_pattern(glob)
+  local fixed, rest = glob:match("^([^*?[{]*)(/[^/]*[*?[{].*)$")
+  if fixed == "" then
+    return M.pattern(glob)
+  end
+  fixed = paths.absolute(fixed or glob)
+  return ([[\%%(%s\|%s\)%s]]):format(literal(fixed), literal(paths.real(fixed)), M.pattern(rest or ""))
 end
 
 ---@param glob string
----@return fun(lower_path: string): boolean
+---@return vim.regex regex that matches whole components, so that a folder's match covers all in it
 local function compile(glob)
   glob = glob:gsub("/%*%*$", ""):gsub("(.)/+$", "%1"):gsub("^%./", ""):gsub("^%*%*/", "")
-  local absolute = glob:find("^~?/") ~= nil
-  local patterns = vim.tbl_map(function(form)
-    return vim.glob.to_lpeg(form:lower())
-  end, absolute and absolute_forms(glob) or { glob })
-  local one_name = not glob:find("/")
-  return function(path)
-    -- Every run of whole components is tried, so that a folder's match covers all in it.
-    for first in path:gmatch(absolute and "()" or "/()") do
-      for last in (path .. "/"):gmatch("()/") do
-        if last > first then
-          for _, pattern in ipairs(patterns) do
-            if
-              pattern:match(path:sub(first --[[@as integer]], last - 1))
-            then
-              return true
-            end
-          end
-          if one_name then
-            break
-          end
-        end
-      end
-      if absolute then
-        break
-      end
-    end
-    return false
-  end
+  local start = glob:find("^~?/") and "^" .. absolute_pattern(glob) or "/" .. M.pattern(glob)
+  return vim.regex([[\c]] .. start .. [[\%(/\|$\)]])
 end
 
 ---@param list string[]
@@ -61,11 +65,11 @@ local function build(list)
   local rules = {}
   for index, glob in ipairs(list) do
     local exception = glob:sub(1, 1) == "!"
-    local ok, matches = pcall(compile, exception and glob:sub(2) or glob)
+    local ok, regex = pcall(compile, exception and glob:sub(2) or glob)
     if not ok then
       error(('"%s" in g:mcp_server_deny is not a glob'):format(glob), 0)
     end
-    rules[index] = { glob = not exception and glob, matches = matches }
+    rules[index] = { glob = not exception and glob, regex = regex }
   end
   local verdicts, remembered = {}, 0
   return function(path)
@@ -73,9 +77,9 @@ local function build(list)
       if remembered >= MAX_REMEMBERED then
         verdicts, remembered = {}, 0
       end
-      local verdict, lower = false, path:lower()
+      local verdict = false
       for index = #rules, 1, -1 do
-        if rules[index].matches(lower) then
+        if rules[index].regex:match_str(path) then
           verdict = rules[index].glob
           break
         end
