@@ -26,7 +26,6 @@ local COMMON = table
     [[%\s%#❯ %f:%l:%c]],
     [[%f:%l:%c: %t%*[a-z]: %m]],
   }, ",")
-  :gsub("%%", "")
 
 ---@return string
 local function errorformat()
