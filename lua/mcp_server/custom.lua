@@ -6,7 +6,7 @@ local M = {}
 ---@field description string
 ---@field input_schema? table a JSON Schema of type "object"
 ---@field needs? "read"|"edit"|"save"|"execute" "execute" if absent
----@field run fun(args: table<string, any>): string|table|nil
+---@field run fun(args: table<string, any>): string|table|nil, string? or nil and an error message
 
 ---@class mcp.CustomToolListing
 ---@field name string
@@ -73,6 +73,9 @@ function M.register(tool)
   -- One malformed schema makes clients reject the whole tool list.
   check(holds(schema.properties, "string", "table"), "input_schema.properties must map names to schemas")
   check(holds(schema.required, "number", "string"), "input_schema.required must be a list of names")
+  for _, field in ipairs(schema.required or {}) do
+    check((schema.properties or {})[field], ("input_schema.required names %s, which properties lacks"):format(field))
+  end
   local encodable, json = pcall(vim.json.encode, vim.tbl_extend("force", schema, { type = "object" }))
   check(encodable, "input_schema must hold only JSON values")
   registered[name] = {

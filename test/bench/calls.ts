@@ -38,6 +38,8 @@ export async function calls() {
   );
   ratio("`edit_buffer`, one line, median", median(samples.edit_buffer), base, "the floor", 2);
   ratio("`get_context`, median", median(samples.get_context), base, "the floor", 2);
+  const contextBytes = Buffer.byteLength(await call(url, "get_context"));
+  row("`get_context`, size", `${contextBytes} bytes`, "", "2,000 bytes", contextBytes <= 2000);
   const { result } = JSON.parse(await post(url, { jsonrpc: "2.0", id: 1, method: "tools/list" }));
   const bytes = Buffer.byteLength(JSON.stringify(result));
   row("The default tool list", `${bytes} bytes, ${result.tools.length} tools`, "", "20,000 bytes", bytes <= 20_000);

@@ -1,8 +1,7 @@
 import { execFile, execFileSync } from "node:child_process";
 import { promisify } from "node:util";
 import { Neovim } from "../support/neovim.ts";
-import { startFloor } from "./baseline.ts";
-import { call, interleaved, median, percentile, post, ratio, row, time } from "./measure.ts";
+import { call, interleaved, median, percentile, ratio, row, time } from "./measure.ts";
 
 const run = promisify(execFile);
 
@@ -17,24 +16,6 @@ function residentMb(pid: number): number {
   return Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)], { encoding: "utf8" })) / 1024;
 }
 
-async function context(nvim: Neovim, url: string) {
-  const floor = await startFloor(await nvim.eval<string>("v:servername"));
-  for (const [name, size] of [
-    ["small.txt", "200"],
-    ["large.txt", "100,000"],
-  ]) {
-    await nvim.open(name);
-    await nvim.type("Vj<Esc>");
-    const first = await time(() => call(url, "get_context"));
-    const samples = await interleaved({ ours: () => call(url, "get_context"), floor: () => post(floor.url, {}) }, 500);
-    ratio(`get_context, ${size} lines`, median(samples.ours), median(samples.floor), "fastify and one RPC", 2);
-    row(`get_context, ${size} lines, first call`, `${first.toFixed(1)} ms`, "");
-  }
-  const bytes = (await call(url, "get_context")).length;
-  row("get_context, size", `${bytes} bytes`, "", "2,000 bytes", bytes < 2000);
-  floor.child.kill();
-}
-
 async function shortCommand(url: string) {
   const samples = await interleaved(
     { ours: () => call(url, "run_in_terminal", { command: "true" }), direct: () => run("/bin/sh", ["-c", "true"]) },
@@ -43,7 +24,7 @@ async function shortCommand(url: string) {
   const [ours, direct] = [median(samples.ours), median(samples.direct)];
   const met = ours - direct <= TERMINAL_OVERHEAD_MS;
   const baseline = `${direct.toFixed(1)} ms, spawned directly`;
-  row("run_in_terminal of true", `${ours.toFixed(1)} ms`, baseline, `+${TERMINAL_OVERHEAD_MS} ms`, met);
+  row("`run_in_terminal` of `true`", `${ours.toFixed(1)} ms`, baseline, `+${TERMINAL_OVERHEAD_MS} ms`, met);
 }
 
 async function flood(nvim: Neovim, url: string) {
@@ -80,15 +61,15 @@ async function search(nvim: Neovim, url: string) {
     },
     20,
   );
-  ratio("search of 10,000 files", median(samples.ours), median(samples.alone), "ripgrep alone", 1.5);
+  ratio("`search` of 10,000 files", median(samples.ours), median(samples.alone), "ripgrep alone", 1.5);
 }
 
 export async function execute() {
-  const files = { "small.txt": lines(200), "large.txt": lines(100_000) };
-  const nvim = new Neovim({ files, options: { allow_execute: 1 } });
+  // This editor has a UI, so that terminals are drawn. Its events would make the `neovim` package silence the console.
+  process.env.ALLOW_CONSOLE = "1";
+  const nvim = new Neovim({ options: { allow_execute: 1 } });
   try {
     const url = await (await nvim.ready()).serve();
-    await context(nvim, url);
     await search(nvim, url);
     await shortCommand(url);
     await flood(nvim, url);

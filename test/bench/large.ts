@@ -61,13 +61,46 @@ function _G.longest_stall()
   return longest / 1e6
 end`;
 
+const stallMeter = (nvim: Neovim) => async (work: () => unknown) => {
+  await nvim.lua("watch_stalls()");
+  await work();
+  return nvim.lua<number>("return longest_stall()");
+};
+
+const DIAGNOSTICS = `
+local found = {}
+for index = 1, 5000 do
+  found[index] = { lnum = index * 20 - 1, col = 0, message = "unused", severity = 1 + index % 4, user_data = { lsp = {} } }
+end
+vim.diagnostic.set(vim.api.nvim_create_namespace("bench"), 0, found, { signs = false, underline = false })`;
+
+async function contextStalls() {
+  const { nvim, url } = await start({ f: source(100_000) }, STALL_METER);
+  const stall = stallMeter(nvim);
+  async function longest(state: string, rounds: number, tool = "get_context", args = {}) {
+    const samples: number[] = [];
+    for (let round = 0; round < rounds; round++) samples.push(await stall(() => call(url, tool, args)));
+    const worst = Math.max(...samples);
+    const shown = `${worst.toFixed(1)} ms (median ${median(samples).toFixed(1)} ms)`;
+    row(`Longest stall of \`${tool}\`, 100,000 lines, ${state}`, shown, "", `${FRAME_MS} ms`, worst <= FRAME_MS);
+  }
+  await longest("from the first call on", 20);
+  await nvim.type("x");
+  await longest("unsaved", 20, "search", { pattern: "value_99999" });
+  await nvim.type("ggVG");
+  await longest("all selected", 20);
+  await nvim.type("<Esc>gg<C-v>Gll");
+  await longest("a block selected", 20);
+  await nvim.type("<Esc>");
+  await nvim.lua(DIAGNOSTICS);
+  await nvim.type("ggVG<Esc>");
+  await longest("5,000 diagnostics selected", 20);
+  await nvim.quit();
+}
+
 async function stalls() {
   const { nvim, url } = await start({ f: source(100_000) }, STALL_METER);
-  async function stall(work: () => unknown) {
-    await nvim.lua("watch_stalls()");
-    await work();
-    return nvim.lua<number>("return longest_stall()");
-  }
+  const stall = stallMeter(nvim);
   const longest = await stall(async () => {
     for (let round = 0; round < 300; round++) {
       const line = 1 + round * 300;
@@ -113,4 +146,5 @@ export async function large() {
   await bySize();
   await byFileCount();
   await stalls();
+  await contextStalls();
 }

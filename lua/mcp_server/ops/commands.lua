@@ -20,6 +20,16 @@ vim.cmd([[
   endfunction
 ]])
 
+---@param call mcp.Call
+---@param printed string
+local function note_printed(call, printed)
+  printed = vim.trim(printed)
+  if printed ~= "" then
+    local more = #printed > MAX_PRINTED_BYTES and "…" or ""
+    call:notice("Printed: " .. text.truncate(printed, MAX_PRINTED_BYTES) .. more)
+  end
+end
+
 M.execute_command = {
   needs = "execute",
   run = function(call, args)
@@ -29,6 +39,7 @@ M.execute_command = {
       api.nvim_exec2(args.command, {})
     end)
     if not ok then
+      note_printed(call, output)
       errors.raise("EDITOR_ERROR", errors.describe(problem))
     end
     return { output = output }
@@ -113,12 +124,7 @@ M.evaluate = {
     readiness.for_pause(call)
     call:begin()
     local ok, result, printed = supplied.run(code)
-    printed = vim.trim(printed)
-    if printed ~= "" then
-      call:notice(
-        "Printed: " .. text.truncate(printed, MAX_PRINTED_BYTES) .. (#printed > MAX_PRINTED_BYTES and "…" or "")
-      )
-    end
+    note_printed(call, printed)
     if not ok then
       -- The line in the agent's own code is worth keeping.
       local own = type(result) == "string" and result:match("^code:%d+: ") or ""

@@ -22,7 +22,11 @@ M.run_registered = {
     end
     call:begin()
     local ok, result = supplied.run(function()
-      return tool.run(args)
+      local value, problem = tool.run(args)
+      if not value and type(problem) == "string" then
+        error(problem, 0)
+      end
+      return value
     end)
     if not ok then
       error(result, 0)

@@ -83,16 +83,16 @@ end
 ---@param job mcp.Job
 ---@param cwd string
 local function fill_quickfix(call, job, cwd)
-  local function fill()
-    return require("mcp_server.editor.terminal.quickfix").fill(job.name, job:read(), cwd)
+  local function fill(id)
+    return require("mcp_server.editor.terminal.quickfix").fill(job.name, job:read(), cwd, id)
   end
-  local count, partial = fill()
+  local count, partial, id = fill()
   local source = partial and ", from a part of the output" or ""
   call:notice(("The quickfix list has %d entries%s."):format(count, source))
   if job:status() then
     call:notice("It is filled again when the command ends.")
     job.on_exit[vim.schedule_wrap(function()
-      pcall(fill)
+      pcall(fill, id)
     end)] = true
   end
 end

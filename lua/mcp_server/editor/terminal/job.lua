@@ -1,6 +1,7 @@
 -- A terminal that an agent started: a real Neovim terminal, whose raw output is kept beside it.
 local Screen = require("mcp_server.editor.terminal.screen")
 local Transcript = require("mcp_server.editor.terminal.transcript")
+local events = require("mcp_server.editor.terminal.events")
 local processes = require("mcp_server.editor.terminal.processes")
 local quiet = require("mcp_server.editor.quiet")
 
@@ -52,6 +53,7 @@ function Job:receive(pieces)
   self.recent = recent:sub(1 - #processes.END_MARK)
   if not self.exit_code and recent:find(processes.END_MARK, 1, true) then
     self.drained = true
+    events.before_close(self.buf)
     vim.uv.kill(self.pid, "sigusr1")
   end
 end
@@ -60,6 +62,7 @@ end
 ---@param exit_code integer
 function Job:exited(exit_code)
   self.exit_code, self.ended = exit_code, vim.uv.hrtime()
+  events.after_close(self.buf, exit_code)
   processes.exited(self.pid)
   if not self.drained then
     -- Its buffer was closed, which by itself leaves processes that ignore a hang-up.
@@ -101,7 +104,6 @@ function Job.start(buf, spec)
       self:exited(exit_code)
     end,
   }
-  -- TermOpen often has :startinsert, which would act on the user's file. It fires when they enter the terminal.
   quiet.with_options({ eventignore = "all" }, {}, function()
     api.nvim_buf_call(buf, function()
       self.width = api.nvim_win_get_width(0)
@@ -117,15 +119,7 @@ function Job.start(buf, spec)
     end)
     self:rename(spec.cwd)
   end)
-  api.nvim_create_autocmd("BufEnter", {
-    buffer = buf,
-    callback = function()
-      if vim.fn.win_gettype() ~= "autocmd" then
-        api.nvim_exec_autocmds("TermOpen", { buffer = buf, modeline = false })
-        return true
-      end
-    end,
-  })
+  events.postpone_open(buf)
   return self
 end
 
@@ -156,6 +150,9 @@ end
 
 function Job:stop(on_done)
   local group = not self.exit_code and self.pid or nil
+  if group then
+    events.before_close(self.buf)
+  end
   processes.stop({ group = group, label = processes.label(self.buf), hang_up = self.interactive }, on_done)
 end
 

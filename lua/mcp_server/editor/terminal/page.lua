@@ -151,7 +151,8 @@ end
 
 ---@param data string any part of the stream
 function Page:feed(data)
-  data, self.unfinished = self.unfinished .. data, ""
+  -- Colours go in one pass: each piece between two of them would copy its whole line.
+  data, self.unfinished = (self.unfinished .. data):gsub("\27%[[%d;:]*m", ""), ""
   local from = 1
   while from <= #data do
     local at = data:find("[%z\1-\8\10-\31\127]", from) or #data + 1

@@ -55,7 +55,7 @@ end
 ---@return string[] argv
 function M.command_line(command)
   local shell = vim.o.shell
-  local argv = { "/bin/sh", HERE .. "/run.sh", M.END_MARK }
+  local argv = { "/bin/sh", HERE .. "/run.sh", EDITOR }
   vim.list_extend(argv, vim.fn.executable(shell) == 1 and { shell } or vim.split(shell:gsub('"', ""), " +"))
   if command then
     vim.list_extend(argv, vim.split(vim.o.shellcmdflag, " +"))

@@ -13,19 +13,19 @@ local MAX_LINE_BYTES = 1000
 local DIRECTORY = "mcp-server directory "
 
 ---Common formats that Neovim's default 'errorformat' misreads: tsc, stack traces of Node and Python, rustc, vitest.
-local COMMON = table
-  .concat({
-    [[%f(%l\,%c): %t%*[a-z] %m]],
-    [[%f:%l:%c - %t%*[a-z] %m]],
-    [[%\s%#at %m (file://%f:%l:%c)]],
-    [[%\s%#at %m (%f:%l:%c)]],
-    [[%\s%#at file://%f:%l:%c]],
-    [[%\s%#at %f:%l:%c]],
-    [[%\s%#File "%f"\, line %l\, %m]],
-    [[%\s%#--> %f:%l:%c]],
-    [[%\s%#❯ %f:%l:%c]],
-    [[%f:%l:%c: %t%*[a-z]: %m]],
-  }, ",")
+local COMMON = table.concat({
+  [[%f(%l\,%c): %t%*[a-z] %m]],
+  [[%f:%l:%c - %t%*[a-z] %m]],
+  [[%\s%#at %.%# (file://%f:%l:%c)%.%#]],
+  [[%\s%#at %.%# (%f:%l:%c)%.%#]],
+  [[%\s%#at file://%f:%l:%c%.%#]],
+  [[%\s%#at %f:%l:%c%.%#]],
+  [[%\s%#File "%f"\, line %l\, %m]],
+  [[%\s%#--> %f:%l:%c]],
+  [[%\s%#❯ %\S%\+ %f:%l:%c]],
+  [[%\s%#❯ %f:%l:%c]],
+  [[%f:%l:%c: %t%*[a-z]: %m]],
+}, ",")
 
 ---@return string
 local function errorformat()
@@ -43,6 +43,14 @@ local function errorformat()
   )
 end
 
+---Whether a line says what is wrong at the places that follow it, as the first line of a stack trace does.
+---@param line string
+---@return boolean
+local function is_heading(line)
+  local word = line:match("^%s*([%w_.]+) ?%b[]:") or line:match("^%s*([%w_.]+):")
+  return word ~= nil and (word:find("[Ee]rror$") or word:find("Exception$") or word == "warning") ~= nil
+end
+
 ---Matching is slow and holds the editor, so of a long output only the lines that could name a place are tried.
 ---@param lines string[]
 ---@return string[] lines
@@ -50,7 +58,8 @@ end
 local function candidates(lines)
   local kept = {}
   for _, line in ipairs(lines) do
-    if #lines <= MAX_LINES or line:find("[:(|]%d") or line:find("line %d") or line:find("ing directory") then
+    local names_place = line:find("[:(|]%d") or line:find("line %d") or line:find("ing directory")
+    if #lines <= MAX_LINES or names_place or is_heading(line) then
       if #kept == MAX_LINES then
         return kept, true
       end
@@ -63,12 +72,23 @@ end
 ---@param lines string[]
 ---@return table[] items as setqflist() takes them, for files that exist and pass the gate
 local function parse(lines)
-  local refusal, newest, items = permissions.path_filter(), vim.fn.bufnr("$"), {}
+  local refusal, newest = permissions.path_filter(), vim.fn.bufnr("$")
+  local items, allowed, seen, heading = {}, {}, {}, ""
   for _, item in ipairs(vim.fn.getqflist({ lines = lines, efm = errorformat() }).items or {}) do
     local path = item.valid == 1 and item.bufnr > 0 and api.nvim_buf_get_name(item.bufnr)
-    if path and not paths.has_scheme(path) and vim.fn.filereadable(path) == 1 and not refusal(path) then
-      items[#items + 1] =
-        { filename = path, lnum = item.lnum, col = item.col, text = item.text, type = item.type:upper() }
+    if path and allowed[path] == nil then
+      allowed[path] = not paths.has_scheme(path) and vim.fn.filereadable(path) == 1 and not refusal(path)
+    end
+    if not path or not allowed[path] then
+      heading = not path and is_heading(item.text) and vim.trim(item.text) or heading
+    elseif item.text ~= "" or not path:find("/node_modules/", 1, true) then
+      local text = item.text ~= "" and item.text or heading
+      -- Test runners print each failure again in their summary.
+      local key = table.concat({ path, item.lnum, item.col, text }, ":")
+      if not seen[key] then
+        seen[key] = true
+        items[#items + 1] = { filename = path, lnum = item.lnum, col = item.col, text = text, type = item.type:upper() }
+      end
     end
   end
   -- Parsing makes a buffer of whatever looks like a file name, `term://` included.
@@ -81,9 +101,11 @@ end
 ---@param title string
 ---@param output mcp.Output
 ---@param cwd string where the command ran
+---@param id? integer an earlier list to fill again, wherever it now is in the user's stack
 ---@return integer entries
 ---@return boolean partial whether some of the output was not looked at
-function M.fill(title, output, cwd)
+---@return integer id of the list
+function M.fill(title, output, cwd, id)
   local lines, cut = candidates(output.lines)
   table.insert(lines, 1, DIRECTORY .. cwd)
   local items = quiet.with_options({ eventignore = "all" }, {}, function()
@@ -91,8 +113,12 @@ function M.fill(title, output, cwd)
       return parse(lines)
     end)
   end)
-  lists.push(nil, title, items)
-  return #items, cut or output.cut == true
+  if id then
+    vim.fn.setqflist({}, "r", { id = id, items = items })
+  else
+    lists.push(nil, title, items)
+  end
+  return #items, cut or output.cut == true, id or vim.fn.getqflist({ id = 0 }).id
 end
 
 return M
