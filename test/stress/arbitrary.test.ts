@@ -11,8 +11,8 @@ const RUNS = Number(process.env.FUZZ_RUNS ?? 60);
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
 
 const CODES =
-  /^(PERMISSION_DENIED|PATH_NOT_ALLOWED|INVALID_ARGUMENT|NOT_FOUND|AMBIGUOUS|STALE|CONFLICT|EDITOR_BUSY|NO_LANGUAGE_SERVER|TOO_LARGE|EDITOR_ERROR): \S/;
-const OUR_FAULT = /traceback|\.lua:\d|attempt to|bad argument|assertion failed|Invalid '|Cannot read prop|is not a func/;
+  /^(PERMISSION_DENIED|PATH_NOT_ALLOWED|INVALID_ARGUMENT|NOT_FOUND|AMBIGUOUS|STALE|CONFLICT|EDITOR_BUSY|NO_LANGUAGE_SERVER|TOO_LARGE|EDITOR_ERROR): ./s;
+const OUR_FAULT = /traceback|\.lua:\d|attempt to|bad argument|assertion failed|Invalid '|E976|Cannot read prop|is not a func/;
 
 const FILES = {
   "a.txt": numbered(30),
@@ -33,12 +33,14 @@ const WORDS = [
   ...["term://touch ran", "HEAD", "main...", "HEAD:a.txt", "--output=ran", "lua", "E"],
 ];
 
-const anyText = fc.oneof(fc.constantFrom(...WORDS), fc.string({ unit: "binary" }));
-const anyPath = fc.oneof({ weight: 5, arbitrary: fc.constantFrom(...NAMES) }, anyText);
-const anyNumber = fc.oneof(
-  { weight: 6, arbitrary: fc.integer({ min: 0, max: 6 }) },
-  fc.constantFrom(-1, 30, 31, 1e6, 2 ** 31 - 1, 2 ** 31, 2 ** 53, 1.5),
-);
+const NOTHING = fc.constant(undefined);
+// Most values are good ones, or few calls would get past the first check.
+const mostly = <T>(good: T[], others: fc.Arbitrary<T>) =>
+  fc.oneof({ weight: 2, arbitrary: fc.constantFrom(...good) }, others);
+const oddText = fc.oneof(fc.constantFrom(...WORDS), fc.string({ unit: "binary" }));
+const anyText = fc.oneof(fc.constantFrom("line 30", "line 2", "greet"), oddText);
+const anyPath = mostly(["a.txt", "code.lua", "new.txt"], mostly(NAMES, oddText));
+const anyNumber = mostly([1, 2, 3], fc.constantFrom(0, -1, 4, 30, 31, 1e6, 2 ** 31 - 1, 2 ** 31, 2 ** 53, 1.5));
 
 function plausible(name: string, schema: JsonSchema): fc.Arbitrary<unknown> {
   const { type, items, properties, required } = schema;
@@ -50,7 +52,8 @@ function plausible(name: string, schema: JsonSchema): fc.Arbitrary<unknown> {
   if (!properties) return /path|^file_|filename|cwd/.test(name) ? anyPath : anyText;
   const fields = Object.entries(properties).map(([key, field]) => {
     const value = fc.oneof({ weight: 30, arbitrary: plausible(key, field) }, fc.jsonValue({ maxDepth: 2 }));
-    return [key, required?.includes(key) ? value : fc.oneof(fc.constant(undefined), value)];
+    const absent = { weight: ["buffer_id", "expected_text", "symbol"].includes(key) ? 6 : 1, arbitrary: NOTHING };
+    return [key, required?.includes(key) ? value : fc.oneof(absent, value)];
   });
   return fc.record(Object.fromEntries(fields));
 }
@@ -97,5 +100,5 @@ test("any arguments get a result or a coded error", { timeout: 120_000 + RUNS * 
   expect(readdirSync(project.path("../outside"))).toEqual(["a.txt"]);
   expect(project.read("../outside/a.txt") + project.read(".env")).toBe("line 1\nKEY=1\n");
   expect(readdirSync(project.project)).not.toContain("ran");
-  expect([...succeeded]).toEqual(expect.arrayContaining(["get_buffer", "open_file", "save_buffer", "search"]));
+  expect([...succeeded]).toEqual(expect.arrayContaining(["get_buffer", "open_file", "edit_text", "save_buffer", "search"]));
 });

@@ -43,3 +43,9 @@ test("a long list comes in pages that join up", async () => {
   }
   expect(lines).toEqual(entries.map((entry) => entry.line));
 });
+
+test("a NUL in a title or an entry becomes a space", async () => {
+  const { agent } = await startEditor({ files });
+  await agent.ok("set_quickfix_list", { title: "a\0b", entries: [{ filename: "a.txt", line: 1, text: "c\0d" }] });
+  expect(await agent.json("get_quickfix_list")).toMatchObject({ title: "a b", entries: [{ text: "c d" }] });
+});

@@ -47,6 +47,11 @@ end
 ---@param title string
 ---@param items table[] as setqflist() takes them
 function M.push(win, title, items)
+  -- Vimscript would take a string with a NUL for a Blob.
+  title = title:gsub("%z", " ")
+  for _, item in ipairs(items) do
+    item.text = item.text:gsub("%z", " ")
+  end
   local top = get(win, { nr = "$", context = 1 })
   -- A full stack drops its oldest list, which may be the user's.
   local replaces = top.nr == STACK_DEPTH and top.context == OURS and get(win, { nr = 0 }).nr == STACK_DEPTH
