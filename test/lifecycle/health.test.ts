@@ -12,7 +12,14 @@ test("a running server gets a real call, and the token is never shown", async ()
   const nvim = await startNeovim({ options: { token: "s3cret-token", allow_edit: 1 } });
   const url = await nvim.serve();
   const report = await checkHealth(nvim);
-  for (const line of ["Neovim 0.", "Node ", "mcp-server.nvim", "All options", `Listening on ${url}`, "A call through"]) {
+  for (const line of [
+    "Neovim 0.",
+    "Node ",
+    "mcp-server.nvim",
+    "All options",
+    `Listening on ${url}`,
+    "A call through",
+  ]) {
     expect(report).toContain(`OK ${line}`);
   }
   expect(report).toContain("Agents may: read, edit\n");
@@ -46,7 +53,12 @@ test("wrong options and a wrong Node are named", async () => {
     options: { port: 0, allow_edit: "yes", alow_save: 1, roots: ["absent"], node: "no-such-node" },
   });
   const report = await checkHealth(nvim);
-  for (const problem of ["no-such-node was not", "g:mcp_server_allow_edit must", "g:mcp_server_alow_save is", "absent"]) {
+  for (const problem of [
+    "no-such-node was not",
+    "g:mcp_server_allow_edit must",
+    "g:mcp_server_alow_save is",
+    "absent",
+  ]) {
     expect(report).toContain(`ERROR ${problem}`);
   }
   chmodSync(nvim.scratch.path("old-node"), 0o755);
@@ -56,7 +68,8 @@ test("wrong options and a wrong Node are named", async () => {
 
 test("a broken, outdated or missing build is named, with the build step", async () => {
   const copy = makeScratch();
-  for (const folder of ["lua", "plugin", "rplugin"]) cpSync(`${ROOT}/${folder}`, copy.path(folder), { recursive: true });
+  for (const folder of ["lua", "plugin", "rplugin"])
+    cpSync(`${ROOT}/${folder}`, copy.path(folder), { recursive: true });
   const init = `vim.opt.runtimepath:prepend(${JSON.stringify(copy.project)})`;
   const nvim = await startNeovim({ plugin: false, init, options: { port: 0 } });
   const bundle = "rplugin/node/mcp-server/dist/host.js";

@@ -83,7 +83,10 @@ export async function startModelApi() {
 
 /** The user's settings, as a file of a scratch project. */
 export function geminiSettings(more: object = {}) {
-  const settings = { security: { auth: { selectedType: "gemini-api-key" } }, privacy: { usageStatisticsEnabled: false } };
+  const settings = {
+    security: { auth: { selectedType: "gemini-api-key" } },
+    privacy: { usageStatisticsEnabled: false },
+  };
   return { "../home/.gemini/settings.json": JSON.stringify({ ...settings, ...more }) };
 }
 

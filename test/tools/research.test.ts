@@ -77,7 +77,14 @@ test("references are checked against the root and deny, after resolving symlinks
   ];
   for (const prompt of refused) await agent.fails("PATH_NOT_ALLOWED", "quick_query", { prompt });
   // These pass the gate, and so get as far as the CLI.
-  const text = ["@src/a.ts @src", "me@.env", "\\@.env", "@Override @/components/absent @", "@x ".repeat(5000), "a\0@\0"];
+  const text = [
+    "@src/a.ts @src",
+    "me@.env",
+    "\\@.env",
+    "@Override @/components/absent @",
+    "@x ".repeat(5000),
+    "a\0@\0",
+  ];
   for (const prompt of text) await agent.fails("GEMINI_CLI_NOT_FOUND", "quick_query", { prompt });
 });
 
@@ -110,7 +117,10 @@ test("bad input gets a coded error", async () => {
   await agent.fails("PATH_NOT_ALLOWED", "analyze_directory", { path: ".." });
   await agent.fails("TOO_LARGE", "analyze_directory", { path: ".", maxFiles: 1e6 });
   await agent.fails("CACHE_EXPIRED", "fetch_chunk", CALLS.fetch_chunk);
-  expect(await agent.json("analyze_directory", { path: "only" })).toMatchObject({ entries: [], meta: { fileCount: 0 } });
+  expect(await agent.json("analyze_directory", { path: "only" })).toMatchObject({
+    entries: [],
+    meta: { fileCount: 0 },
+  });
   await nvim.set("roots", ["src"]);
   expect(await agent.fails("PATH_NOT_ALLOWED", "quick_query", CALLS.quick_query)).toContain("g:mcp_server_roots");
 });

@@ -46,7 +46,8 @@ test("the cache stays within its bound, and keeps the newest answers that fit", 
         const newest = (count: number) => answers.slice(keys.length - count, keys.length);
         expect(held).toEqual(newest(held.length));
         expect(Buffer.byteLength(held.join(""))).toBeLessThanOrEqual(BOUND);
-        if (held.length < keys.length) expect(Buffer.byteLength(newest(held.length + 1).join(""))).toBeGreaterThan(BOUND);
+        if (held.length < keys.length)
+          expect(Buffer.byteLength(newest(held.length + 1).join(""))).toBeGreaterThan(BOUND);
       }
     }),
   );
@@ -79,7 +80,8 @@ test("a query reports progress until it is ended at ten minutes, and leaves no t
 });
 
 test("summaries are taken from an answer with prose around it, or cut short", () => {
-  const text = 'Sure: [{"path": "./a.ts", "summary": "Has {braces} and \\"quotes\\"."},\n{"summary":"B","path":"b"},{"pa';
+  const text =
+    'Sure: [{"path": "./a.ts", "summary": "Has {braces} and \\"quotes\\"."},\n{"summary":"B","path":"b"},{"pa';
   expect([...parseSummaries(text)]).toEqual([
     ["a.ts", 'Has {braces} and "quotes".'],
     ["b", "B"],
