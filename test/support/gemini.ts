@@ -1,12 +1,12 @@
 // The real Gemini CLI, with a scripted stand-in for Google's paid API. Only for tests in test/agents.
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { networkInterfaces } from "node:os";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { startEditor } from "./editor.ts";
-import { isAlive, type NeovimOptions } from "./neovim.ts";
+import type { NeovimOptions } from "./neovim.ts";
 
 export const TOKENS_PER_TURN = 120;
 
@@ -49,7 +49,13 @@ function describe(url: string, body: string): ModelRequest {
   };
 }
 
+function checkOffline(): void {
+  const online = Object.values(networkInterfaces()).some((addresses) => addresses.some(({ internal }) => !internal));
+  if (online && process.platform === "linux") throw new Error("Run this test with `npm test`, which cuts the network.");
+}
+
 export async function startModelApi() {
+  checkOffline();
   const api = {
     script: ((): Turn => "An answer.") as (request: ModelRequest) => Turn | Promise<Turn>,
     requests: [] as ModelRequest[],
@@ -100,15 +106,4 @@ export async function startResearch({ files, options, env, ...rest }: NeovimOpti
     env: { ...api.env, ...env },
   });
   return { api, ...editor };
-}
-
-/** The live processes below one. It reads Linux's /proc, as the network namespace needs Linux too. */
-export function descendants(pid: number): number[] {
-  try {
-    const lists = readdirSync(`/proc/${pid}/task`).map((task) => readFileSync(`/proc/${pid}/task/${task}/children`));
-    const children = lists.join(" ").match(/\d+/g)?.map(Number) ?? [];
-    return children.flatMap((child) => [child, ...descendants(child)]).filter(isAlive);
-  } catch {
-    return [];
-  }
 }

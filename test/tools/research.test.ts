@@ -1,10 +1,10 @@
 // What research decides before any Gemini CLI runs. The tests that run it are in test/agents.
-import { symlinkSync } from "node:fs";
+import { cpSync, existsSync, rmSync, symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { denyRules, matcher } from "../../ts/research/deny.ts";
-import { startEditor, startNeovim } from "../support/editor.ts";
-import type { NeovimOptions } from "../support/neovim.ts";
+import { makeScratch, startEditor, startNeovim } from "../support/editor.ts";
+import { type NeovimOptions, ROOT } from "../support/neovim.ts";
 
 const CALLS = {
   quick_query: { prompt: "Why?" },
@@ -20,16 +20,23 @@ function withoutCli({ env, options, ...rest }: NeovimOptions = {}) {
   return startEditor({ ...rest, env: { ...command, ...env }, options: { allow_research: 1, ...options } });
 }
 
-test("research is neither listed nor loaded until it is allowed", async () => {
-  const { agent, nvim } = await withoutCli({ options: { allow_research: 0 } });
+test("research is not listed, loaded or probed until it is allowed", async () => {
+  const { agent, nvim, project } = await withoutCli({
+    options: { allow_research: 0 },
+    env: { GEMINI_RESEARCHER_GEMINI_COMMAND: "sh", GEMINI_RESEARCHER_GEMINI_ARGS_PREFIX: `-c 'touch "$HOME/ran"'` },
+  });
   const listed = async () => (await agent.client.listTools()).tools.filter(({ name }) => name in CALLS);
   expect(await listed()).toEqual([]);
   for (const [name, args] of Object.entries(CALLS)) {
     expect(await agent.fails("PERMISSION_DENIED", name, args)).toContain("g:mcp_server_allow_research");
   }
   expect(await nvim.lua("return package.loaded['mcp_server.ops.research'] == nil")).toBe(true);
+  await nvim.command("silent checkhealth mcp_server");
   await nvim.set("allow_research", 1);
   await expect.poll(async () => (await listed()).map(({ name }) => name)).toEqual(Object.keys(CALLS));
+  expect(existsSync(`${project.home}/ran`)).toBe(false);
+  await agent.ok("health_check");
+  expect(existsSync(`${project.home}/ran`)).toBe(true);
 });
 
 test("a missing CLI is named, with the way to install it", async () => {
@@ -88,6 +95,32 @@ test("references are checked against the root and deny, after resolving symlinks
   for (const prompt of text) await agent.fails("GEMINI_CLI_NOT_FOUND", "quick_query", { prompt });
 });
 
+test("a GEMINI.md that would send a denied or outside file stops the query", async () => {
+  const { agent, project } = await withoutCli({
+    files: { "sub/GEMINI.md": "See @./more.md and @GEMINI.md", "sub/more.md": "@absent", ".env": "", "../out.md": "" },
+  });
+  await agent.fails("GEMINI_CLI_NOT_FOUND", "quick_query", CALLS.quick_query);
+  project.write({ "sub/more.md": "@../.env" });
+  expect(await agent.fails("PATH_NOT_ALLOWED", "quick_query", CALLS.quick_query)).toMatch(/\.env.*sub\/GEMINI.md/);
+  project.write({ "sub/more.md": "" });
+  symlinkSync("../out.md", project.path("GEMINI.md"));
+  expect(await agent.fails("PATH_NOT_ALLOWED", "quick_query", CALLS.quick_query)).toContain("out.md");
+});
+
+test("a missing or emptied policy file stops the query", async () => {
+  const copy = makeScratch();
+  for (const folder of ["lua", "plugin", "rplugin"])
+    cpSync(`${ROOT}/${folder}`, copy.path(folder), { recursive: true });
+  const init = `vim.opt.runtimepath:prepend(${JSON.stringify(copy.project)})`;
+  const { agent } = await withoutCli({ plugin: false, init });
+  const policy = "rplugin/node/mcp-server/research-policy.toml";
+  copy.write({ [policy]: "" });
+  await agent.fails("ADMIN_POLICY_MISSING", "quick_query", CALLS.quick_query);
+  rmSync(copy.path(policy));
+  await agent.fails("ADMIN_POLICY_MISSING", "quick_query", CALLS.quick_query);
+  expect((await agent.call("health_check")).notices).toContain("ADMIN_POLICY_MISSING");
+});
+
 test("validate_paths gives the gate's verdicts", async () => {
   const { agent, project } = await withoutCli({ files: { "a b.ts": "", ".env": "" } });
   symlinkSync("a b.ts", project.path("link"));
@@ -130,7 +163,20 @@ test("the rules for Gemini deny what the gate denies", async () => {
   const { home } = nvim.scratch;
   const globs = [
     ...(await nvim.lua<string[]>("return (require('mcp_server.config').read('deny'))")),
-    ...["secret/", "./a/b", "**/b/**", "a/**/*.yml", "*.{yml,Txt}", "?", "[a-c].txt", "[!a].txt", "!b", "é (1)+"],
+    ...[
+      "secret/",
+      "./a/b",
+      "**/b/**",
+      "a/**/*.yml",
+      "*.{yml,Txt}",
+      "?",
+      "[a-c].txt",
+      "[!a].txt",
+      "[Bx].txt",
+      "[xa-a-].*",
+      "!b",
+      "é (1)+",
+    ],
     ...[`${home}/a/*.txt`, "~/b/**", "!~/.ssh/a"],
   ];
   const names = [".env", ".ENV.local", ".env.example", "a.PEM", "id_rsa", ".ssh", "secret", "a", "b", "B.txt", "a.txt"];

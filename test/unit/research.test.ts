@@ -79,6 +79,26 @@ test("a query reports progress until it is ended at ten minutes, and leaves no t
   expect(vi.getTimerCount()).toBe(0);
 });
 
+test("three queries run at once, the others in order, and one that is cancelled while it waits never runs", async () => {
+  const started: number[] = [];
+  const finish: (() => void)[] = [];
+  const controllers = [0, 1, 2, 3, 4, 5].map(() => new AbortController());
+  const queries = Promise.allSettled(
+    controllers.map(({ signal }, index) =>
+      supervise({ signal, progress() {}, revoked: () => false }, () => {
+        started.push(index);
+        return new Promise<void>((resolve) => finish.push(resolve));
+      }),
+    ),
+  );
+  expect(started).toEqual([0, 1, 2]);
+  controllers[3].abort();
+  for (const end of finish.splice(0)) end();
+  await expect.poll(() => started).toEqual([0, 1, 2, 4, 5]);
+  for (const end of finish) end();
+  expect((await queries).findIndex(({ status }) => status === "rejected")).toBe(3);
+});
+
 test("summaries are taken from an answer with prose around it, or cut short", () => {
   const text =
     'Sure: [{"path": "./a.ts", "summary": "Has {braces} and \\"quotes\\"."},\n{"summary":"B","path":"b"},{"pa';

@@ -13,6 +13,8 @@ export interface DenyRule {
 
 /** Any character of a path. In a policy, NUL ends an argument. */
 export const ANY = String.raw`[^\x00]`;
+/** Any folders, or none. The CLI drops a rule that has a quantifier after a group. */
+export const FOLDERS = `(?:${ANY}*/|)`;
 const IN_NAME = String.raw`[^/\x00]`;
 
 export function literal(text: string): string {
@@ -42,7 +44,7 @@ function translate(glob: string): string {
   let depth = 0;
   const braces = glob.split("{").length === glob.split("}").length;
   for (const [token] of glob.matchAll(/\*\*\/|\*\*|\[!?.[^\]]*\]|./gsu)) {
-    if (token === "**/") source += `(?:${ANY}*/)?`;
+    if (token === "**/") source += FOLDERS;
     else if (token === "**") source += `${ANY}*`;
     else if (token === "*") source += `${IN_NAME}*`;
     else if (token === "?") source += IN_NAME;

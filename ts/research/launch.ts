@@ -5,23 +5,11 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { messageOf, ToolError } from "../errors.ts";
+import { environmentFor } from "./environment.ts";
 import { withScratch } from "./scratch.ts";
 
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 const KEPT_STDERR = 64 * 1024;
-
-const ENVIRONMENT = {
-  // With this and --skip-trust, the project's settings and hooks stay unread, also in a folder that the user trusts.
-  GEMINI_CLI_TRUST_WORKSPACE: "false",
-  // A container would not see the policy file, and the CLI is silent about a missing one.
-  GEMINI_SANDBOX: "false",
-  // The CLI reads the project's .env, where this would make it write a file.
-  GEMINI_WRITE_SYSTEM_MD: "false",
-  // It would start itself a second time, only to get a larger heap.
-  GEMINI_CLI_NO_RELAUNCH: "true",
-  NO_BROWSER: "true",
-  NO_COLOR: "1",
-};
 
 // Without the last two, the CLI starts the user's extensions and connects to their MCP servers, this one included.
 export const READ_ONLY = [
@@ -92,8 +80,7 @@ function guard(group: number): () => void {
 async function start(args: string[], cwd: string, scratch: string) {
   const command = process.env.GEMINI_RESEARCHER_GEMINI_COMMAND?.trim() || "gemini";
   const prefix = parsePrefix(process.env.GEMINI_RESEARCHER_GEMINI_ARGS_PREFIX ?? "");
-  // On a failure the CLI writes the whole conversation to the temporary folder.
-  const env = { ...process.env, ...ENVIRONMENT, PWD: cwd, TMPDIR: scratch };
+  const env = await environmentFor(cwd, scratch);
   try {
     const child = spawn(command, [...prefix, ...args], { cwd, env, detached: true });
     if (child.pid === undefined) throw (await once(child, "error"))[0];

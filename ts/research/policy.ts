@@ -2,7 +2,8 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { ToolError } from "../errors.ts";
-import { ANY, anyCase, type DenyRule, denyRules, literal, matcher } from "./deny.ts";
+import { checkContextFiles } from "./context.ts";
+import { anyCase, type DenyRule, denyRules, FOLDERS, literal, matcher } from "./deny.ts";
 import type { Project } from "./project.ts";
 import { type Survey, survey } from "./survey.ts";
 
@@ -25,7 +26,7 @@ const TOP = String.raw`\x00`;
 /** Between the shipped rules' 200 and 990. */
 const PRIORITY = { outside: 210, search: 220, firstGlob: 230, lastGlob: 970, found: 980 };
 /** These keep each pattern under the CLI's limit on its size, and the rules few. */
-const MAX_ENDINGS = 50;
+const MAX_ENDINGS = 40;
 const MAX_FOLDERS = 300;
 
 export function isEnforced(): boolean {
@@ -60,7 +61,7 @@ function globRules(rules: DenyRule[]): string[] {
   return rules.flatMap(({ source, absolute, exception }, index) => {
     if (exception !== rules[index - 1]?.exception) priority = Math.min(priority + 1, PRIORITY.lastGlob);
     // The CLI drops an `@` before a path.
-    const pattern = `${PATH}@?${absolute ? "" : `(?:${ANY}*/)?`}${source}[/"]`;
+    const pattern = `${PATH}@?${absolute ? "" : FOLDERS}${source}[/"]`;
     if (!exception) return rule(ALL, priority, pattern, "The user keeps this path private.");
     return priority < PRIORITY.lastGlob ? rule(READERS, priority, TOP + pattern) : [];
   });
@@ -70,8 +71,8 @@ function searchRules(root: string, { cleanFolders, cleanEndings }: Survey): { ru
   const endings = cleanEndings.slice(0, MAX_ENDINGS);
   const folders = cleanFolders.toSorted((a, b) => a.length - b.length).slice(0, MAX_FOLDERS);
   const ending = `(?:${endings.join("|")})`;
-  const byEnding = String.raw`${TOP}"include_pattern":"[\w./*-]*\.\{?${ending}(?:,${ending})*\}?"${TOP}`;
-  const byFolder = (folder: string) => String.raw`${TOP}"dir_path":"(?:${literal(root)}/|\./)?${literal(folder)}[/"]`;
+  const byEnding = String.raw`${TOP}"include_pattern":"[\w./*-]*\.\{?${ending}(?:,${ending}|)(?:,${ending}|)\}?"${TOP}`;
+  const byFolder = (folder: string) => String.raw`${TOP}"dir_path":"(?:${literal(root)}/|\./|)${literal(folder)}[/"]`;
   const advice =
     "Some files here are private, so grep_search needs an include_pattern of the form *.ext (ext: " +
     `${endings.join(", ") || "none"}), or a dir_path in one of: ${folders.slice(0, 40).join(", ") || "none"}.`;
@@ -90,12 +91,14 @@ export async function policyFor(project: Project, signal: AbortSignal): Promise<
   const shipped = await shippedPolicy();
   const { root } = project;
   const globs = denyRules(project);
-  const found = await survey(root, matcher(globs), signal);
+  const isDenied = matcher(globs);
+  const found = await survey(root, isDenied, signal);
+  await checkContextFiles(root, found.contextFiles, isDenied);
   const search = found.denied.length ? searchRules(root, found) : { rules: [], advice: "" };
   // A glob that starts above the root matches no path that is spelled from the root.
   const deniedFromRoot = matcher(globs.filter(({ absolute, exception }) => exception || !absolute));
   const byName = (name: string, message: string) =>
-    rule(ALL, PRIORITY.found, String.raw`${PATH}@?(?:${anyCase(root)}/|\./|/)?${anyCase(name)}[/"]`, message);
+    rule(ALL, PRIORITY.found, String.raw`${PATH}@?(?:${anyCase(root)}/|\./|/|)${anyCase(name)}[/"]`, message);
   const rules = [
     rule(ALL, PRIORITY.outside, `${PATH}/`, "Give a path from the project root."),
     rule(ALL, PRIORITY.outside + 1, `${TOP}${PATH}${literal(root.replace(/\/$/, ""))}[/"]`),

@@ -6,6 +6,8 @@ import { join, relative } from "node:path";
 /** The Gemini CLI itself reads nothing in these. */
 export const UNREAD = new Set([".git", "node_modules"]);
 
+export const CONTEXT_FILE = "GEMINI.md";
+
 /** Paths are relative to the root. */
 export interface Survey {
   /** Denied files and folders, but not what those folders hold. */
@@ -16,6 +18,8 @@ export interface Survey {
   cleanFolders: string[];
   /** Endings such as "ts" that no denied file has, the commonest first. */
   cleanEndings: string[];
+  /** The GEMINI.md files outside denied folders. */
+  contextFiles: string[];
 }
 
 export function isInside(root: string, path: string): boolean {
@@ -37,6 +41,7 @@ const endingOf = (name: string) => name.match(/\.(\w{1,10})$/)?.[1];
 export async function survey(root: string, isDenied: (path: string) => boolean, signal: AbortSignal): Promise<Survey> {
   const denied: string[] = [];
   const links: string[] = [];
+  const contextFiles: string[] = [];
   const endings = new Map<string, number>();
   const deniedEndings = new Set<string | undefined>();
 
@@ -51,6 +56,7 @@ export async function survey(root: string, isDenied: (path: string) => boolean, 
       const path = join(root, name);
       const refused = isDenied(path);
       const ending = endingOf(entry.name);
+      if (entry.name === CONTEXT_FILE && !inDenied) contextFiles.push(name);
       if (refused) {
         clean = false;
         deniedEndings.add(ending?.toLowerCase());
@@ -63,6 +69,8 @@ export async function survey(root: string, isDenied: (path: string) => boolean, 
       if (entry.isDirectory()) {
         const inner = await visit(name, refused);
         clean &&= !inner;
+        // To git grep, a pattern that matches a folder matches all in it.
+        if (inner) deniedEndings.add(ending?.toLowerCase());
         cleanFolders.push(inner ?? [name]);
       }
     }
@@ -74,5 +82,5 @@ export async function survey(root: string, isDenied: (path: string) => boolean, 
     .filter(([ending]) => !deniedEndings.has(ending.toLowerCase()))
     .sort(([, a], [, b]) => b - a)
     .map(([ending]) => ending);
-  return { denied, links, cleanFolders, cleanEndings };
+  return { denied, links, cleanFolders, cleanEndings, contextFiles };
 }

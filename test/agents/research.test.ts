@@ -1,0 +1,120 @@
+// Research through the real Gemini CLI: what comes back.
+import { expect, test } from "vitest";
+import { git, numbered } from "../support/editor.ts";
+import { callThenSay, startResearch, TOKENS_PER_TURN } from "../support/gemini.ts";
+
+test("an answer has true counts, the files that were read, and a warning about unsaved ones", async () => {
+  const { agent, api, nvim, project } = await startResearch({
+    files: { "src/a.ts": "saved text", "my é 日本.md": "attached text", "named.ts": "", "other.ts": "" },
+  });
+  for (const name of ["src/a.ts", "named.ts", "other.ts"]) {
+    await nvim.open(name);
+    await nvim.type("iunsaved<Esc>");
+  }
+  api.script = callThenSay(
+    [
+      ["read_file", { file_path: "src/a.ts" }],
+      ["glob", { pattern: "**/*.ts" }],
+    ],
+    "See named.ts 😀.",
+  );
+  const prompt = "Is $(touch x) in @my é 日本.md or @absent.ts? Ask me@example.invalid";
+  const progress: string[] = [];
+  const onprogress = ({ message }) => progress.push(message);
+  const { text } = await agent.call("quick_query", { prompt, focus: "security" }, { onprogress });
+
+  expect(JSON.parse(text)).toEqual({
+    tool: "quick_query",
+    model: api.requests[0].model,
+    answer: "See named.ts 😀.",
+    filesAccessed: ["my é 日本.md", "src/a.ts"],
+    stats: { tokensUsed: 2 * TOKENS_PER_TURN, toolCalls: 2, latencyMs: expect.any(Number) },
+    meta: {
+      projectRoot: project.project,
+      warnings: [
+        expect.stringMatching(/unsaved changes.*: src\/a.ts, named.ts$/),
+        expect.stringMatching(/: absent.ts$/),
+      ],
+    },
+  });
+  const [first, second, ...more] = api.requests;
+  expect(more).toEqual([]);
+  expect(first.model).toMatch(/flash(?!-lite)/);
+  for (const part of ["Is $(touch x) in my é 日本.md or", "attached text", "Concentrate on security"]) {
+    expect(first.prompt).toContain(part);
+  }
+  expect(second.results[0].output).toBe("saved text");
+  expect(progress).toContainEqual(expect.stringContaining("flash: reading src/a.ts"));
+  expect(await nvim.lua("return require('mcp_server.activity').entries()")).toContainEqual(
+    expect.objectContaining({ tool: "quick_query", target: "Gemini", outcome: "ok" }),
+  );
+});
+
+test("deep_research asks pro, in PROJECT_ROOT, and a long answer comes in chunks", async () => {
+  const { agent, api, project } = await startResearch({ files: { "part/a.ts": "" }, env: { PROJECT_ROOT: "part" } });
+  const long = numbered(2500).replaceAll("line", "é日");
+  api.script = () => long;
+  const reply = await agent.json("deep_research", { prompt: "Why?", citationMode: "paths_only" });
+  expect(reply).toMatchObject({ model: expect.stringContaining("pro"), chunks: { current: 1, total: 3 } });
+  expect(reply.meta.projectRoot).toBe(project.path("part"));
+  expect(api.requests[0].prompt).toContain(`- ${project.path("part")}\n`);
+  expect(api.requests[0].prompt).toContain("Files referenced");
+
+  const { cacheKey } = reply.chunks;
+  const rest = await Promise.all([2, 3].map((chunkIndex) => agent.json("fetch_chunk", { cacheKey, chunkIndex })));
+  expect(reply.answer + rest.map(({ chunk }) => chunk.content).join("")).toBe(long);
+  for (const chunkIndex of [0, 4]) await agent.fails("INVALID_CHUNK_INDEX", "fetch_chunk", { cacheKey, chunkIndex });
+});
+
+test("analyze_directory honours nested ignore files and deny, and counts only files", async () => {
+  const { agent, api, project } = await startResearch({
+    files: {
+      ".gitignore": "*.log\n",
+      "src/.gitignore": "built/\n!kept.log\n",
+      ...Object.fromEntries(
+        ["@types.ts", "kept.log", "lost.log", ".env", "built/a.js", "a/b/c/deep.ts", "a/b/c/d/deeper.ts"].map(
+          (name) => [`src/${name}`, ""],
+        ),
+      ),
+    },
+  });
+  api.script = ({ prompt }) => {
+    const paths = prompt.match(/^"src\/.*"$/gm).filter((path) => !path.includes("kept.log"));
+    return `\`\`\`json\n[${[...paths, '"invented.ts"'].map((path) => `{"path": ${path}, "summary": "Some."}`)}]\n\`\`\``;
+  };
+  const entry = (name: string, summary = "Some.") => ({ path: `src/${name}`, summary });
+  const top = [entry(".gitignore"), entry("@types.ts"), entry("kept.log", "")];
+  expect(await agent.json("analyze_directory", { path: "src", maxFiles: 4 })).toEqual({
+    tool: "analyze_directory",
+    directory: project.path("src"),
+    entries: [...top, entry("a/b/c/deep.ts")],
+    meta: {
+      fileCount: 4,
+      warnings: [expect.stringContaining("maxFiles (4)"), expect.stringContaining("src/kept.log")],
+    },
+  });
+
+  git(project, "init");
+  expect((await agent.json("analyze_directory", { path: "src", depth: 1 })).entries).toEqual(top);
+});
+
+test("the health checks find the CLI, its sign-in and the policy, and ask no model", async () => {
+  const { agent, api, nvim, project } = await startResearch();
+  expect(await agent.json("health_check", { includeDiagnostics: true })).toEqual({
+    tool: "health_check",
+    status: "ok",
+    server: expect.stringContaining("mcp-server.nvim"),
+    diagnostics: {
+      projectRoot: project.project,
+      geminiOnPath: true,
+      geminiVersion: expect.stringMatching(/^\d+\.\d+\.\d+$/),
+      authStatus: "configured",
+      readOnlyModeEnforced: true,
+    },
+  });
+  await nvim.command("silent checkhealth mcp_server");
+  const report = (await nvim.lines()).join("\n");
+  expect(report).toMatch(/OK Gemini CLI \d.*OK A sign-in.*OK The read-only policy.*to Google/s);
+  expect(report).not.toMatch(/ERROR|WARNING/);
+  expect(api.requests).toEqual([]);
+});
