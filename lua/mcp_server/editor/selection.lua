@@ -4,6 +4,8 @@ local M = {}
 
 local TYPES = { v = "characterwise", V = "linewise", ["\22"] = "blockwise" }
 local SELECT_MODES = { s = "v", S = "V", ["\19"] = "\22" }
+-- getregion() cannot stop short of a block's last line, and takes a frame for 100,000 of them.
+local MAX_UNUSED_LINES = 5000
 
 local namespace = api.nvim_create_namespace("mcp_server.selection")
 
@@ -104,10 +106,12 @@ local function yanked(region, last_line)
   local from, to = region.from, region.to
   if region.mode == "V" then
     return api.nvim_buf_get_lines(0, from[2] - 1, last_line, true)
-  elseif region.mode == "\22" and region.to_line_end then
-    local left =
-      math.min(vim.fn.virtcol({ from[2], from[3], from[4] }, true)[1], vim.fn.virtcol({ to[2], to[3], to[4] }, true)[1])
+  elseif region.mode == "\22" and (region.to_line_end or to[2] - last_line > MAX_UNUSED_LINES) then
+    local a, b = vim.fn.virtcol({ from[2], from[3], from[4] }, true), vim.fn.virtcol({ to[2], to[3], to[4] }, true)
+    local left, right = math.min(a[1], b[1]), math.max(a[2], b[2])
     return vim.tbl_map(function(line)
+      local stop = region.to_line_end and -1 or vim.fn.match(line, ("\\%%>%dv"):format(right))
+      line = stop < 0 and line or line:sub(1, stop)
       local start = vim.fn.match(line, ("\\%%>%dv"):format(left - 1))
       -- A tab or a wide character that the block's edge cuts through leaves spaces.
       local padding = (" "):rep(vim.fn.strdisplaywidth(line:sub(1, start)) - left + 1)
