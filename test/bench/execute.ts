@@ -7,8 +7,8 @@ const run = promisify(execFile);
 
 const TERMINAL_OVERHEAD_MS = 30;
 const FLOOD_BYTES = 100e6;
-const EDITOR_GROWTH_MB = 100;
-const HOST_GROWTH_MB = 20;
+const EDITOR_GROWTH_MB = 50;
+const HOST_GROWTH_MB = 30;
 
 const lines = (count: number) => "const value = compute(first, second); // a line of usual length\n".repeat(count);
 
@@ -65,11 +65,12 @@ async function search(nvim: Neovim, url: string) {
 }
 
 export async function execute() {
-  // This editor has a UI, so that terminals are drawn. Its events would make the `neovim` package silence the console.
-  process.env.ALLOW_CONSOLE = "1";
+  const { log } = console;
   const nvim = new Neovim({ options: { allow_execute: 1 } });
   try {
     const url = await (await nvim.ready()).serve();
+    // This editor has a UI, so that terminals are drawn. At its first event, the `neovim` package silences the console.
+    console.log = log;
     await search(nvim, url);
     await shortCommand(url);
     await flood(nvim, url);

@@ -13,6 +13,7 @@ describe("execute_command", () => {
     expect(await nvim.eval("g:x")).toBe(2);
     expect((await run("bad!!")).text).toMatch(/^EDITOR_ERROR: E\d+: /);
     expect((await run("!echo out; false")).text).toMatch(/\nout\n.*shell returned 1/s);
+    expect(await run("echo 'so far' | nope")).toMatchObject({ code: "EDITOR_ERROR", notices: "Printed: so far" });
     expect((await run("lua error('boom')")).text).toMatch(/^EDITOR_ERROR: .*boom/);
     expect(await nvim.mode()).toEqual(IDLE);
     for (const command of ["for i in range(10000) | echo i | endfor", "!seq 10000"]) {
@@ -27,7 +28,7 @@ describe("execute_command", () => {
     "call input('name? ')",
     "call confirm('sure?', \"&Yes\\n&No\")",
     "call getchar()",
-    "lua vim.ui.select({ 'a', 'b' }, {}, function() end)",
+    "lua vim.ui.input({ prompt = 'name? ' }, function() end)",
     "%s/line/x/c",
     "write",
   ])("cancels the question of %s", async (command) => {
@@ -41,6 +42,14 @@ describe("execute_command", () => {
     await nvim.type("ggIy<Esc>");
     expect(await nvim.lines()).toEqual(["yline 1", "line 2", "mine"]);
     expect(project.read("a.txt")).toBe("theirs\n");
+  });
+
+  test("a menu gets no choice", async () => {
+    const { nvim, agent } = await start();
+    const command = "lua vim.ui.select({ 'a', 'b' }, {}, function(choice) vim.g.choice = choice or 'none' end)";
+    await agent.call("execute_command", { command });
+    expect(await nvim.mode()).toEqual(IDLE);
+    expect(await nvim.eval("get(g:, 'choice', 'none')")).toBe("none");
   });
 
   test("a slow command is no question, and a user in insert mode stays there", async () => {

@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { ALL, EDIT, numbered, startEditor } from "../support/editor.ts";
 
@@ -40,6 +41,7 @@ test("it keeps the selection, with its diagnostics, once the user is in the agen
   expect(text.length).toBeLessThan(2000);
   expect(JSON.parse(text)).toMatchObject({
     mode: "terminal",
+    modified: [],
     buffer: { number: 1, diagnostics: { error: 1, warn: 1 } },
     selection: {
       active: false,
@@ -76,4 +78,53 @@ test("it withholds a denied file's text, and cuts a huge selection", async () =>
   expect(JSON.parse(huge.text).selection.end.line).toBe(100_000);
   expect(huge.text.length).toBeLessThan(6000);
   expect(huge.notices).toContain("cut");
+});
+
+test("it withholds what deny and roots refuse, also behind a symlink", async () => {
+  const { nvim, agent, project } = await startEditor({
+    files: { ...files, "../outside/c.txt": "SECRET\n", "../outside/d.txt": "SECRET\n" },
+    options: { roots: ["."] },
+  });
+  symlinkSync(".env", project.path("link.txt"));
+  symlinkSync("../outside", project.path("out"));
+  for (const name of ["link.txt", "out/c.txt", "../outside/d.txt"]) {
+    await nvim.open(name);
+    await nvim.lua(
+      `vim.diagnostic.set(vim.api.nvim_create_namespace("lint"), 0, { { lnum = 0, col = 0, message = "SECRET" } })`,
+    );
+    await nvim.type("V<Esc>");
+    const text = await agent.ok("get_context");
+    expect(text, name).not.toContain("SECRET");
+    expect(JSON.parse(text)).toMatchObject({ buffer: { withheld: true }, selection: { withheld: true } });
+  }
+});
+
+test("a selection in a terminal needs execute", async () => {
+  const { nvim, agent } = await startEditor({ files, open: ["a.txt"] });
+  await nvim.command("split | terminal echo SEC''RET; cat");
+  await expect.poll(() => nvim.lines()).toContain("SECRET");
+  await nvim.type("ggV");
+  expect(await agent.ok("get_context")).not.toContain("SECRET");
+  await nvim.set("allow_execute", 1);
+  expect((await agent.json("get_context")).selection.text).toBe("SECRET");
+});
+
+test("a tall block and thousands of diagnostics are cut, and say so", async () => {
+  const { nvim, agent } = await startEditor({ files: { "big.txt": numbered(9000) }, open: ["big.txt"] });
+  await nvim.lua(`local found = {}
+    for index = 1, 3000 do found[index] = { lnum = index - 1, col = 0, message = "m" .. index } end
+    vim.diagnostic.set(vim.api.nvim_create_namespace("lint"), 0, found)`);
+  await nvim.type("5Gl<C-v>G0lll");
+  const { text, notices } = await agent.call("get_context");
+  const { selection } = JSON.parse(text);
+  expect(selection.text).toBe(Array(100).fill("ine").join("\n"));
+  expect(selection.diagnostics[0]).toMatchObject({ line: 5, message: "m5" });
+  expect(notices).toContain("diagnostics are cut");
+});
+
+test("the tools of the groups context and execute cost little of the tool list", async () => {
+  const { agent } = await startEditor({ options: { tools: ["context", "execute"] } });
+  const { tools } = await agent.client.listTools();
+  expect(tools).toHaveLength(7);
+  expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThanOrEqual(3800);
 });

@@ -22,11 +22,11 @@ test("the manual's example works when it is registered before the server starts"
 test("a tool registered later passes the gate, and its failures and large results are handled", async () => {
   const { nvim, agent } = await startEditor();
   const register = async (body: string, needs = "read") => {
-    await nvim.lua(`${REGISTER}({ name = "mine", description = "${needs}", needs = "${needs}",
+    await nvim.lua(`${REGISTER}({ name = "mine", description = [[${body}]], needs = "${needs}",
       input_schema = { properties = {}, required = {} }, run = function() ${body} end })`);
     await expect
       .poll(async () => (await agent.client.listTools()).tools.filter(({ name }) => name === "mine"))
-      .toMatchObject([{ description: needs, inputSchema: { type: "object", properties: {} } }]);
+      .toMatchObject([{ description: body, inputSchema: { type: "object", properties: {} } }]);
     return agent.call("mine");
   };
   expect((await register("vim.g.ran = 1", "edit")).text).toMatch(/^PERMISSION_DENIED.*g:mcp_server_allow_edit/);
@@ -35,6 +35,7 @@ test("a tool registered later passes the gate, and its failures and large result
   expect(await agent.ok("mine")).toBe("Done");
   expect((await register("print('a\\nb\\nc') return 'text'")).text).toBe("text");
   expect((await register("error('boom')")).text).toBe("EDITOR_ERROR: boom");
+  expect((await register("return io.open('missing')")).text).toMatch(/^EDITOR_ERROR: missing: No such file/);
   expect((await register("return vim.fn.input('? ')")).notices).toContain("asked a question");
   const large = await register("return vim.fn.range(50000)");
   expect([JSON.parse(large.text)[1], large.notices.slice(0, 3)]).toEqual([1, "Cut"]);
@@ -54,6 +55,7 @@ test("a wrong field, or a built-in tool's name, is refused at once", async () =>
     { input_schema: { type: "array" } },
     { input_schema: { properties: { a: "string" } } },
     { input_schema: { required: true } },
+    { input_schema: { required: ["unlisted"] } },
   ]) {
     await expect(register(fields)).rejects.toThrow(`register_tool: ${Object.keys(fields)[0]}`);
   }

@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import type { Agent } from "../support/agent.ts";
 import { startEditor } from "../support/editor.ts";
@@ -36,15 +37,29 @@ test("resources give what the tools give", async () => {
   expect(await read(agent, "diagnostics")).toContain("odd");
 });
 
-test("resources pass the gate", async () => {
-  const { nvim, agent } = await startEditor({ files, open: [".env"] });
+test.each([".env", "link.txt", "out/c.txt", "../outside/c.txt"])("resources give no text of %s", async (file) => {
+  const { nvim, agent, project } = await startEditor({
+    files: { ...files, "../outside/c.txt": "SECRET\n" },
+    options: { roots: ["."] },
+  });
+  symlinkSync(".env", project.path("link.txt"));
+  symlinkSync("../outside", project.path("out"));
+  await nvim.open(file);
   await nvim.type("V<Esc>");
   await nvim.command("vimgrep /SECRET/j %");
-  expect(await listed(agent)).toHaveLength(5);
+  await nvim.lua(
+    `vim.diagnostic.set(vim.api.nvim_create_namespace("lint"), 0, { { lnum = 0, col = 0, message = "SECRET" } })`,
+  );
   for (const name of ["buffer/current", "buffer/1", "selection"]) {
     await expect(read(agent, name)).rejects.toThrow("PATH_NOT_ALLOWED");
   }
   expect(JSON.parse(await read(agent, "quickfix")).entries[0].text).toContain("withheld");
+  expect(await read(agent, "diagnostics")).not.toContain("SECRET");
+});
+
+test("a resource goes with its tool's group", async () => {
+  const { nvim, agent } = await startEditor({ files, open: ["a.txt"] });
+  expect(await listed(agent)).toHaveLength(5);
   await nvim.set("tools", ["context"]);
   await expect.poll(() => listed(agent)).toEqual([]);
   await expect(read(agent, "quickfix")).rejects.toThrow("PERMISSION_DENIED");

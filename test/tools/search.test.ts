@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { git, makeScratch, numbered, startEditor } from "../support/editor.ts";
+import { isAlive, until } from "../support/neovim.ts";
 
 const files = {
   ".gitignore": "ignored/\n*.log\n",
@@ -111,4 +112,35 @@ describe.each([
       await agent.fails("PATH_NOT_ALLOWED", "search", { pattern: "needle", path });
     }
   });
+});
+
+test("a large unsaved buffer is searched whole, while the user types in it", async () => {
+  const { nvim, agent } = await startEditor({ files: { "big.txt": numbered(60_000) }, open: ["big.txt"] });
+  await nvim.type("Goneedle<Esc>ggA");
+  let searching = true;
+  const found = agent.json("search", { pattern: "^(line 4001|needle)$", regex: true }).finally(() => {
+    searching = false;
+  });
+  while (searching) await nvim.type("x");
+  expect((await found).items).toMatchObject([{ line: 4001 }, { line: 60_001, text: "needle" }]);
+});
+
+test("a search program that hangs leaves the editor free, and is ended by a cancel or by the time limit", async () => {
+  const rg = '#!/bin/sh\nprintf "./a.txt\\0001:1:needle\\n"\necho $$ >new; mv new pid\nexec sleep 300\n';
+  const { nvim, agent, project } = await startEditor({ files: { "bin/rg": rg, "a.txt": "needle\n" } });
+  chmodSync(project.path("bin/rg"), 0o755);
+  await nvim.lua("vim.env.PATH = ... .. ':' .. vim.env.PATH", project.path("bin"));
+  const cancel = new AbortController();
+  const cancelled = agent.call("search", { pattern: "needle" }, { signal: cancel.signal });
+  const pid = await until(() => existsSync(project.path("pid")) && Number(project.read("pid")));
+  await nvim.type("ityped<Esc>");
+  expect(await nvim.lines()).toEqual(["typed"]);
+  cancel.abort();
+  await expect(cancelled).rejects.toThrow();
+  await until(() => !isAlive(pid), "the program to end", 8000);
+
+  const { text, notices } = await agent.call("search", { pattern: "needle" });
+  expect(JSON.parse(text).items).toHaveLength(1);
+  expect(notices).toContain("stopped at 10 s");
+  await until(() => !isAlive(Number(project.read("pid"))));
 });

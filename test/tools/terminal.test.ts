@@ -43,6 +43,7 @@ describe("output", () => {
       "printf 'top\\none\\ntwo\\n\\033[2A\\033[2K1\\n\\033[2K2\\n'": "top\n1\n2",
       "printf 'kept\\n\\033[2J\\033[Hnext\\n'": "kept\nnext",
       "printf 'a\\377b\\000c\\tz'": "a\ufffdbc\tz",
+      "yes \"$(printf '\\033[31ma\\033[0m')\" | head -9000 | tr -d '\\n'": "a".repeat(9000),
       "test -t 0 && test -t 1 && echo tty": "tty",
     };
     for (const [command, output] of Object.entries(cases)) expect((await run(command)).output, command).toBe(output);
@@ -80,26 +81,39 @@ describe("output", () => {
       "b.c:2:3: error: first",
       "b.c(4,5): error TS1: second",
       "b.c:6:7 - warning TS2: third",
+      "TypeError: thrown",
       "    at fn (b.c:8:9)",
+      "    at fn (b.c:8:9)",
+      "    at library (node_modules/x.js:1:1)",
+      "AssertionError [ERR]: unequal",
+      " ❯ fn b.c:10:11",
+      "error[E0308]: mismatched types",
+      "  --> b.c:12:13",
       ".env:1:SECRET=1",
       "term://touch ran:1:2: x",
       "12:30:45 done",
     ].join("\n");
-    const { nvim, agent, project, run } = await start({ files: { "sub/b.c": "", "sub/.env": "", "sub/log": log } });
+    const { nvim, agent, project, run } = await start({
+      files: { "sub/b.c": "", "sub/.env": "", "sub/node_modules/x.js": "", "sub/log": log },
+    });
     const { notices } = await agent.call("run_in_terminal", { command: "cat log", cwd: "sub", quickfix: true });
-    expect(notices).toContain("4 entries");
+    expect(notices).toContain("6 entries");
     const filename = project.path("sub/b.c");
     expect((await agent.json("get_quickfix_list")).entries).toEqual([
       { filename, line: 2, column: 3, text: "first", type: "E" },
       { filename, line: 4, column: 5, text: "TS1: second", type: "E" },
       { filename, line: 6, column: 7, text: "TS2: third", type: "W" },
-      { filename, line: 8, column: 9, text: "fn", type: "" },
+      { filename, line: 8, column: 9, text: "TypeError: thrown", type: "" },
+      { filename, line: 10, column: 11, text: "AssertionError [ERR]: unequal", type: "" },
+      { filename, line: 12, column: 13, text: "error[E0308]: mismatched types", type: "" },
     ]);
     expect(await nvim.eval("execute('ls!')")).not.toMatch(/touch|"12"|\.env/);
     await nvim.command("setlocal errorformat=%m@%f@%l");
     const { terminal } = await run("read x; echo late@a.txt@2", { quickfix: true, wait_ms: 0 });
+    await nvim.command("call setqflist([], ' ', {'title': 'mine'})");
     await agent.ok("send_to_terminal", { terminal });
-    await expect.poll(async () => (await agent.json("get_quickfix_list")).entries).toMatchObject([{ text: "late" }]);
+    await expect.poll(() => nvim.eval("getqflist({'nr': 2, 'items': 1}).items")).toMatchObject([{ text: "late" }]);
+    expect(await agent.json("get_quickfix_list")).toEqual({ title: "mine", entries: [] });
   });
 });
 
@@ -191,6 +205,25 @@ describe("the user", () => {
     expect(await nvim.eval("g:opened")).toBe(1);
     await run("true");
     expect(await nvim.eval("[bufnr(), mode()]")).toEqual([terminal, "t"]);
+  });
+
+  test("does not have their TermClose autocommands act on their file", async () => {
+    const { nvim, agent, run } = await start({ init: 'vim.cmd("autocmd TermClose * bdelete!")' });
+    await nvim.type("Ounsaved<Esc>");
+    await run("echo over; exit 3");
+    await expect.poll(() => nvim.screen()).toMatch(/^over\s+\[Process exited 3\]/m);
+    for (const command of ["echo up; sleep 300", "trap '' TERM; echo up; sleep 300"]) {
+      const { terminal } = await run(command, { wait_ms: 0 });
+      await agent.ok("read_terminal", { terminal, wait_for: "up" });
+      expect((await agent.json("stop_terminal", { terminal })).running).toBe(false);
+    }
+    expect((await nvim.lines())[0]).toBe("unsaved");
+    expect(await nvim.eval("&eventignore")).toBe("");
+
+    const { terminal } = await run("read x", { wait_ms: 0 });
+    await nvim.type("<C-w>ji<CR>");
+    await until(async () => !(await nvim.eval(`bufloaded(${terminal})`)));
+    expect((await nvim.lines())[0]).toBe("unsaved");
   });
 
   test("is not left with a pile of windows and buffers", async () => {

@@ -68,7 +68,8 @@ const evaluate = defineTool({
   reference: {
     result:
       'The value as JSON; several values as a list. A function becomes `"<function>"` and a cycle `"<cycle>"`. ' +
-      "What the code prints comes as a notice. Lua is an expression or a chunk with `return`, and is stopped after 10 s.",
+      "What the code prints comes as a notice. Lua is an expression or a chunk with `return`, and is stopped after 10 s. " +
+      "Vimscript runs in a function, so a global variable needs its `g:`.",
     needs: "execute",
   },
   input: {

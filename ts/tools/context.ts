@@ -111,7 +111,8 @@ const search = defineTool({
     result:
       `JSON \`{items:[{path,line,column,text}],omitted}\`, one item for each matching line, ${PAGE_ITEMS} at a time. ` +
       "It uses ripgrep, else `git grep`, else grep, and the first two apply git's ignore rules. `path` is a folder " +
-      "or a file. `glob` is like `*.ts`, `src/**/*.{c,h}` or `!*.md`. It stops at 5,000 matches or 10 s, and says so.",
+      "or a file. `glob` is like `*.ts`, `src/**/*.{c,h}` or `!*.md`. It stops at 5,000 matches or 10 s, and says so. " +
+      "`git grep` skips submodules, and grep skips `node_modules`.",
   },
   input: {
     pattern: z.string().min(1),

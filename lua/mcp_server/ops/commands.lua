@@ -74,7 +74,8 @@ local function run_limited(chunk, values)
       values[index] = nil
     end
   end
-  if jit then
+  local has_jit, jit = pcall(require, "jit")
+  if has_jit then
     -- Compiled code calls no hooks.
     jit.off(chunk, true)
   end
@@ -105,9 +106,9 @@ local function compile(args)
       return vim.fn.McpServerEvaluate(args.code, args.args or {})
     end
   end
-  local chunk, problem = load("return " .. args.code, CHUNK)
+  local chunk, problem = loadstring("return " .. args.code, CHUNK)
   if not chunk then
-    chunk, problem = load(args.code, CHUNK)
+    chunk, problem = loadstring(args.code, CHUNK)
   end
   if not chunk then
     errors.raise("INVALID_ARGUMENT", "This is not valid Lua: %s. Correct it and call again.", problem)

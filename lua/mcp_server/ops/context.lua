@@ -16,8 +16,11 @@ local MAX_LINE_BYTES = 200
 local MAX_SELECTION_LINES = 100
 local MAX_SELECTION_BYTES = 4000
 local MAX_DIAGNOSTICS = 10
+local MAX_COPIED_DIAGNOSTICS = 500
+local DIAGNOSTICS_NS = 3e6
 local SEVERITIES = { "error", "warn", "info", "hint" }
-local VERSION = ("%d.%d.%d"):format(vim.version().major, vim.version().minor, vim.version().patch)
+-- vim.version() takes milliseconds, as it builds the description of the whole API.
+local VERSION = vim.fn.execute("version"):match("%d+%.%d+%.%d+")
 
 ---@param line string
 ---@return string
@@ -33,12 +36,41 @@ local function count_diagnostics(buf)
   return { counts[1] or 0, counts[2] or 0, counts[3] or 0, counts[4] or 0 }
 end
 
+---@param buf integer
+---@param first integer 0-based
+---@param last integer inclusive
+---@return vim.Diagnostic[] diagnostics that touch these lines
+---@return boolean partial whether some lines were not looked at
+local function diagnostics_between(buf, first, last)
+  local counts = count_diagnostics(buf)
+  local total = counts[1] + counts[2] + counts[3] + counts[4]
+  if total <= MAX_COPIED_DIAGNOSTICS then
+    return vim.tbl_filter(function(one)
+      return one.lnum <= last and (one.end_lnum or one.lnum) >= first
+    end, total > 0 and vim.diagnostic.get(buf) or {}),
+      false
+  end
+  -- Neovim makes a deep copy of each one that it returns, so thousands would hold the editor.
+  local found, limit = {}, vim.uv.hrtime() + DIAGNOSTICS_NS
+  for row = first, last do
+    for _, one in ipairs(vim.diagnostic.get(buf, { lnum = row })) do
+      found[#found + 1] = (one.lnum == row or row == first) and one or nil
+    end
+    if vim.uv.hrtime() > limit then
+      return found, row < last
+    end
+  end
+  return found, false
+end
+
+---@param call mcp.Call
 ---@param selected mcp.Selection
 ---@return table[] diagnostics the most severe of those that touch the selected lines
-local function diagnostics_in(selected)
-  local found = vim.tbl_filter(function(one)
-    return one.lnum < selected["end"].line and (one.end_lnum or one.lnum) + 1 >= selected.start.line
-  end, package.loaded["vim.diagnostic"] and vim.diagnostic.get(selected.buffer) or {})
+local function diagnostics_in(call, selected)
+  local found, partial = diagnostics_between(selected.buffer, selected.start.line - 1, selected["end"].line - 1)
+  if partial or #found > MAX_DIAGNOSTICS then
+    call:notice("The selection's diagnostics are cut. get_diagnostics gives them all.")
+  end
   table.sort(found, function(a, b)
     return a.severity < b.severity or (a.severity == b.severity and a.lnum < b.lnum)
   end)
@@ -62,7 +94,7 @@ local function add_selection(call, context)
   end
   local selected = region and selection.read(call, MAX_SELECTION_LINES, MAX_SELECTION_BYTES)
   if selected then
-    context.selection, context.selection_diagnostics = selected, diagnostics_in(selected)
+    context.selection, context.selection_diagnostics = selected, diagnostics_in(call, selected)
     if selected.cut_at then
       call:notice("The selection's text is cut. get_visual_selection gives more.")
     end
@@ -129,7 +161,8 @@ end
 local function modified_buffers()
   local found = {}
   for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
-    if info.listed == 1 or paths.is_file_buffer(info.bufnr) then
+    -- getbufinfo() also counts terminals and scratch buffers, which 'modified' does not.
+    if vim.bo[info.bufnr].modified and (info.listed == 1 or paths.is_file_buffer(info.bufnr)) then
       found[#found + 1] = { number = info.bufnr, name = paths.display_name(info.bufnr) }
     end
   end

@@ -7,6 +7,7 @@ local programs = require("mcp_server.editor.search.programs")
 local project = require("mcp_server.editor.project")
 local resolver = require("mcp_server.editor.resolver")
 local runner = require("mcp_server.editor.search.runner")
+local snapshot = require("mcp_server.editor.search.snapshot")
 local text = require("mcp_server.editor.text")
 
 local api = vim.api
@@ -14,7 +15,6 @@ local M = {}
 
 local MAX_PATTERN_BYTES = 10000
 local MAX_TEXT_BYTES = 200
-local SLICE_NS = 4e6
 local CHECK_IGNORE = { "git", "-c", "core.fsmonitor=false", "check-ignore" }
 
 ---@class mcp.SearchScope
@@ -83,18 +83,17 @@ local function unsaved_in(call, scope)
   local parts, texts, overridden, first = {}, {}, {}, 1
   local root = paths.real(scope.file and path_in(scope, scope.file) or scope.folder)
   for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
-    local real = info.name ~= "" and paths.is_file_buffer(info.bufnr) and paths.real(info.name)
+    local is_file = info.name ~= "" and api.nvim_buf_is_loaded(info.bufnr) and paths.is_file_buffer(info.bufnr)
+    local real = is_file and paths.real(info.name)
     if real and paths.inside_any(real, { root }) then
       local path = path_in(scope, scope.file or real:sub(root == "/" and 2 or #root + 2))
       overridden[path] = true
       if scope.wanted(path) and permissions.may_read(call, info.bufnr) then
-        local lines = api.nvim_buf_get_lines(info.bufnr, 0, -1, true)
-        for index = 1, #lines do
-          -- Within a line, a newline stands for NUL.
-          lines[index] = lines[index]:find("\n", 1, true) and lines[index]:gsub("\n", " ") or lines[index]
-        end
-        parts[#parts + 1], texts[#texts + 1] = { path = path, first = first }, table.concat(lines, "\n") .. "\n"
-        first = first + #lines
+        local content, count = snapshot.take(call, info.bufnr)
+        -- One that was closed meanwhile leaves its file to count again.
+        overridden[path] = content and true
+        parts[#parts + 1], texts[#texts + 1] = content and { path = path, first = first }, content
+        first = first + count
       end
     end
   end
@@ -123,7 +122,7 @@ end
 ---@param run mcp.SearchRun
 ---@param take fun(match: mcp.Match)
 local function each_match(call, program, run, take)
-  local slice_end, from, count = vim.uv.hrtime() + SLICE_NS, 1, 0
+  local give_way, from, count = runner.pacer(call), 1, 0
   local stop = run.stdout:find("\n", from, true)
   while stop and count < runner.MAX_MATCHES do
     local path, line, column, content = program.parse(run.stdout:sub(from, stop - 1))
@@ -133,10 +132,7 @@ local function each_match(call, program, run, take)
     end
     from, count = stop + 1, count + 1
     stop = run.stdout:find("\n", from, true)
-    if vim.uv.hrtime() > slice_end then
-      call:await(function() end, 1)
-      slice_end = vim.uv.hrtime() + SLICE_NS
-    end
+    give_way()
   end
   if run.stopped then
     local limit = run.stopped == "time" and runner.MAX_S .. " s" or "its limit of matches"

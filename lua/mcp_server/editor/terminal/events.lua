@@ -34,7 +34,7 @@ function M.before_close(buf)
   ending[buf] = true
   if not vim.o.eventignore:find("TermClose", 1, true) then
     ignoring = true
-    vim.cmd("noautocmd set eventignore+=TermClose")
+    vim.opt.eventignore:append("TermClose")
   end
 end
 
@@ -54,7 +54,7 @@ function M.after_close(buf, exit_code)
   ending[buf] = nil
   if ignoring and not next(ending) then
     ignoring = false
-    vim.cmd("noautocmd set eventignore-=TermClose")
+    vim.opt.eventignore:remove("TermClose")
   end
   if ignored and vim.fn.has("nvim-0.12") == 1 and api.nvim_buf_is_loaded(buf) then
     show_exit(buf, exit_code)

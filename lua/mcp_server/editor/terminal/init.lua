@@ -1,8 +1,6 @@
 -- The editor's terminals by buffer number, and how many finished ones stay around.
-local Job = require("mcp_server.editor.terminal.job")
-local Screen = require("mcp_server.editor.terminal.screen")
+-- get_context lists them, so the rest of this folder is loaded only once there is one.
 local errors = require("mcp_server.errors")
-local panes = require("mcp_server.editor.terminal.panes")
 local quiet = require("mcp_server.editor.quiet")
 
 local api = vim.api
@@ -50,7 +48,7 @@ function M.start(call, spec)
   end
   local buf = api.nvim_create_buf(true, false)
   if spec.show then
-    local shown, problem = pcall(panes.show, buf, is_finished)
+    local shown, problem = pcall(require("mcp_server.editor.terminal.panes").show, buf, is_finished)
     if not shown then
       call:notice(
         ("The terminal is not shown (%s). The user can open it with :sbuffer %d"):format(errors.describe(problem), buf)
@@ -58,7 +56,7 @@ function M.start(call, spec)
     end
   end
   local started, job = pcall(quiet.with_modifiers, "silent", function()
-    return Job.start(buf, spec)
+    return require("mcp_server.editor.terminal.job").start(buf, spec)
   end)
   if not started then
     pcall(api.nvim_buf_delete, buf, { force = true })
@@ -75,7 +73,7 @@ function M.get(buf)
   if not jobs[buf] and not (api.nvim_buf_is_loaded(buf) and vim.bo[buf].buftype == "terminal") then
     errors.raise("NOT_FOUND", "Buffer %d is not a terminal. get_context lists the terminals.", buf)
   end
-  return jobs[buf] or Screen.new(buf)
+  return jobs[buf] or require("mcp_server.editor.terminal.screen").new(buf)
 end
 
 ---@return { terminal: integer, name: string, running: boolean, exit_code?: integer, by: string }[]
@@ -88,7 +86,7 @@ function M.list()
       found[#found + 1] = {
         terminal = buf,
         name = job and job.name or api.nvim_buf_get_name(buf):gsub("^term://.-//%d+:", ""),
-        running = Screen.pid(channel.id) ~= nil,
+        running = require("mcp_server.editor.terminal.screen").pid(channel.id) ~= nil,
         exit_code = job and job.exit_code,
         by = job and "agent" or "user",
       }

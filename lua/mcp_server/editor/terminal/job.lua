@@ -11,14 +11,14 @@ local api = vim.api
 ---@field name string
 ---@field exit_code? integer
 ---@field ended? number hrtime
----@field private pid integer
----@field private width integer
----@field private interactive boolean
----@field private whole mcp.Transcript
----@field private followers table<mcp.Transcript, true>
----@field private received integer
----@field private recent string the last bytes, in which the end mark may have begun
----@field private drained? boolean
+---@field package pid integer
+---@field package width integer
+---@field package interactive boolean
+---@field package whole mcp.Transcript
+---@field package followers table<mcp.Transcript, true>
+---@field package received integer
+---@field package recent string the last bytes, in which the end mark may have begun
+---@field package drained? boolean
 local Job = {}
 Job.__index = Job
 
@@ -35,7 +35,7 @@ local function open_terminal(argv, options)
   return vim.fn.termopen(argv, options)
 end
 
----@private
+---@package
 ---@param pieces string[] the output, split at its newlines
 function Job:receive(pieces)
   for index = 1, #pieces do
@@ -58,7 +58,7 @@ function Job:receive(pieces)
   end
 end
 
----@private
+---@package
 ---@param exit_code integer
 function Job:exited(exit_code)
   self.exit_code, self.ended = exit_code, vim.uv.hrtime()
@@ -74,7 +74,7 @@ function Job:exited(exit_code)
 end
 
 ---A restored session runs what follows the colon, so the name is given as a comment.
----@private
+---@package
 ---@param cwd string
 function Job:rename(cwd)
   local old = api.nvim_buf_get_name(self.buf)

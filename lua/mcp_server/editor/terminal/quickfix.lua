@@ -9,7 +9,7 @@ local api = vim.api
 local M = {}
 
 local MAX_LINES = 1000
-local MAX_LINE_BYTES = 1000
+local MAX_LINE_BYTES = 500
 local DIRECTORY = "mcp-server directory "
 
 ---Common formats that Neovim's default 'errorformat' misreads: tsc, stack traces of Node and Python, rustc, vitest.
@@ -27,7 +27,8 @@ local COMMON = table.concat({
   [[%f:%l:%c: %t%*[a-z]: %m]],
 }, ",")
 
----@return string
+---@return string formats
+---@return boolean users_own whether the user has set some, which can match any line
 local function errorformat()
   local win = windows.find_user_window()
   local global = vim.go.errorformat
@@ -35,12 +36,10 @@ local function errorformat()
   own = own == global and "" or own
   local is_default = global == api.nvim_get_option_info2("errorformat", {}).default
   local formats = { "%D" .. DIRECTORY .. "%f", own, is_default and "" or global, COMMON, is_default and global or "" }
-  return table.concat(
-    vim.tbl_filter(function(format)
-      return format ~= ""
-    end, formats),
-    ","
-  )
+  formats = vim.tbl_filter(function(format)
+    return format ~= ""
+  end, formats)
+  return table.concat(formats, ","), own ~= "" or not is_default
 end
 
 ---Whether a line says what is wrong at the places that follow it, as the first line of a stack trace does.
@@ -51,30 +50,38 @@ local function is_heading(line)
   return word ~= nil and (word:find("[Ee]rror$") or word:find("Exception$") or word == "warning") ~= nil
 end
 
----Matching is slow and holds the editor, so of a long output only the lines that could name a place are tried.
+---@param line string
+---@return boolean
+local function could_name_place(line)
+  return (line:find("[:|]%d") or line:find("%S%(%d") or line:find("line %d") or line:find("ing directory")) ~= nil
+end
+
+---Matching is slow and holds the editor, so only the lines that could matter are tried.
 ---@param lines string[]
+---@param keep_all boolean
 ---@return string[] lines
 ---@return boolean cut
-local function candidates(lines)
+local function candidates(lines, keep_all)
   local kept = {}
   for _, line in ipairs(lines) do
-    local names_place = line:find("[:(|]%d") or line:find("line %d") or line:find("ing directory")
-    if #lines <= MAX_LINES or names_place or is_heading(line) then
+    line = line:sub(1, MAX_LINE_BYTES)
+    if keep_all or could_name_place(line) or is_heading(line) then
       if #kept == MAX_LINES then
         return kept, true
       end
-      kept[#kept + 1] = line:sub(1, MAX_LINE_BYTES)
+      kept[#kept + 1] = line
     end
   end
   return kept, false
 end
 
 ---@param lines string[]
+---@param formats string
 ---@return table[] items as setqflist() takes them, for files that exist and pass the gate
-local function parse(lines)
+local function parse(lines, formats)
   local refusal, newest = permissions.path_filter(), vim.fn.bufnr("$")
   local items, allowed, seen, heading = {}, {}, {}, ""
-  for _, item in ipairs(vim.fn.getqflist({ lines = lines, efm = errorformat() }).items or {}) do
+  for _, item in ipairs(vim.fn.getqflist({ lines = lines, efm = formats }).items or {}) do
     local path = item.valid == 1 and item.bufnr > 0 and api.nvim_buf_get_name(item.bufnr)
     if path and allowed[path] == nil then
       allowed[path] = not paths.has_scheme(path) and vim.fn.filereadable(path) == 1 and not refusal(path)
@@ -106,11 +113,12 @@ end
 ---@return boolean partial whether some of the output was not looked at
 ---@return integer id of the list
 function M.fill(title, output, cwd, id)
-  local lines, cut = candidates(output.lines)
+  local formats, users_own = errorformat()
+  local lines, cut = candidates(output.lines, users_own and #output.lines <= MAX_LINES)
   table.insert(lines, 1, DIRECTORY .. cwd)
   local items = quiet.with_options({ eventignore = "all" }, {}, function()
     return quiet.with_modifiers("silent", function()
-      return parse(lines)
+      return parse(lines, formats)
     end)
   end)
   if id then

@@ -8,7 +8,7 @@ trap : INT QUIT TERM
 "$@"
 status=$?
 sleep 60 &
-trap 'kill $! 2>/dev/null; exit $status' USR1
+trap '{ kill -9 $!; wait $!; } 2>/dev/null; exit $status' USR1
 printf '\033]7717;%s\007' "$editor"
 wait $! 2>/dev/null
 exit $status

@@ -19,9 +19,19 @@ labelled() {
   fi
 }
 
-# Succeeds if there was a process to signal.
+# A process that has ended but was not yet collected does not count. In a container, it may never be.
+any_left() {
+  for group in $groups; do
+    if [ -e /proc/self/stat ]; then
+      grep -qs ") [^Z] [0-9]* $group " /proc/[0-9]*/stat && return 0
+    else
+      kill -s 0 -- "-$group" && return 0
+    fi
+  done
+  [ -n "$(labelled)" ]
+}
+
 send() {
-  found=1
   targets=$(for group in $groups; do echo "-$group"; done)
   for pid in $(labelled); do
     # A second TERM makes many programs skip their clean-up.
@@ -31,9 +41,8 @@ send() {
     esac
   done
   for target in $targets; do
-    kill -s "$1" -- "$target" && found=0
+    kill -s "$1" -- "$target"
   done
-  return $found
 }
 
 group_of() {
@@ -47,7 +56,7 @@ group_of() {
 
 for signal in $signals; do send "$signal"; done
 for _ in 1 2 3 4 5 6 7 8 9 10; do
-  send 0 || exit 0
+  any_left || exit 0
   sleep 0.1
 done
 send KILL
