@@ -12,7 +12,8 @@ const SEED = Number(process.env.FUZZ_SEED ?? 1);
 
 const CODES =
   /^(PERMISSION_DENIED|PATH_NOT_ALLOWED|INVALID_ARGUMENT|NOT_FOUND|AMBIGUOUS|STALE|CONFLICT|EDITOR_BUSY|NO_LANGUAGE_SERVER|TOO_LARGE|EDITOR_ERROR): ./s;
-const OUR_FAULT = /traceback|\.lua:\d|attempt to|bad argument|assertion failed|Invalid '|E976|Cannot read prop|is not a func/;
+const OUR_FAULT =
+  /traceback|\.lua:\d|attempt to|bad argument|assertion failed|Invalid '|E976|Cannot read prop|is not a func/;
 
 const FILES = {
   "a.txt": numbered(30),
@@ -100,5 +101,7 @@ test("any arguments get a result or a coded error", { timeout: 120_000 + RUNS * 
   expect(readdirSync(project.path("../outside"))).toEqual(["a.txt"]);
   expect(project.read("../outside/a.txt") + project.read(".env")).toBe("line 1\nKEY=1\n");
   expect(readdirSync(project.project)).not.toContain("ran");
-  expect([...succeeded]).toEqual(expect.arrayContaining(["get_buffer", "open_file", "edit_text", "save_buffer", "search"]));
+  expect([...succeeded]).toEqual(
+    expect.arrayContaining(["get_buffer", "open_file", "edit_text", "save_buffer", "search"]),
+  );
 });

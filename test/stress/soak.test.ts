@@ -66,7 +66,12 @@ async function footprint(nvim: Neovim) {
 
 test("16 clients work beside a typing user, through every upset", { timeout: 120_000 + CALLS * 30 }, async () => {
   const files = Object.fromEntries([
-    ["shared.txt", `${range(CLIENTS).map((client) => `<${client}>\n`).join("")}typed:\n`],
+    [
+      "shared.txt",
+      `${range(CLIENTS)
+        .map((client) => `<${client}>\n`)
+        .join("")}typed:\n`,
+    ],
     ...range(CLIENTS).map((client) => [`own/${client}.txt`, numbered(50)]),
     ...range(LIBRARY).map((index) => [`library/${index}.txt`, numbered(200)]),
   ]);

@@ -102,7 +102,7 @@ describe("a file that is not allowed", () => {
       if (result.text.includes(SECRET)) told.add(tool.name);
     }
     const readers = ["get_buffer", "get_visual_selection", "get_quickfix_list", "get_location_list", "search"];
-    expect([...told]).toEqual(expect.arrayContaining([...readers, "get_context"]));
+    expect([...told]).toEqual(expect.arrayContaining([...readers, "get_context", "get_diagnostics"]));
     await look();
     expect(await everyResource(agent)).toContain(SECRET);
   });
@@ -130,10 +130,26 @@ describe("deny", () => {
   test.for([
     [undefined, [".env", "a/.env.local", ".ENV", "tls/a.pem", "id_ed25519", "~/.ssh/config", "~/.aws/x", "~/.netrc"]],
     [undefined, [], [".env.example", ".env.local.sample", ".env.template", "id_rsa.pub", "env", "a.env.ts"]],
-    [["secrets/", "!secrets/README.md"], ["secrets/a", "x/secrets/b/c"], ["secrets/README.md", ".env", "secrets.md"]],
-    [["config/*.{json,yml}", "**/private/**"], ["config/a.yml", "b/private/c"], ["config/a.ts", "a.json"]],
-    [["secret*", "*a*b", "[!x]é?"], ["secret", "Secrets.md", "aabab", "yÉé"], ["my-secret", "aaba", "xéé"]],
-    [["~/notes/*.md", "a$b~c"], ["~/notes/a.md", "a$b~c"], ["notes/a.md", "~/notes/a/b.md"]],
+    [
+      ["secrets/", "!secrets/README.md"],
+      ["secrets/a", "x/secrets/b/c"],
+      ["secrets/README.md", ".env", "secrets.md"],
+    ],
+    [
+      ["config/*.{json,yml}", "**/private/**"],
+      ["config/a.yml", "b/private/c"],
+      ["config/a.ts", "a.json"],
+    ],
+    [
+      ["secret*", "*a*b", "[!x]é?"],
+      ["secret", "Secrets.md", "aabab", "yÉé"],
+      ["my-secret", "aaba", "xéé"],
+    ],
+    [
+      ["~/notes/*.md", "a$b~c"],
+      ["~/notes/a.md", "a$b~c"],
+      ["notes/a.md", "~/notes/a/b.md"],
+    ],
   ] as [string[] | undefined, string[], string[]?][])("%j", async ([deny, refused, allowed = []]) => {
     const { agent } = await startEditor({ options: { deny } });
     for (const buffer_path of refused) await agent.fails("PATH_NOT_ALLOWED", "get_buffer", { buffer_path });
@@ -220,7 +236,9 @@ describe("permissions", () => {
   test("writing a file that runs by itself needs execute too", async () => {
     const { nvim, agent, project } = await startEditor({ files: OTHER, options: SAVE });
     symlinkSync(".git/hooks", project.path("hooks"));
-    const inHome = [".bashrc", ".config/nvim/init.lua", ".local/share/nvim/site/plugin/a.lua"].map((name) => `~/${name}`);
+    const inHome = [".bashrc", ".config/nvim/init.lua", ".local/share/nvim/site/plugin/a.lua"].map(
+      (name) => `~/${name}`,
+    );
     for (const path of [".git/hooks/pre-commit", "hooks/pre-push", ".nvim.lua", "a/.exrc", ...inHome]) {
       const refusal = await agent.fails("PERMISSION_DENIED", "manage_file", { action: "create", path, save: true });
       expect(refusal).toContain("allow_execute");

@@ -8,6 +8,32 @@ local text = require("mcp_server.editor.text")
 local M = {}
 
 local MAX_LISTED = 20
+local MAX_CPU_S = 0.5
+local PROBE_BYTES = 256
+
+local give_up_at = 0
+
+---Many replacements in a large file, or a long text among near misses, would freeze the editor for minutes.
+local function check_effort()
+  if os.clock() > give_up_at then
+    errors.raise("TOO_LARGE", "Matching takes too long. Nothing was changed. Send fewer or shorter old_text values.")
+  end
+end
+
+---As a plain `string.find`, which cannot be interrupted.
+---@param content string
+---@param wanted string
+---@param from integer
+---@return integer?
+local function find(content, wanted, from)
+  local probe = wanted:sub(1, PROBE_BYTES)
+  local at = content:find(probe, from, true)
+  while at and probe ~= wanted and content:sub(at, at + #wanted - 1) ~= wanted do
+    check_effort()
+    at = content:find(probe, at + 1, true)
+  end
+  return at
+end
 
 ---@class mcp.Replacement
 ---@field old_text string
@@ -38,7 +64,7 @@ local function nearest(content, wanted)
     local low, high = best_length + 1, #wanted
     while low <= high do
       local length = math.floor((low + high) / 2)
-      local at = content:find(from_end and wanted:sub(-length) or wanted:sub(1, length), 1, true)
+      local at = find(content, from_end and wanted:sub(-length) or wanted:sub(1, length), 1)
       if at then
         local above = from_end and newlines(wanted, 1, #wanted - length) or 0
         best_length, best_line, low = length, math.max(1, newlines(content, 1, at - 1) + 1 - above), length + 1
@@ -62,10 +88,10 @@ end
 ---@param above integer lines of the buffer above `content`
 ---@return integer[] starts
 local function find_matches(content, replacement, old, name, above)
-  local starts, at = {}, content:find(old, 1, true)
+  local starts, at = {}, find(content, old, 1)
   while at and (replacement.replace_all or #starts <= MAX_LISTED) do
     starts[#starts + 1] = at
-    at = content:find(old, at + (replacement.replace_all and #old or 1), true)
+    at = find(content, old, at + (replacement.replace_all and #old or 1))
   end
   local label = replacement.label or "old_text"
   if #starts == 0 then
@@ -186,7 +212,9 @@ local function plan_within(buf, replacements, above, below)
   lines[line_count + 1] = ends_line and "" or nil
   local original = table.concat(lines, "\n")
   local content, head, tail, total = original, #original, #original, 0
+  give_up_at = os.clock() + MAX_CPU_S
   for _, replacement in ipairs(replacements) do
+    check_effort()
     local kept_head, kept_tail, count
     content, kept_head, kept_tail, count = replace(content, replacement, buf, above)
     head, tail, total = math.min(head, kept_head), math.min(tail, kept_tail), total + count

@@ -14,6 +14,8 @@ local M = {}
 
 -- More hunks than this in one file are recorded in batches; the weave's cost grows with their square.
 local MAX_HUNKS = 1000
+-- The journal keeps a record for each line.
+local MAX_LINES = 1000000
 
 ---A plan's entry with what the transaction needs to apply it.
 ---@class mcp.Step: mcp.FilePlan
@@ -41,6 +43,13 @@ local function in_batches(buf, edits)
   return batches
 end
 
+---@param lines integer
+local function check_span(lines)
+  if lines > MAX_LINES then
+    errors.raise("TOO_LARGE", "The edit spans %d lines, and the limit is %d. Split it.", lines, MAX_LINES)
+  end
+end
+
 ---Narrows edits to the lines that really differ.
 ---@param buf integer
 ---@param edits mcp.Edit[]
@@ -52,6 +61,7 @@ local function minimal(buf, edits)
     if edit.first < previous_end or edit.last < edit.first or edit.last > count then
       errors.raise("INVALID_ARGUMENT", "The edits to %s overlap or lie outside it.", paths.display_name(buf))
     end
+    check_span(math.max(#edit.lines, edit.last - edit.first))
     previous_end, remaining = edit.last, remaining + #edit.lines - (edit.last - edit.first)
     local old = api.nvim_buf_get_lines(buf, edit.first, edit.last, true)
     vim.list_extend(narrowed, text.diff(old, edit.lines, edit.first))
@@ -141,6 +151,7 @@ local function check_file(call, step, saving)
   if step.create then
     local lines
     lines, step.options = disk.decode(step.create)
+    check_span(#lines)
     step.edits, step.old = { { first = 0, last = 1, lines = lines } }, { { "" } }
   elseif step.move_to then
     files.check_free(step.move_to)

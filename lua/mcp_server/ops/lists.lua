@@ -1,3 +1,4 @@
+local errors = require("mcp_server.errors")
 local lists = require("mcp_server.editor.lists")
 local readiness = require("mcp_server.editor.readiness")
 local resolver = require("mcp_server.editor.resolver")
@@ -5,6 +6,8 @@ local windows = require("mcp_server.editor.windows")
 
 ---@type table<string, mcp.Op>
 local M = {}
+
+local MAX_ENTRIES = 10000
 
 ---@param find_window fun(): integer?
 ---@return mcp.Op
@@ -21,6 +24,9 @@ end
 local function writer(find_window)
   return {
     run = function(call, args)
+      if #args.entries > MAX_ENTRIES then
+        errors.raise("TOO_LARGE", "A list takes %d entries. Send the ones that matter most.", MAX_ENTRIES)
+      end
       local resolved = {}
       local items = vim.tbl_map(function(entry)
         resolved[entry.filename] = resolved[entry.filename] or resolver.path(entry.filename)
