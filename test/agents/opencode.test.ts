@@ -79,6 +79,12 @@ test("its plan agent can edit through us, unless an allow-list leaves it just th
   expect(await nvim.lines()).toEqual(["on disk"]);
 });
 
+test("an allow-list in the older form, as users of vim-mcp-server have, still holds", async () => {
+  const { project } = await startWith({ agent: { plan: { tools: { "vim_*": false, vim_get_buffer: true } } } });
+  const { tools } = await runOpencode(project, [], ["--agent", "plan"]);
+  expect(tools.filter((name) => name.startsWith("vim_"))).toEqual(["vim_get_buffer"]);
+});
+
 test("with its own edit permission denied, it edits only through the editor", async () => {
   const { project } = await startWith({ permission: { edit: "deny" } });
   const write: ModelCall = ["write", { filePath: project.path("b.txt"), content: "its own" }];

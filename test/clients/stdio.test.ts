@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 import { describe, expect, test } from "vitest";
 import { version } from "../../package.json";
@@ -147,6 +148,12 @@ test("--help, --version, and one line for a wrong flag or variable", () => {
     expect({ status, stdout }).toEqual({ status: 2, stdout: "" });
     expect(stderr.trim().split("\n")).toEqual([expect.stringContaining(named)]);
   }
+});
+
+test("the manual names every flag and variable of --help", () => {
+  const manual = readFileSync("doc/command-line.md", "utf8");
+  const names = runCommand(makeScratch(), ["--help"]).stdout.match(/--[a-z-]+|NVIM_MCP_\w+/g);
+  expect(names.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });
 
 test("takes its settings from the environment, and flags win", async () => {

@@ -29,9 +29,13 @@ const FLAGS = {
   "allow-research": { env: "NVIM_MCP_ALLOW_RESEARCH", help: "Embedded: allow sending files to Gemini" },
   "no-exec": { help: "Refuse Ex commands, Lua and terminals, whatever the editor allows" },
   tools: { value: "GROUP,...", help: `The groups to list (${DEFAULT_GROUPS.join(",")})` },
-  "lsp-wait-ms": { value: "MS", help: "How long a language server may take to answer" },
-  "diag-wait-ms": { value: "MS", help: "The default wait for diagnostics" },
-  "max-lines": { value: "N", help: `The most lines that one read returns (${MAX_RESULT_LINES})` },
+  "lsp-wait-ms": { value: "MS", env: "NVIM_MCP_LSP_WAIT_MS", help: "How long a language server may take to answer" },
+  "diag-wait-ms": { value: "MS", env: "NVIM_MCP_DIAG_WAIT_MS", help: "The default wait for diagnostics" },
+  "max-lines": {
+    value: "N",
+    env: "NVIM_MCP_MAX_LINES",
+    help: `The most lines that one read returns (${MAX_RESULT_LINES})`,
+  },
   debug: { env: "NVIM_MCP_DEBUG", help: "Trace on stderr" },
   list: { help: "Print the running editors: directory, socket, URL" },
   help: { help: "Print this help" },
@@ -75,7 +79,9 @@ Serves Neovim to a coding agent over MCP. In auto mode it uses the address given
 $NVIM_LISTEN_ADDRESS, else the running editor of this git work tree or directory, else a headless
 Neovim of its own. An attached editor's g:mcp_server_ globals decide what is allowed there.
 
-${rows.join("\n")}`;
+${rows.join("\n")}
+
+With --port, requests need $NVIM_MCP_TOKEN as their bearer token, if it is set.`;
 }
 
 /** The flags, and under them the environment. Each method throws a line for the user if a value is wrong. */
