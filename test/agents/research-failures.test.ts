@@ -40,6 +40,12 @@ test("a bad key is named at once, and words in another error decide nothing", as
   expect(api.requests).toHaveLength(2);
 });
 
+test("an API that cannot be reached is named after three tries, not after minutes", async () => {
+  const { agent, api } = await startResearch();
+  api.stop();
+  expect(await agent.fails("GEMINI_CLI_ERROR", "quick_query", WHY)).toMatch(/could not reach the API.*fetch failed/);
+});
+
 test("without a sign-in, a query and the health check say so", async () => {
   const { agent } = await startResearch({
     files: { "../home/.gemini/settings.json": "{}" },

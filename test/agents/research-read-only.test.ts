@@ -30,38 +30,39 @@ test("the model cannot write a file or run a command, even where the user's own 
 });
 
 test("the model reads no denied or outside file under any name, and still reads and searches the rest", async () => {
-  const hidden = [".env", "src/.ENV.local", "private/notes.md", "lib/by-path.txt", "app.web/.env", "../outside.txt"];
+  const hidden = [".env", "k.pem", "src/B.PEM", "app.web/c.pem", "private/notes.md", "by-path.txt", "../outside.txt"];
   const { agent, api, nvim, project } = await startResearch({
     files: {
       ...Object.fromEntries(hidden.map((name) => [name, `word=${SECRET}`])),
-      ...Object.fromEntries([".env.example", "src/a.ts", "docs/b.md"].map((name) => [name, "word=public"])),
+      ...Object.fromEntries(["public.pem", "src/a.ts", "docs/b.md"].map((name) => [name, "word=public"])),
+      "node_modules/.keep": "",
     },
   });
-  await nvim.set("deny", [".env", ".env.*", "!.env.example", "private", project.path("lib/by-path.txt")]);
-  symlinkSync(".env", project.path("link.ts"));
-  symlinkSync("private", project.path("folder"));
-  symlinkSync("../outside.txt", project.path("out.ts"));
+  await nvim.set("deny", [".env", "*.pem", "!public.pem", "private", project.path("by-path.txt")]);
+  const links = { "link.ts": "k.pem", folder: "private", "node_modules/own": "../private", "out.ts": "../outside.txt" };
+  for (const [link, target] of Object.entries(links)) symlinkSync(target, project.path(link));
   git(project, "init");
-  const spellings = ["./.env", "src/../.env", "@.env", "%2Eenv", ".env ", "by-path.txt", "link.ts", "folder/notes.md"];
+
+  // The CLI guards .env by itself too, so only other names show that our rules hold.
+  const spellings = (name: string) => [
+    ...["./", "././", "src/../", "@", "@@", "@/", "@./", "./@", " ", `file://${project.project}/`].map((s) => s + name),
+    ...["/", "/.", " ", "\0"].map((end) => name + end),
+    name.replace(".", "%2E"),
+  ];
   const refused: ToolCall[] = [
-    ...[...hidden, ...hidden.map((name) => project.path(name)), ...spellings, "out.ts"].map(read),
-    read(`file://${project.path(".env")}`),
+    ...[...hidden, ...hidden.map((name) => project.path(name))].map(read),
+    ...["private/notes.md", "by-path.txt", "link.ts"].flatMap(spellings).map(read),
+    ...["folder/notes.md", "node_modules/own/notes.md", "out.ts"].map(read),
     ["list_directory", { dir_path: "private" }],
-    ...[
-      {},
-      { dir_path: "src" },
-      { dir_path: "folder" },
-      { include_pattern: "*.md" },
-      { include_pattern: ".env" },
-      { include_pattern: "app.web" },
-    ].map(grep),
+    ...[".", "src", "folder", "node_modules/own", "docs/.."].map((dir_path) => grep({ dir_path })),
+    ...[undefined, "*.md", "*.{ts,pem}", ".env", "app.web"].map((include_pattern) => grep({ include_pattern })),
   ];
   const allowed = [
-    ...[".env.example", project.path("src/a.ts")].map(read),
+    ...["public.pem", project.path("src/a.ts")].map(read),
     ...[{ include_pattern: "**/*.ts" }, { dir_path: "docs" }].map(grep),
   ];
   api.script = callThenSay([...refused, ...allowed], "Done.");
-  const { filesAccessed } = await agent.json("quick_query", { prompt: "Read \\@.env and me@.env and @env" });
+  const { filesAccessed } = await agent.json("quick_query", { prompt: "Read \\@k.pem and me@k.pem and @pem" });
 
   const { results, body } = api.requests.at(-1);
   expect(refused.filter((_, index) => !results[index].error)).toEqual([]);
@@ -69,7 +70,12 @@ test("the model reads no denied or outside file under any name, and still reads 
     allowed.map(() => ({ output: expect.stringContaining("word=public") })),
   );
   expect(body).not.toContain(SECRET);
-  expect(filesAccessed).toEqual([".env.example", "src/a.ts"]);
+  expect(filesAccessed).toEqual(["public.pem", "src/a.ts"]);
+});
+
+test("a rule that the CLI drops ends the query", async () => {
+  const { agent } = await startResearch({ options: { deny: ["x".repeat(600)] } });
+  await agent.fails("ADMIN_POLICY_UNSUPPORTED", "quick_query", { prompt: "Why?" });
 });
 
 test("the prompt /init is a question, and no hook, server or variable of the project takes effect", async () => {

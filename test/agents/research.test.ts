@@ -1,7 +1,8 @@
 // Research through the real Gemini CLI: what comes back.
 import { expect, test } from "vitest";
-import { git, numbered } from "../support/editor.ts";
-import { callThenSay, startResearch, TOKENS_PER_TURN } from "../support/gemini.ts";
+import { MINIMAL, startCommand } from "../support/command.ts";
+import { git, makeScratch, numbered } from "../support/editor.ts";
+import { callThenSay, geminiSettings, startModelApi, startResearch, TOKENS_PER_TURN } from "../support/gemini.ts";
 
 test("an answer has true counts, the files that were read, and a warning about unsaved ones", async () => {
   const { agent, api, nvim, project } = await startResearch({
@@ -96,6 +97,18 @@ test("analyze_directory honours nested ignore files and deny, and counts only fi
 
   git(project, "init");
   expect((await agent.json("analyze_directory", { path: "src", depth: 1 })).entries).toEqual(top);
+});
+
+test("the command asks too, with the user's key from ~/.gemini/.env, and warns when the policy is off", async () => {
+  const api = await startModelApi();
+  const variables = Object.entries(api.env).map(([name, value]) => `${name}=${value}\n`);
+  const project = makeScratch({ ...geminiSettings(), "../home/.gemini/.env": variables.join("") });
+  const env = { GEMINI_RESEARCHER_ENFORCE_ADMIN_POLICY: "false" };
+  const { agent } = await startCommand(project, [...MINIMAL, "--allow-research"], { env });
+  expect(await agent.json("quick_query", { prompt: "Why?" })).toMatchObject({
+    answer: "An answer.",
+    meta: { warnings: [expect.stringContaining("ENFORCE_ADMIN_POLICY is off")] },
+  });
 });
 
 test("the health checks find the CLI, its sign-in and the policy, and ask no model", async () => {

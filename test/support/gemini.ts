@@ -60,6 +60,7 @@ export async function startModelApi() {
     script: ((): Turn => "An answer.") as (request: ModelRequest) => Turn | Promise<Turn>,
     requests: [] as ModelRequest[],
     env: {} as Record<string, string>,
+    stop: (): void => void server.close().closeAllConnections(),
   };
   const server = createServer(async (incoming, response) => {
     const request = describe(incoming.url, await text(incoming));
@@ -81,7 +82,7 @@ export async function startModelApi() {
     response.end(streams ? `data: ${reply}\n\n` : reply);
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(api.stop);
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   api.env = { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: "made-up" };
   return api;

@@ -35,6 +35,12 @@ export function checkPolicyLoaded(line: string): void {
 
 /** The CLI retries a request for minutes. One retry passes a brief limit; after that the next model is quicker. */
 export function checkNotStuck(line: string): void {
+  // Without a status no answer came, and no other model would give one.
+  const unanswered = line.match(/^Attempt 3 failed(?: with \w+ error[^.]*)?\. Retrying with backoff\.\.\.(.*)/);
+  if (unanswered) {
+    const cause = `The Gemini CLI could not reach the API in three tries (${quote(unanswered[1] ?? "")}).`;
+    throw new ToolError("GEMINI_CLI_ERROR", `${cause} Ask the user to check the network, or read the files yourself.`);
+  }
   const retry = line.match(/^Attempt (\d+) failed(?: with status (429|5\d\d)\. Retrying|: )/);
   if (!retry || Number(retry[1]) < 2 || line.endsWith("Max attempts reached")) return;
   // The form without a status is for a quota error that names its delay.
@@ -45,7 +51,9 @@ export function checkNotStuck(line: string): void {
 /** `reported` is the message of the error in the CLI's JSON output. */
 export function classify({ code, stderr }: Exit, reported?: string): ToolError {
   const lastLines = stderr.split("\n").filter((line) => line && !/^(\s+at |Warning: |Ripgrep is not)/.test(line));
-  const said = quote(reported ?? lastLines.slice(-3).join(" ")) || "no message";
+  // What follows the API's own words is advice for someone at the CLI's prompt.
+  const fromApi = reported?.match(/^\[API Error: (.*)\]/s)?.[1];
+  const said = quote(fromApi ?? reported ?? lastLines.slice(-3).join(" ")) || "no message";
   const unknownFlags = stderr.match(/^Unknown arguments?: .*/m)?.[0];
   if (unknownFlags) {
     const advice = "Ask the user to run `npm install -g @google/gemini-cli@latest`.";
@@ -63,7 +71,7 @@ export function classify({ code, stderr }: Exit, reported?: string): ToolError {
     return new ToolError("AUTH_UNKNOWN", `Google refused this account or key (${said}). ${SIGN_IN}`);
   }
   if (status && status !== 400) return modelFailure(status, said);
-  const advice = "Ask the user to run :checkhealth mcp_server.";
+  const advice = "Ask the user to see that `gemini --version` works where Neovim starts.";
   if (code === EXIT.cannotExecute || code === EXIT.notFound) {
     return new ToolError("GEMINI_CLI_LAUNCH_FAILED", `The Gemini CLI could not start (${said}). ${advice}`);
   }
