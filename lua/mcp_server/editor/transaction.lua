@@ -36,11 +36,13 @@ local MAX_RANGES = 20
 ---@field save? boolean
 ---@field known? boolean the client wrote these edits itself, so it knows how they move the lines
 ---@field undoes? mcp.Change
+---@field extends? mcp.Change this is more of that change, so that one undo takes back both
 
 ---@class mcp.Outcome
 ---@field id? integer
 ---@field saved boolean
 ---@field files mcp.FileOutcome[]
+---@field diagnostics? mcp.Impact
 
 ---@class mcp.FileOutcome
 ---@field action "edit"|"create"|"move"|"delete"|"restore"
@@ -220,7 +222,7 @@ function M.run(call, plan, opts)
   end
   apply_all(steps, session)
 
-  local change = opts.undoes or (call and journal.open(call))
+  local change = opts.undoes or opts.extends or (call and journal.open(call))
   for _, step in ipairs(steps) do
     if step.document then
       record_text(step, change, call and call.session or documents.USER, session)
@@ -228,6 +230,10 @@ function M.run(call, plan, opts)
   end
   if opts.undoes then
     opts.undoes.verdict = "undone"
+  elseif opts.extends then
+    for _, step in ipairs(steps) do
+      journal.extend(opts.extends, step.changed)
+    end
   elseif change then
     for _, step in ipairs(steps) do
       change.files[#change.files + 1] = step.changed
@@ -249,6 +255,9 @@ function M.run(call, plan, opts)
     local file = outcome_of(step)
     outcome.files[#outcome.files + 1] = file
     outcome.saved = outcome.saved and not (file and file.unsaved)
+  end
+  if package.loaded["vim.lsp"] then
+    require("mcp_server.editor.lsp.moves").announce(outcome.files)
   end
   return outcome
 end

@@ -119,6 +119,29 @@ function M.add(change)
   M.notify(change)
 end
 
+---Adds later work to a change that is in the journal.
+---@param change mcp.Change
+---@param file? mcp.ChangedFile
+function M.extend(change, file)
+  if not file then
+    return
+  end
+  local earlier = file.document and vim.iter(change.files):find(function(one)
+    return one.document == file.document
+  end)
+  if earlier then
+    vim.list_extend(earlier.hunks, file.hunks)
+  else
+    table.insert(change.files, file)
+  end
+  change.bytes, total_bytes = change.bytes + size_of(file), total_bytes + size_of(file)
+  if #file.hunks > 0 then
+    with_hunks[file.document] = true
+    M.touch(file.document)
+  end
+  M.notify(change)
+end
+
 ---@param id integer
 ---@return mcp.Change
 function M.get(id)
