@@ -84,7 +84,15 @@ function M.flush(client)
   end
 end
 
----@return table<string, { filetypes?: string[] }> configs of vim.lsp.enable(), which 0.10 lacks, by name
+---@param buf integer
+---@return string text as Neovim sends it to a server
+function M.full_text(buf)
+  ---@type any
+  local lsp = vim.lsp
+  return lsp._buf_get_full_text(buf)
+end
+
+---@return table<string, { filetypes?: string[], cmd?: string[]|function }> configs of vim.lsp.enable(), which 0.10 lacks, by name
 function M.enabled_servers()
   local configs = {}
   ---@type any

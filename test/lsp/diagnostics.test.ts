@@ -1,8 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { EDIT, startEditor } from "../support/editor.ts";
-import { enabled, SAMPLES, started } from "../support/lsp.ts";
-
-const LONG = { wait_ms: 50_000 };
+import { EDIT, SAVE, startEditor } from "../support/editor.ts";
+import { enabled, LONG, LUA, PYRIGHT, SAMPLES, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
 
 describe.each(Object.entries(SAMPLES))("%s", (_, { server, path, files, good, bad }) => {
   test.each([
@@ -29,5 +27,82 @@ describe.each(Object.entries(SAMPLES))("%s", (_, { server, path, files, good, ba
     expect(await edit(bad("absent"), good)).toContain("Diagnostics complete: 0 new, 1 fixed");
     expect(await agent.json("get_diagnostics", LONG)).toEqual({ status: "complete", diagnostics: [] });
     expect(await agent.ok("undo_change", LONG)).toMatch(/Diagnostics complete: 1 new, 0 fixed\n.*absent/);
+  });
+});
+
+const PROJECTS = {
+  TypeScript: {
+    server: TYPESCRIPT,
+    files: {
+      "tsconfig.json": TSCONFIG,
+      "lib.ts": "export function greet() {}\n",
+      "app.ts": 'import { greet } from "./lib";\ngreet();\n',
+    },
+    lib: "lib.ts",
+    app: "app.ts",
+  },
+  pyright: {
+    server: PYRIGHT,
+    files: { "lib.py": "def greet(): pass\n", "app.py": "from lib import greet\ngreet()\n" },
+    lib: "lib.py",
+    app: "app.py",
+  },
+};
+
+describe.each(Object.entries(PROJECTS))("other files, with %s", (_, { server, files, lib, app }) => {
+  const start = () => startEditor({ files, open: [app], init: started(server), options: SAVE });
+  const errors = { buffer_path: app, severity: "error", ...LONG };
+
+  test("a change names the loaded file that it broke, unless the agent may not read it", async () => {
+    const { agent, nvim, project } = await start();
+    const broken = await agent.ok("edit_text", { buffer_path: lib, old_text: "greet", new_text: "hail", ...LONG });
+    expect(broken).toContain(`Diagnostics complete: 1 new, 0 fixed\n${project.path(app)}:1:`);
+    expect(broken).toContain("Checked 2 loaded files");
+    expect(await agent.ok("undo_change", LONG)).toContain("Diagnostics complete: 0 new, 1 fixed");
+
+    await nvim.set("deny", [app]);
+    const hidden = await agent.ok("edit_text", { buffer_path: lib, old_text: "greet", new_text: "hail", ...LONG });
+    expect(hidden).toContain("Checked 1 loaded file");
+    expect(hidden).not.toContain(app);
+    expect(await agent.ok("get_diagnostics", LONG)).not.toContain(app);
+    await agent.fails("PATH_NOT_ALLOWED", "get_diagnostics", { paths: [lib, app] });
+  });
+
+  test("a loaded file that the agent rewrote with its own tools counts as it is on disk", async () => {
+    const { agent, project } = await start();
+    expect(await agent.json("get_diagnostics", { paths: [lib, app], ...LONG })).toMatchObject({ status: "complete" });
+    project.write({ [lib]: project.read(lib).replace("greet", "hail") });
+    expect(await agent.json("get_diagnostics", errors)).toMatchObject({
+      status: "complete",
+      diagnostics: [{ line: 1, message: expect.stringContaining("greet") }],
+    });
+  });
+
+  test("a file that goes or comes back is known at once", async () => {
+    const { agent, project } = await start();
+    const content = project.read(lib);
+    const missing = { status: "complete", diagnostics: [{ line: 1, message: expect.stringContaining("lib") }] };
+    const clean = { status: "complete", diagnostics: [] };
+    expect(await agent.json("get_diagnostics", errors)).toEqual(clean);
+    expect(await agent.ok("manage_file", { action: "delete", path: lib, ...LONG })).toContain("complete: 1 new");
+    expect(await agent.json("get_diagnostics", errors)).toMatchObject(missing);
+    expect(await agent.ok("undo_change", LONG)).toContain("complete: 0 new, 1 fixed");
+    expect(await agent.json("get_diagnostics", errors)).toEqual(clean);
+
+    await agent.ok("manage_file", { action: "delete", path: lib, ...LONG });
+    expect(await agent.ok("manage_file", { action: "create", path: lib, content, ...LONG })).toContain("complete: 0 new");
+    await agent.ok("save_buffer", { buffer_path: lib });
+    expect(await agent.json("get_diagnostics", errors)).toEqual(clean);
+  });
+});
+
+test("lua-language-server checks a file again after another has changed", async () => {
+  const files = { "lib.lua": "function Greet() end\n", "app.lua": "Greet()\n" };
+  const { agent } = await startEditor({ files, open: ["lib.lua", "app.lua"], init: started(LUA), options: EDIT });
+  expect(await agent.json("get_diagnostics", LONG)).toEqual({ status: "complete", diagnostics: [] });
+  await agent.ok("edit_text", { buffer_path: "lib.lua", old_text: "Greet", new_text: "Hail", ...LONG });
+  expect(await agent.json("get_diagnostics", { buffer_path: "app.lua", ...LONG })).toMatchObject({
+    status: "complete",
+    diagnostics: [{ code: "undefined-global", severity: "warn" }],
   });
 });

@@ -1,4 +1,9 @@
-import type { Files } from "./neovim.ts";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { type Files, type Neovim, ROOT, until } from "./neovim.ts";
+
+/** Long enough for a cold start on a busy machine. A call returns as soon as it has its answer. */
+export const LONG = { wait_ms: 50_000 };
 
 export interface Server {
   name: string;
@@ -22,6 +27,19 @@ export const LUA: Server = {
   cmd: ["sh", "-c", 'exec lua-language-server --logpath="$HOME/log" --metapath="$HOME/meta"'],
   filetypes: ["lua"],
 };
+
+/** A server for `.txt` files that does what `script` says; see lsp-scripted.mjs. */
+export function scripted(script: string, name = "scripted"): Server {
+  return { name, cmd: [process.execPath, join(ROOT, "test/support/lsp-scripted.mjs"), script], filetypes: ["text"] };
+}
+
+/** Runs `work` while a scripted server holds back its answer to a call. */
+export async function whileHeld(nvim: Neovim, work: () => unknown): Promise<void> {
+  await until(() => nvim.lua("return require('mcp_server.rpc').has_calls_in_flight()"));
+  await until(() => existsSync(nvim.scratch.path("held")));
+  await work();
+  nvim.scratch.write({ released: "" });
+}
 
 export const TSCONFIG = JSON.stringify({ compilerOptions: { strict: true, lib: ["es2020"], types: [] } });
 

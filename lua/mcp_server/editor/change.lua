@@ -1,5 +1,7 @@
 -- What every changing tool shares: waiting for the editor, the CHANGE arguments, the transaction, the diagnostics.
 local config = require("mcp_server.config")
+local errors = require("mcp_server.errors")
+local journal = require("mcp_server.journal")
 local permissions = require("mcp_server.permissions")
 local preflight = require("mcp_server.editor.preflight")
 local readiness = require("mcp_server.editor.readiness")
@@ -79,16 +81,45 @@ local function with_baseline(call, make_plan, plan, save)
   return plan, baseline
 end
 
----@param call mcp.Call
----@param plan mcp.FilePlan[]
----@param opts mcp.TransactionOptions
----@return mcp.Outcome
-local function commit(call, plan, opts)
-  local outcome = transaction.run(call, plan, opts)
-  if package.loaded["vim.lsp"] then
-    require("mcp_server.editor.lsp.moves").announce(outcome)
+---As pcall, for work that awaits.
+---@param work function
+---@return boolean ok
+---@return any problem
+local function attempt(work)
+  local thread = coroutine.create(work)
+  local ok, problem = coroutine.resume(thread)
+  while coroutine.status(thread) ~= "dead" do
+    ok, problem = coroutine.resume(thread, coroutine.yield())
   end
-  return outcome
+  return ok, problem
+end
+
+---The first part of the change stands whatever happens here, so a failure is only a notice.
+---@param call mcp.Call
+---@param outcome mcp.Outcome of the first part; it takes in the second
+---@param opts mcp.ChangeOptions
+local function follow_up(call, outcome, opts)
+  local ok, problem = attempt(function()
+    local plan, must_save = opts.follow_up()
+    plan = plan_when_ready(call, function()
+      return plan
+    end)
+    local first = journal.get(outcome.id)
+    if #plan == 0 or first.verdict == "undone" then
+      return
+    end
+    local more = transaction.run(call, plan, { save = opts.save or must_save, extends = first })
+    local earlier = vim.tbl_filter(function(file)
+      return not vim.iter(more.files):any(function(later)
+        return later.path == file.path and later.action == file.action
+      end)
+    end, outcome.files)
+    outcome.files, outcome.saved = vim.list_extend(earlier, more.files), outcome.saved and more.saved
+  end)
+  if not ok then
+    local reason = errors.describe(problem):gsub("%s*Nothing was %a+%.", "")
+    call:notice("The edit was made, but what should follow it was not: " .. reason)
+  end
 end
 
 ---Makes a change, and waits for the diagnostics that it causes. `make_plan` only reads and never awaits slow
@@ -104,7 +135,10 @@ function M.make(call, make_plan, opts)
   if checking and concerns_servers(plan) then
     plan, baseline = with_baseline(call, make_plan, plan, opts.save)
   end
-  local outcome = commit(call, plan, opts)
+  local outcome = transaction.run(call, plan, opts)
+  if opts.follow_up then
+    follow_up(call, outcome, opts)
+  end
   local result = opts.result and opts.result(outcome) or outcome
   -- A new file may have started the session's first server.
   if baseline or (checking and concerns_servers(plan)) then

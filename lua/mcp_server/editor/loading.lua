@@ -10,6 +10,7 @@ local MAX_BORROWED = 100
 -- A call in flight may still be working with a buffer that was used this recently.
 local IN_USE_MS = 60000
 local MAX_BORROWED_IN_USE = 1000
+local SWEEP_AGAIN_MS = 500
 
 ---@type table<integer, { used: number, swapfile: boolean }>
 local borrowed = {}
@@ -52,6 +53,7 @@ function M.touch(buf)
   end
 end
 
+---@return boolean? later whether some had to stay for a call in flight
 local function unload_oldest()
   local idle = vim.tbl_filter(function(buf)
     return not vim.bo[buf].modified and #vim.fn.win_findbuf(buf) == 0
@@ -64,7 +66,7 @@ local function unload_oldest()
     local buf = idle[index]
     local loan = borrowed[buf]
     if not loan or (busy and vim.uv.now() - loan.used < IN_USE_MS and #idle - index < MAX_BORROWED_IN_USE) then
-      return
+      return true
     end
     borrowed[buf] = nil
     -- Wiping would drop the buffer from the user's quickfix and jump lists.
@@ -76,6 +78,13 @@ local function unload_oldest()
 end
 
 local sweep_planned = false
+
+local function sweep()
+  sweep_planned = vim.tbl_count(borrowed) > MAX_BORROWED and unload_oldest() == true
+  if sweep_planned then
+    vim.defer_fn(sweep, SWEEP_AGAIN_MS)
+  end
+end
 
 ---@param path string absolute, and already through the gate
 ---@return integer buf
@@ -98,12 +107,7 @@ function M.load(path)
   disk.remember(buf)
   if not sweep_planned then
     sweep_planned = true
-    vim.schedule(function()
-      sweep_planned = false
-      if vim.tbl_count(borrowed) > MAX_BORROWED then
-        unload_oldest()
-      end
-    end)
+    vim.schedule(sweep)
   end
   return buf
 end

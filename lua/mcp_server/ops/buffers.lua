@@ -56,7 +56,7 @@ M.get_buffer = {
   run = function(call, args)
     local buf = resolver.buffer(call, args)
     if args.symbol then
-      local symbol = require("mcp_server.editor.lsp.symbols").lines(call, buf, args)
+      local symbol = require("mcp_server.editor.lsp.extents").find(call, buf, args)
       args.start_line, args.end_line = symbol.first, symbol.last
     end
     local count = api.nvim_buf_line_count(buf)
@@ -139,7 +139,14 @@ M.save_buffer = {
       save.check(call, buf)
     end
     call:begin()
+    local created = {}
+    for _, path in ipairs(package.loaded["vim.lsp"] and vim.tbl_map(api.nvim_buf_get_name, buffers) or {}) do
+      created[#created + 1] = not vim.uv.fs_stat(path) and { action = "create", path = path } or nil
+    end
     save.write_all(buffers, args.autocmds)
+    if #created > 0 then
+      require("mcp_server.editor.lsp.moves").announce(created)
+    end
     return vim.tbl_map(function(buf)
       return { buffer = buf, path = api.nvim_buf_get_name(buf) }
     end, buffers)

@@ -7,6 +7,7 @@ local permissions = require("mcp_server.permissions")
 local preflight = require("mcp_server.editor.preflight")
 local resolver = require("mcp_server.editor.resolver")
 local revert = require("mcp_server.journal.revert")
+local servers = require("mcp_server.editor.lsp.servers")
 local stale = require("mcp_server.editor.stale")
 local text = require("mcp_server.editor.text")
 
@@ -96,41 +97,6 @@ local function checked_range(call, buf, args)
   return first, last
 end
 
----@param call mcp.Call
----@param args table<string, any>
----@return mcp.SymbolLines
-local function find_symbol(call, args)
-  change.wants_save(call)
-  local buf = editable(call, args)
-  local symbol = require("mcp_server.editor.lsp.symbols").lines(call, buf, args)
-  if symbol.shared_with and args.action ~= "insert" and not args.expected_text then
-    errors.raise(
-      "AMBIGUOUS",
-      "%s shares a line with %s, and whole lines would go. Nothing was changed. Use edit_text.",
-      args.symbol,
-      symbol.shared_with
-    )
-  end
-  return symbol
-end
-
----@param call mcp.Call
----@param buf integer
----@param args table<string, any>
----@param symbol mcp.SymbolLines
----@return integer first
----@return integer last
-local function symbol_range(call, buf, args, symbol)
-  if api.nvim_buf_get_changedtick(buf) ~= symbol.tick then
-    require("mcp_server.editor.lsp.requests").raise_stale(buf)
-  elseif args.expected_text then
-    check_expected(buf, symbol.first, symbol.last, args.expected_text)
-  elseif args.action ~= "insert" then
-    stale.check(call, buf, symbol.first, symbol.last)
-  end
-  return symbol.first, symbol.last
-end
-
 M.edit_buffer = {
   needs = "edit",
   run = function(call, args)
@@ -140,7 +106,9 @@ M.edit_buffer = {
       errors.raise("INVALID_ARGUMENT", "replace and insert need new_lines; delete takes none.")
     end
     local first, last, edit
-    local symbol = args.symbol and find_symbol(call, args)
+    local extents = args.symbol and require("mcp_server.editor.lsp.extents")
+    change.wants_save(call)
+    local symbol = extents and extents.find(call, editable(call, args), args)
     local function result(outcome)
       local file = outcome.files[1]
       if file and file.edits > 0 then
@@ -151,7 +119,11 @@ M.edit_buffer = {
     return change.make(call, function()
       local buf = editable(call, args)
       if symbol then
-        first, last = symbol_range(call, buf, args, symbol)
+        first, last = symbol.first, symbol.last
+        extents.check_editable(call, buf, symbol, args)
+        if args.expected_text then
+          check_expected(buf, first, last, args.expected_text)
+        end
       else
         first, last = checked_range(call, buf, args)
       end
@@ -223,7 +195,7 @@ M.manage_file = {
       delete = action == "delete" or nil,
     }
     local imports = {}
-    if action ~= "create" and call.args.wait_ms ~= 0 or action == "move" then
+    if action == "move" or (action == "delete" and #servers.all() > 0) then
       -- Servers are asked only about a change that would be allowed.
       change.wants_save(call)
       preflight.check(call, { entry }, true)

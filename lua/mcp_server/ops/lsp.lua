@@ -38,6 +38,8 @@ local function buffers_to_check(call, args)
   local buffers = {}
   for _, path in ipairs(args.paths or {}) do
     local buf = resolver.file(call, path)
+    -- Loading a file starts its plugins, which takes a while. The user's keys get through in between.
+    call:await(function() end, 0)
     buffers[#buffers + 1] = not vim.list_contains(buffers, buf) and buf or nil
   end
   return args.paths and buffers
@@ -52,7 +54,7 @@ M.get_diagnostics = {
     local wait_ms = math.max(diagnostics.wait_ms(call, buffers), MIN_WAIT_MS)
     local deadline = listening.now() + wait_ms
     call:provisional({ status = "pending", diagnostics = {} }, wait_ms + STALL_MS)
-    servers.await_attach(call, buffers, deadline)
+    servers.await_any(call, buffers, deadline)
     local checks, clients = diagnostics.checks_of(buffers)
     servers.sync_with_disk(call, clients)
     diagnostics.collect(call, checks, deadline, true)
@@ -67,7 +69,7 @@ M.get_diagnostics = {
       end
     end
     for _, buf in ipairs(vim.tbl_filter(api.nvim_buf_is_loaded, buffers)) do
-      vim.list_extend(found, diagnostics.of_linters(buf))
+      vim.list_extend(found, diagnostics.of_linters(call, buf))
       if args.paths and #checks > 0 and not served[buf] then
         call:notice(("No language server checks %s."):format(paths.display_name(buf)))
       end
@@ -132,8 +134,9 @@ end
 ---@param call mcp.Call
 ---@param drafts mcp.Draft[]
 ---@param summary table<string, any>
+---@param follow_up? fun(): mcp.FilePlan[], boolean
 ---@return table
-local function apply(call, drafts, summary)
+local function apply(call, drafts, summary, follow_up)
   local plan, touches_disk = workspace_edit.plan(drafts)
   if #plan == 0 then
     return summary
@@ -142,6 +145,7 @@ local function apply(call, drafts, summary)
     return plan
   end, {
     save = touches_disk,
+    follow_up = follow_up,
     result = function(outcome)
       return vim.tbl_extend("error", summary, { change = outcome })
     end,
@@ -179,19 +183,18 @@ M.apply_code_action = {
     if requests.has_changed(buf, ticks[buf]) then
       requests.raise_stale(buf)
     end
-    local result = { title = action.title }
-    if not workspace_edit.is_empty(action.edit) then
-      workspace_edit.check(call, action.edit)
-      local drafts = workspace_edit.draft(call, client, { action.edit }, ticks)
-      if command then
-        return change.make_in_two_steps(call, drafts)
-      end
-      result = apply(call, drafts, result)
-    elseif command then
-      local edits = commands.run(call, client, command)
-      result = apply(call, workspace_edit.draft(call, client, edits, ticks), { title = action.title, command = command.command })
+    workspace_edit.check(call, type(action.edit) == "table" and action.edit or {})
+    local drafts = workspace_edit.draft(call, client, { type(action.edit) == "table" and action.edit or nil }, ticks)
+    local function run_command()
+      local before = requests.ticks()
+      return workspace_edit.draft(call, client, commands.run(call, client, assert(command)), before)
     end
-    return result
+    if command and #workspace_edit.plan(drafts) == 0 then
+      return apply(call, run_command(), { title = action.title })
+    end
+    return apply(call, drafts, { title = action.title }, command and function()
+      return workspace_edit.plan(run_command())
+    end)
   end,
 }
 

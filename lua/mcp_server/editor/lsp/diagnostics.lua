@@ -10,6 +10,7 @@ local M = {}
 
 local WAIT_MS = 2000
 local STARTING_WAIT_MS = 10000
+local MAX_ASKED = 3
 
 M.SEVERITIES = { "error", "warn", "info", "hint" }
 
@@ -79,15 +80,12 @@ end
 
 ---@param inquiry mcp.Inquiry
 ---@param check mcp.Check
----@param hints? boolean
-function M.fill(inquiry, check, hints)
+---@param thorough? boolean
+local function fill(inquiry, check, thorough)
   local client, buf = check.client, check.buf
-  inquiry:wait_for(function()
-    return client.initialized or client.rpc.is_closing()
-  end)
   while api.nvim_buf_is_loaded(buf) and not client.rpc.is_closing() do
     local tick = api.nvim_buf_get_changedtick(buf)
-    local items = freshness.strategy(client, buf).diagnostics(inquiry, buf, hints)
+    local items = freshness.strategy(client, buf).diagnostics(inquiry, buf, thorough)
     if api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_changedtick(buf) == tick then
       check.tick, check.items = tick, items
       check.found = items and describe(check)
@@ -97,20 +95,33 @@ function M.fill(inquiry, check, hints)
   end
 end
 
----Fills in as many checks as can be by the deadline.
+---Fills in as many checks as can be by the deadline, the first ones first.
 ---@param call mcp.Call
 ---@param checks mcp.Check[]
 ---@param deadline number
----@param hints? boolean also those that take a request of their own
-function M.collect(call, checks, deadline, hints)
-  local talks = vim.tbl_map(function(check)
-    return {
-      client = check.client,
-      run = function(inquiry)
-        M.fill(inquiry, check, hints)
-      end,
-    }
-  end, checks)
+---@param thorough? boolean see mcp.Strategy
+function M.collect(call, checks, deadline, thorough)
+  local talks, queues, lanes = {}, {}, {}
+  ---@param inquiry mcp.Inquiry
+  local function run(inquiry)
+    local client, queue = inquiry.client, queues[inquiry.client]
+    inquiry:wait_for(function()
+      return client.initialized or client.rpc.is_closing()
+    end)
+    lanes[client] = (lanes[client] or 0) + 1
+    -- What a server was asked keeps it busy after the wait is over, so it is asked little at a time.
+    if #queue > 0 and lanes[client] > MAX_ASKED and freshness.strategy(client, queue[1].buf).on_demand then
+      return
+    end
+    while #queue > 0 do
+      fill(inquiry, table.remove(queue, 1), thorough)
+    end
+  end
+  for index, check in ipairs(checks) do
+    queues[check.client] = queues[check.client] or {}
+    table.insert(queues[check.client], check)
+    talks[index] = { client = check.client, run = run }
+  end
   inquiries.run(call, talks, deadline)
 end
 
@@ -128,13 +139,17 @@ function M.checks_of(buffers)
   return checks, clients
 end
 
----What linters that are not language servers last reported.
+---What linters that are not language servers last reported. They cannot be asked, so a notice marks what is old.
+---@param call mcp.Call
 ---@param buf integer
 ---@return mcp.Diagnostic[]
-function M.of_linters(buf)
+function M.of_linters(call, buf)
   local found = {}
   for _, one in ipairs(package.loaded["vim.diagnostic"] and vim.diagnostic.get(buf) or {}) do
     if not compat.is_lsp_namespace(one.namespace) then
+      if servers.has_changed_since_lint(buf, one.namespace) then
+        call:notice(("The findings of %s are for an earlier text. Saving may run it again."):format(one.source or "a linter"))
+      end
       found[#found + 1] = {
         path = api.nvim_buf_get_name(buf),
         line = one.lnum + 1,

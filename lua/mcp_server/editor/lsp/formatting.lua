@@ -80,7 +80,12 @@ end
 local function within(edits, range)
   local kept = {}
   for _, edit in ipairs(edits) do
-    if edit.first < range[2] and math.max(edit.last, edit.first + 1) >= range[1] then
+    local first, last = math.max(edit.first, range[1] - 1), math.min(edit.last, range[2])
+    if #edit.lines == edit.last - edit.first then
+      -- Line for line, so the part outside the range can be left.
+      local lines = text.slice(edit.lines, first - edit.first, last - edit.first)
+      kept[#kept + 1] = first < last and { first = first, last = last, lines = lines } or nil
+    elseif edit.first < range[2] and math.max(edit.last, edit.first + 1) >= range[1] then
       kept[#kept + 1] = edit
     end
   end

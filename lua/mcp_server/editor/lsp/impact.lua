@@ -83,6 +83,13 @@ function M.take_baseline(call, baseline, plan)
   local buffers = buffers_of(plan)
   servers.await_attach(call, buffers, baseline.limit)
   local checks, clients = diagnostics.checks_of(buffers)
+  for _, entry in ipairs(plan) do
+    -- A file that is yet to appear has no servers, but it bears on the files of its type.
+    local filetype = (entry.create or entry.restore) and vim.filetype.match({ filename = entry.path })
+    for _, client in ipairs(filetype and servers.of_filetype(filetype) or {}) do
+      clients[#clients + 1] = freshness.follows_files(client) and not vim.list_contains(clients, client) and client or nil
+    end
+  end
   servers.sync_with_disk(call, clients)
   baseline.checks, baseline.own = checks, {}
   for _, buf in ipairs(buffers) do
@@ -187,12 +194,11 @@ function M.measure(call, baseline, outcome)
   if #checks == 0 then
     return nil
   end
-  -- Most servers hear of a moved or deleted file some time later, and until then answer as if it were there.
   local rearranged, waiting = actions.move or actions.delete or actions.restore, {}
   checks = vim.tbl_filter(function(check)
-    local able = not rearranged or (not actions.restore and freshness.strategy(check.client, check.buf).follows_files)
+    local able = not rearranged or freshness.follows_files(check.client)
     waiting[#waiting + 1] = not able and check.client or nil
-    return able == true
+    return able
   end, checks)
   diagnostics.collect(call, checks, baseline.deadline)
 

@@ -7,6 +7,7 @@ local M = {}
 
 local RETRY_MS = 50
 local CHECK_MS = 25
+local ALIVE_MS = 200
 local ANSWER_MS = 1000
 local CONTENT_MODIFIED, SERVER_CANCELLED = -32801, -32802
 
@@ -43,29 +44,44 @@ end
 ---@param on_answer? function runs even if the wait is over by then
 ---@return fun(): any, lsp.ResponseError?
 function Inquiry:send(method, params, on_answer)
-  local answer, wake = nil, nil
-  compat.flush(self.client)
-  local sent, id = self.client.rpc.request(method, params, function(problem, result)
-    answer = { result ~= vim.NIL and result or nil, problem ~= vim.NIL and problem or nil }
-    for _, callback in pairs({ on_answer, wake }) do
-      callback()
+  local answer, wake, rpc = nil, nil, self.client.rpc
+  local function settle(problem, result)
+    if not answer then
+      answer = { result ~= vim.NIL and result or nil, problem ~= vim.NIL and problem or nil }
+      for _, callback in pairs({ on_answer, wake }) do
+        callback()
+      end
     end
-  end)
+  end
+  -- Neovim drops the answer "cancelled", and only tells that one came. Any other is scheduled right after this.
+  local on_reply = vim.schedule_wrap(vim.schedule_wrap(function()
+    settle({ code = SERVER_CANCELLED, message = "the request was cancelled" })
+  end))
+  compat.flush(self.client)
+  local sent, id = rpc.request(method, params, settle, on_reply)
   return function()
-    if not sent then
-      return nil, { code = 0, message = "the server has stopped" }
-    elseif not answer then
+    while sent and not answer and not rpc.is_closing() do
       self:suspend(function(resume)
-        wake = resume
+        local timer, waiting = assert(vim.uv.new_timer()), true
+        wake = function()
+          waiting = false
+          resume()
+        end
+        -- Nothing tells a request that its server has died.
+        timer:start(ALIVE_MS, 0, wake)
         return function()
+          timer:close()
           -- A command that was cancelled halfway is worse than one whose edits are refused.
-          if not answer and method ~= "workspace/executeCommand" then
-            self.client.rpc.notify("$/cancelRequest", { id = id })
+          if waiting and method ~= "workspace/executeCommand" then
+            rpc.notify("$/cancelRequest", { id = id })
           end
         end
       end)
     end
-    return assert(answer)[1], assert(answer)[2]
+    if not answer then
+      return nil, { code = 0, message = "it has stopped" }
+    end
+    return answer[1], answer[2]
   end
 end
 

@@ -15,6 +15,8 @@ local MAX_PUSHES = 2000
 ---@field warm? boolean it has given a true answer, so it is past its start
 ---@field analysed? boolean it has pushed diagnostics, or asked for them to be pulled
 ---@field versioned? boolean whether its pushes name the version of the text; nil until that is known
+---@field changed_at number when it last heard of a change to any file
+---@field appeared_at? number when it was last told of a new file on disk
 ---@field refreshes integer
 ---@field pushes table<string, mcp.Push> by path
 ---@field push_count integer
@@ -24,7 +26,7 @@ local MAX_PUSHES = 2000
 ---@field work table<any, lsp.WorkDoneProgressBegin> in progress, by token
 ---@field worked_at number
 ---@field hushed table<mcp.Call, true> calls that are talking to it
----@field hushed_until number
+---@field hushed_until number its questions and edits are turned down until then
 ---@field on_edit? fun(edit: lsp.WorkspaceEdit): lsp.ApplyWorkspaceEditResult
 ---@field waiters table<function, true>
 ---@field handlers table<string, function>
@@ -87,7 +89,10 @@ local TAPS = {
     state.analysed, state.refreshes = true, state.refreshes + 1
   end,
   ["workspace/applyEdit"] = function(state, params)
-    return state.on_edit and state.on_edit(params.edit)
+    if state.on_edit then
+      return state.on_edit(params.edit)
+    end
+    return M.now() < state.hushed_until and { applied = false } or nil
   end,
   ["window/showMessage"] = divert_message,
   ["window/showMessageRequest"] = divert_message,
@@ -130,7 +135,7 @@ function M.to(client)
     -- stylua: ignore
     state = {
       since = M.now(), refreshes = 0, pushes = {}, push_count = 0, sent = {}, sent_before = {},
-      settled = {}, work = {}, worked_at = 0, hushed = {}, hushed_until = 0, waiters = {}, handlers = {},
+      settled = {}, work = {}, worked_at = 0, changed_at = 0, hushed = {}, hushed_until = 0, waiters = {}, handlers = {},
     }
     heard[client] = state
     -- The table belongs to the user's config, which other clients may share.
@@ -173,6 +178,7 @@ function M.on_sent(client_id, method, params)
     local state, path = M.to(client), vim.uri_to_fname(params.textDocument.uri)
     state.sent_before[path] = method == "textDocument/didChange" and (state.sent[path] or state.since) or nil
     state.sent[path] = not closed and M.now() or nil
+    state.changed_at = method == "textDocument/didChange" and state.sent[path] or state.changed_at
   end
 end
 

@@ -10,7 +10,7 @@ local M = {}
 
 local MAX_SOURCE_BYTES = 2 * 1024 * 1024
 local CREATED, DELETED = 1, 3
--- lua-language-server answers a move with a question for the user.
+-- A server may answer the news of a move with a question for the user, or with an edit that would pass no gate.
 local HUSH_MS = 3000
 
 ---@param client vim.lsp.Client
@@ -72,21 +72,27 @@ function M.import_updates(call, buf, from, to)
 end
 
 ---Tells the servers what a change did on disk. Neovim watches no files for them on most systems.
----@param outcome mcp.Outcome
-function M.announce(outcome)
-  for _, client in ipairs(servers.all()) do
+---@param done mcp.FileOutcome[]
+function M.announce(done)
+  done = vim.tbl_filter(function(file)
+    return file.action ~= "edit" and not file.unsaved
+  end, done)
+  for _, client in ipairs(#done > 0 and servers.all() or {}) do
     local changes = {}
-    for _, file in ipairs(client.initialized and outcome.files or {}) do
+    for _, file in ipairs(client.initialized and done or {}) do
       if file.from and wants(client, "didRename", file.from) then
         listening.to(client).hushed_until = listening.now() + HUSH_MS
         compat.notify(client, "workspace/didRenameFiles", renaming(file.from, file.path))
       end
       changes[#changes + 1] = file.from and { uri = vim.uri_from_fname(file.from), type = DELETED } or nil
-      if file.action ~= "edit" and not file.unsaved then
-        changes[#changes + 1] = { uri = vim.uri_from_fname(file.path), type = file.action == "delete" and DELETED or CREATED }
-      end
+      changes[#changes + 1] = { uri = vim.uri_from_fname(file.path), type = file.action == "delete" and DELETED or CREATED }
     end
     if #changes > 0 then
+      local heard = listening.to(client)
+      heard.changed_at = listening.now()
+      for _, change in ipairs(changes) do
+        heard.appeared_at = change.type == CREATED and heard.changed_at or heard.appeared_at
+      end
       compat.notify(client, "workspace/didChangeWatchedFiles", { changes = changes })
     end
   end

@@ -12,11 +12,15 @@ local M = {}
 -- A config may look for its root asynchronously, and never says so when it declines a buffer.
 local FIRST_ATTACH_MS = 1000
 local NEXT_ATTACH_MS = 200
+local UNFORESEEN_ATTACH_MS = 100
 local CHECK_MS = 10
 local START_MS = 15000
 
 ---@type table<integer, number>
 local typed_at = {}
+---The changedtick at which each buffer last got diagnostics, by namespace.
+---@type table<integer, table<integer, integer>>
+local linted_at = {}
 
 ---@param filter? { bufnr?: integer }
 ---@return vim.lsp.Client[] clients oldest first, those that are still starting included
@@ -39,13 +43,30 @@ function M.of(buf)
   return M.all({ bufnr = buf })
 end
 
+---@param filetype string
+---@return vim.lsp.Client[] clients that have a buffer of this type
+function M.of_filetype(filetype)
+  return vim.tbl_filter(function(client)
+    return vim.iter(pairs(client.attached_buffers)):any(function(buf)
+      return api.nvim_buf_is_loaded(buf) and vim.bo[buf].filetype == filetype
+    end)
+  end, M.all())
+end
+
 ---@param on fun(events: string|string[], callback: fun(event: table))
 function M.watch(on)
   on("FileType", function(event)
     typed_at[event.buf] = listening.now()
   end)
   on("BufWipeout", function(event)
-    typed_at[event.buf] = nil
+    typed_at[event.buf], linted_at[event.buf] = nil, nil
+  end)
+  on("DiagnosticChanged", function(event)
+    local first = vim.tbl_get(event, "data", "diagnostics", 1)
+    if first and first.namespace and api.nvim_buf_is_loaded(event.buf) then
+      linted_at[event.buf] = linted_at[event.buf] or {}
+      linted_at[event.buf][first.namespace] = api.nvim_buf_get_changedtick(event.buf)
+    end
   end)
   on("LspAttach", function(event)
     listening.to((assert(vim.lsp.get_client_by_id(event.data.client_id))))
@@ -58,6 +79,14 @@ function M.watch(on)
       listening.join_late(client)
     end
   end
+end
+
+---@param buf integer
+---@param namespace integer of vim.diagnostic
+---@return boolean
+function M.has_changed_since_lint(buf, namespace)
+  local tick = vim.tbl_get(linted_at, buf, namespace)
+  return tick ~= nil and tick ~= api.nvim_buf_get_changedtick(buf)
 end
 
 ---Whether a server that is set up for this file type may be about to attach.
@@ -80,7 +109,8 @@ function M.expected(buf)
     configs[client.name] = nil
   end
   return vim.iter(pairs(configs)):any(function(_, config)
-    return not config.filetypes or vim.list_contains(config.filetypes, filetype)
+    return (not config.filetypes or vim.list_contains(config.filetypes, filetype))
+      and (type(config.cmd) ~= "table" or vim.fn.executable(config.cmd[1]) == 1)
   end)
 end
 
@@ -101,6 +131,19 @@ function M.await_attach(call, buffers, deadline)
   wait(call, deadline or math.huge, function()
     return vim.iter(buffers):any(M.expected)
   end)
+end
+
+---As `await_attach`, and gives a moment to a config that starts its server in a way that cannot be foreseen.
+---@param call mcp.Call
+---@param buffers integer[]
+---@param deadline? number
+function M.await_any(call, buffers, deadline)
+  wait(call, deadline or math.huge, function()
+    return vim.iter(buffers):any(function(buf)
+      return listening.now() - (typed_at[buf] or -math.huge) < UNFORESEEN_ATTACH_MS and #M.of(buf) == 0
+    end)
+  end)
+  M.await_attach(call, buffers, deadline)
 end
 
 ---Reloads the buffers whose files changed on disk. A server believes an open buffer over its file.
@@ -130,7 +173,7 @@ end
 ---@param method string
 ---@return vim.lsp.Client[]
 function M.offering(call, buf, method)
-  M.await_attach(call, { buf })
+  M.await_any(call, { buf })
   local function able()
     return vim.tbl_filter(function(client)
       return has_started(client) and compat.supports(client, method, buf)

@@ -12,7 +12,6 @@ local api = vim.api
 local M = {}
 
 local MAX_CANDIDATES = 30
-local MAX_VALUE_LINES = 5000
 local CALLABLE = { ["function"] = true, method = true, constructor = true }
 local SCOPES = { class = true, struct = true, interface = true, enum = true }
 -- lua-language-server lists blocks as symbols.
@@ -178,8 +177,10 @@ end
 function M.declaration(call, buf, name)
   local found = named(buf, of_buffer(call, buf), name)
   local symbol = found[1]
-  if full_name(symbol) ~= full_name(found[#found]) then
-    raise_ambiguous(name, found)
+  for _, other in ipairs(found) do
+    if full_name(other) ~= full_name(symbol) then
+      raise_ambiguous(name, found)
+    end
   end
   -- The range may start at a keyword, or at the `M` of `M.parse`.
   local word = plain(symbol.name):match("[^.%s]*$")
@@ -189,57 +190,19 @@ function M.declaration(call, buf, name)
   return symbol
 end
 
----Some servers give a variable only the line of its name. Its value goes on until the brackets close.
----@param buf integer
----@param symbol mcp.Symbol
----@return integer line
-local function end_of_value(buf, symbol)
-  local depth, quoted = 0, false
-  for index, line in ipairs(api.nvim_buf_get_lines(buf, symbol.line - 1, symbol.line + MAX_VALUE_LINES, false)) do
-    local fences = select(2, line:gsub('"""', "")) + select(2, line:gsub("'''", ""))
-    quoted = quoted ~= (fences % 2 == 1)
-    local code = quoted and "" or line:gsub("\\.", ""):gsub('%b""', ""):gsub("%b''", ""):gsub("%s#.*", "")
-    depth = depth + select(2, code:gsub("[%[({]", "")) - select(2, code:gsub("[%])}]", ""))
-    if depth <= 0 and not quoted and not line:find("\\$") then
-      return symbol.line + index - 1
-    end
-  end
-  return symbol.end_line
-end
-
----@class mcp.SymbolLines
----@field first integer
----@field last integer
----@field tick integer of the text that they were found in
----@field shared_with? string another symbol that starts or ends on the first or last of them
-
----The lines that a symbol takes up.
+---The one symbol that has a name.
 ---@param call mcp.Call
 ---@param buf integer
----@param args { symbol: string, start_line?: integer, end_line?: integer }
----@return mcp.SymbolLines
-function M.lines(call, buf, args)
-  if args.start_line or args.end_line then
-    errors.raise("INVALID_ARGUMENT", "Give either symbol or start_line and end_line, not both.")
-  end
+---@param name string
+---@return mcp.Symbol symbol
+---@return mcp.Symbol[] all of the buffer
+function M.only(call, buf, name)
   local all = of_buffer(call, buf)
-  local found = named(buf, all, args.symbol)
+  local found = named(buf, all, name)
   if #found > 1 then
-    raise_ambiguous(args.symbol, found)
+    raise_ambiguous(name, found)
   end
-  local symbol = found[1]
-  local is_value = symbol.line == symbol.end_line and (symbol.kind == "variable" or symbol.kind == "constant")
-  local last = math.min(is_value and end_of_value(buf, symbol) or symbol.end_line, api.nvim_buf_line_count(buf))
-  local neighbour = vim.iter(all):find(function(other)
-    local ancestor = other
-    while ancestor and ancestor ~= symbol do
-      ancestor = ancestor.parent
-    end
-    local inside = ancestor or (other.container and other.container == symbol.name)
-    return not inside and (other.line == symbol.line or other.line == last or other.end_line == symbol.line)
-  end)
-  local tick = api.nvim_buf_get_changedtick(buf)
-  return { first = symbol.line, last = last, tick = tick, shared_with = neighbour and full_name(neighbour) }
+  return found[1], all
 end
 
 ---@param call mcp.Call

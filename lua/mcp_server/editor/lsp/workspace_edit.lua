@@ -156,7 +156,8 @@ function M.plan(drafts)
   return plan, touches_disk
 end
 
----Asks for an edit, and again if it names files that were not loaded: a server's copy of those may be old.
+---Asks for an edit, and again if it names files that were not loaded, since a server's copy of those may be
+---old, or if the user has meanwhile typed in a file that it does not name.
 ---@param call mcp.Call
 ---@param ask fun(): vim.lsp.Client?, lsp.WorkspaceEdit?
 ---@param preview? boolean
@@ -180,15 +181,13 @@ function M.request(call, ask, preview)
       end
     end
     drafts = M.draft(call, client, { edit }, ticks)
-    if #loaded == 0 then
+    local typed = vim.iter(pairs(ticks)):any(function(buf, tick)
+      return client.attached_buffers[buf] and requests.has_changed(buf, tick)
+    end)
+    if #loaded == 0 and not typed then
       break
     end
     servers.await_attach(call, loaded)
-    for buf, tick in pairs(ticks) do
-      if client.attached_buffers[buf] and api.nvim_buf_is_loaded(buf) and requests.has_changed(buf, tick) then
-        requests.raise_stale(buf)
-      end
-    end
   end
   return drafts
 end

@@ -4,11 +4,11 @@ local compat = require("mcp_server.compat")
 local M = {}
 
 ---@class mcp.Strategy
----@field diagnostics fun(inquiry: mcp.Inquiry, buf: integer, hints?: boolean): lsp.Diagnostic[]? nil: cannot tell
+---@field diagnostics fun(inquiry: mcp.Inquiry, buf: integer, thorough?: boolean): lsp.Diagnostic[]? nil: cannot
+---tell. `thorough` also wants what takes longer: hints, and the effects of changes to other files
 ---@field ready? fun(inquiry: mcp.Inquiry, buf: integer): boolean waits until the server knows the whole project;
 ---false if only its progress can tell
 ---@field on_demand? boolean it checks any file when asked, so it can tell what a change broke elsewhere
----@field follows_files? boolean it knows at once of a file that was moved or deleted
 
 ---@param client vim.lsp.Client
 ---@param word string
@@ -25,6 +25,13 @@ end
 function M.is_typescript(client)
   local commands = vim.tbl_get(client.server_capabilities or {}, "executeCommandProvider", "commands")
   return vim.list_contains(commands or {}, "typescript.tsserverRequest")
+end
+
+---Most servers take in a moved or deleted file some time later, and until then answer as if it were there.
+---@param client vim.lsp.Client
+---@return boolean
+function M.follows_files(client)
+  return M.is_typescript(client) or M.is(client, "pyright")
 end
 
 ---Completion servers attach to every buffer and never check one. Waiting for them would end in `pending`.

@@ -1,5 +1,6 @@
 -- lua-language-server cannot be asked, says nothing when nothing changed, and starts each check by pushing
 -- the old findings under the new version. So the end of a check is worked out from how it behaves.
+local compat = require("mcp_server.compat")
 local listening = require("mcp_server.editor.lsp.listening")
 local pushed = require("mcp_server.editor.lsp.freshness.pushed")
 
@@ -74,9 +75,22 @@ local function await_check(inquiry, buf, sent, from_rest)
   return shows_progress or long_ago == true or is_final()
 end
 
-function M.diagnostics(inquiry, buf)
+---It checks a file again when that is opened, but not when another file changes.
+---@param inquiry mcp.Inquiry
+---@param buf integer
+local function open_again(inquiry, buf)
+  local uri, version = vim.uri_from_bufnr(buf), vim.lsp.util.buf_versions[buf]
+  local document = { uri = uri, version = version, languageId = "lua", text = compat.full_text(buf) }
+  compat.notify(inquiry.client, "textDocument/didOpen", { textDocument = document })
+  pushed.flush(inquiry)
+end
+
+function M.diagnostics(inquiry, buf, thorough)
   local heard, path = inquiry.heard, vim.api.nvim_buf_get_name(buf)
   pushed.flush(inquiry)
+  if thorough and heard.changed_at > (heard.sent[path] or heard.since) and vim.api.nvim_buf_is_loaded(buf) then
+    open_again(inquiry, buf)
+  end
   local sent = heard.sent[path] or heard.since
   if heard.settled[path] ~= sent then
     local from_rest = heard.settled[path] ~= nil and heard.settled[path] == heard.sent_before[path]

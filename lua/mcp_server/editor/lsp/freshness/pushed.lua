@@ -47,7 +47,7 @@ function M.diagnostics(inquiry, buf)
       items = push.items
       return true
     end
-    local quiet_since = push and next(heard.work) == nil and math.max(push.at, heard.worked_at) or now
+    local quiet_since = push and next(heard.work) == nil and math.max(push.at, heard.worked_at, heard.changed_at) or now
     local trusted_at = quiet_since + (push and push.version and VERSIONED_QUIET_MS or UNVERSIONED_QUIET_MS)
     items = push and now >= trusted_at and push.items or nil
     return items or (heard.versioned == false and trusted_at > inquiry.deadline)

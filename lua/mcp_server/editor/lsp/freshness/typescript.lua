@@ -1,8 +1,13 @@
 -- TypeScript's pushes can be empty or stale at first, but it passes requests straight to the compiler.
+local listening = require("mcp_server.editor.lsp.listening")
+
 ---@class mcp.TypescriptStrategy: mcp.Strategy
-local M = { on_demand = true, follows_files = true }
+local M = { on_demand = true }
 
 local SEVERITIES = { error = 1, warning = 2, message = 3, suggestion = 4 }
+-- A module, a name or a referenced file that cannot be found.
+local NOT_FOUND = { [2304] = true, [2307] = true, [2792] = true, [6053] = true }
+local WATCHER_MS = 3000
 
 ---@param inquiry mcp.Inquiry
 ---@param command string
@@ -27,9 +32,13 @@ function M.range(span)
   }
 end
 
-function M.diagnostics(inquiry, buf, hints)
-  local args, answers = { file = vim.uri_from_bufnr(buf) }, {}
-  for _, kind in ipairs({ "syntactic", "semantic", hints and "suggestion" or nil }) do
+---@param inquiry mcp.Inquiry
+---@param buf integer
+---@param thorough? boolean
+---@return lsp.Diagnostic[]?
+local function check(inquiry, buf, thorough)
+  local args, answers = { file = vim.api.nvim_buf_get_name(buf) }, {}
+  for _, kind in ipairs({ "syntactic", "semantic", thorough and "suggestion" or nil }) do
     answers[#answers + 1] = M.send(inquiry, kind .. "DiagnosticsSync", args)
   end
   local ignored = vim.tbl_get(inquiry.client.settings or {}, "diagnostics", "ignoredCodes") or {}
@@ -54,9 +63,27 @@ function M.diagnostics(inquiry, buf, hints)
   return items
 end
 
+function M.diagnostics(inquiry, buf, thorough)
+  local heard, asked = inquiry.heard, listening.now()
+  local appeared_at = heard.appeared_at
+  local items = check(inquiry, buf, thorough)
+  local misses = vim.iter(items or {}):any(function(item)
+    return NOT_FOUND[item.code]
+  end)
+  if not (misses and appeared_at and asked - appeared_at < WATCHER_MS) then
+    return items
+  end
+  -- Its watcher may not have seen the new file yet. Reloading is slow, so it is kept for this case.
+  if heard.appeared_at == appeared_at then
+    heard.appeared_at = nil
+    M.send(inquiry, "reloadProjects", vim.empty_dict(), { expectsResult = false })()
+  end
+  return check(inquiry, buf, thorough)
+end
+
 -- While a project loads, a second process that knows only the open files answers references and renames.
 function M.ready(inquiry, buf)
-  local args = { file = vim.uri_from_bufnr(buf), needFileNameList = false }
+  local args = { file = vim.api.nvim_buf_get_name(buf), needFileNameList = false }
   local project = M.send(inquiry, "projectInfo", args)()
   if project and not project.configFileName:find("%.json$") and not inquiry.heard.analysed then
     -- Without a config file, loading counts as over only once a file was checked.
