@@ -156,7 +156,7 @@ describe("a program that goes on", () => {
     expect(output).not.toContain("done");
     await send({ keys: "<C-c>" });
     await agent.fails("INVALID_ARGUMENT", "send_to_terminal", { terminal, keys: "<Nonsense>" });
-    await send({ text: "printf '\\033[?1049h\\033[2;3Hfull%s' screen", wait_for: "fullscreen" });
+    await send({ text: "seq 50; printf '\\033[?1049h\\033[2;3Hfull%s' screen", wait_for: "fullscreen" });
     expect((await agent.json("read_terminal", { terminal })).output).toMatch(/^\n {2}fullscreen/);
     expect(await send({ text: "exit 4", wait_ms: 15_000 })).toMatchObject({ running: false, exit_code: 4 });
     const sleeper = await run("echo up; exec sleep 300", { wait_ms: 0 });

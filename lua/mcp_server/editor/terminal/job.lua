@@ -13,6 +13,7 @@ local api = vim.api
 ---@field ended? number hrtime
 ---@field package pid integer
 ---@field package width integer
+---@field package height integer
 ---@field package interactive boolean
 ---@field package whole mcp.Transcript
 ---@field package followers table<mcp.Transcript, true>
@@ -54,7 +55,10 @@ function Job:receive(pieces)
   if not self.exit_code and recent:find(processes.END_MARK, 1, true) then
     self.drained = true
     events.before_close(self.buf)
-    vim.uv.kill(self.pid, "sigusr1")
+    -- After a long prompt the script has given up waiting, and its number may be another process's.
+    if Screen.pid(self.channel) then
+      vim.uv.kill(self.pid, "sigusr1")
+    end
   end
 end
 
@@ -106,7 +110,7 @@ function Job.start(buf, spec)
   }
   quiet.with_options({ eventignore = "all" }, {}, function()
     api.nvim_buf_call(buf, function()
-      self.width = api.nvim_win_get_width(0)
+      self.width, self.height = api.nvim_win_get_width(0), api.nvim_win_get_height(0)
       self.whole = Transcript.new(self.width)
       self.followers = { [self.whole] = true }
       vim.bo.scrollback = SCROLLBACK
@@ -131,9 +135,18 @@ function Job:version()
   return self.received
 end
 
+---What a full-screen program shows, without the scrollback above it.
+---@package
+---@return mcp.Output
+function Job:screen()
+  local heights = vim.tbl_map(vim.fn.winheight, vim.fn.win_findbuf(self.buf))
+  self.height = heights[1] and math.max(unpack(heights)) or self.height
+  return { lines = Screen.output(self.buf, self.height).lines, dropped = 0 }
+end
+
 function Job:read()
   local output, full_screen = self.whole:read()
-  return full_screen and not self.exit_code and Screen.output(self.buf) or output
+  return full_screen and not self.exit_code and self:screen() or output
 end
 
 function Job:follow(call)
@@ -144,7 +157,7 @@ function Job:follow(call)
   end)
   return function()
     local _, full_screen = self.whole:read()
-    return full_screen and not self.exit_code and Screen.output(self.buf) or (transcript:read())
+    return full_screen and not self.exit_code and self:screen() or (transcript:read())
   end
 end
 

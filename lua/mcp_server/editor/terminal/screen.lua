@@ -37,13 +37,14 @@ function Screen.pid(channel)
 end
 
 ---@param buf integer
+---@param max_lines? integer
 ---@return mcp.Output
 ---@return integer? exit_code
-function Screen.output(buf)
+function Screen.output(buf, max_lines)
   if not api.nvim_buf_is_loaded(buf) then
     return { lines = {}, dropped = 0 }
   end
-  local dropped = math.max(0, api.nvim_buf_line_count(buf) - MAX_LINES)
+  local dropped = math.max(0, api.nvim_buf_line_count(buf) - (max_lines or MAX_LINES))
   local lines = Transcript.trim_end(api.nvim_buf_get_lines(buf, dropped, -1, true))
   local exit_code = tonumber((lines[#lines] or ""):match(EXITED))
   if exit_code then
