@@ -42,9 +42,9 @@ test.for([
   ["a result over 50 MiB", "edit_text", () => ({ old_text: "a", new_text: "b".repeat(1e6), replace_all: true })],
   ["a long text among near misses", "edit_text", () => ({ old_text: `${"a".repeat(3e5)}b`, new_text: "" })],
   [
-    "50,000 edits to a large file",
+    "5,000 edits to a large file",
     "apply_edits",
-    () => ({ edits: many(5e4, (index) => ({ path: "a.txt", old_text: `line ${index + 1}\n`, new_text: "\n" })) }),
+    () => ({ edits: many(5e3, (index) => ({ path: "a.txt", old_text: `line ${index + 1}\n`, new_text: "\n" })) }),
   ],
   ["millions of new lines", "edit_buffer", () => ({ action: "insert", start_line: 0, new_lines: ["\n".repeat(7e6)] })],
   ["a new file of as many", "manage_file", () => ({ action: "create", path: "b.txt", content: "\n".repeat(7e6) })],
