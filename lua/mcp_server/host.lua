@@ -46,13 +46,14 @@ end
 ---@param port integer
 ---@return string
 local function port_in_use(port)
-  local holder = ""
   for _, editor in ipairs(registry.others()) do
     if editor.port == port then
-      holder = (" by the Neovim in %s (pid %d)"):format(vim.fn.fnamemodify(editor.cwd, ":~"), editor.pid)
+      -- A narrow screen cuts the middle of a message, so the folder's name is near the end.
+      local text = "port %d is in use by the Neovim (pid %d) in %s. Try :McpServerStart 0"
+      return text:format(port, editor.pid, vim.fn.fnamemodify(editor.cwd, ":~"))
     end
   end
-  return ("port %d is in use%s. Try :McpServerStart 0 for a free one"):format(port, holder)
+  return ("port %d is in use. Try :McpServerStart 0 for a free one"):format(port)
 end
 
 ---@return string? problem why no host can be started
@@ -160,7 +161,7 @@ function M.on_listening(channel, address)
     vim.env.NVIM_MCP_URL = address.url
     registry.join(address)
     local moved = asked ~= 0 and asked ~= address.port
-    message.info((moved and ("port %d is taken; "):format(asked) or "") .. "listening on " .. address.url)
+    message.info((moved and ("port %d is taken; using "):format(asked) or "listening on ") .. address.url)
     announce("McpServerStarted", address)
   end
 end

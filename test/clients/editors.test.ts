@@ -99,12 +99,12 @@ test("autostart takes the next free port, and an explicit port that is taken nam
   const { port } = await holder.status();
   const second = await startNeovim({ scratch: project, cwd: project.path("sub"), options: { autostart: 1, port } });
   const url = await until(async () => (await second.status()).url);
-  expect((await second.messages()).trim()).toBe(`mcp-server: port ${port} is taken; listening on ${url}`);
+  expect((await second.messages()).trim()).toBe(`mcp-server: port ${port} is taken; using ${url}`);
   const inherited = () => second.eval("system('printf %s \"$NVIM_MCP_URL\"')");
   expect(await inherited()).toBe(url);
 
   await second.command(`McpServerStop | McpServerStart ${port}`);
-  const named = `port ${port} is in use by the Neovim in ${project.project} (pid ${holder.process.pid})`;
+  const named = `port ${port} is in use by the Neovim (pid ${holder.process.pid}) in ${project.project}`;
   await expect.poll(() => second.messages()).toContain(named);
   expect((await second.status()).running).toBe(false);
   expect(await inherited()).toBe("");

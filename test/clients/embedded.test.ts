@@ -116,13 +116,16 @@ test("is restarted if it dies, says that unsaved changes were lost, and leaves n
 
 describe.each(["closed stdin", "SIGTERM", "SIGKILL"])("no process is left after %s", (how) => {
   test.each([
-    ["with a job", ""],
-    ["with a job, and stuck in a loop", "while true do vim.uv.sleep(10) end"],
+    ["with a job and a terminal", ""],
+    ["with those, and stuck in a loop", "while true do vim.uv.sleep(10) end"],
   ])("%s", async (_, then) => {
     const command = `lua vim.fn.jobstart({ 'sleep', '600' }) vim.fn.writefile({}, 'begun') ${then}`;
     const project = makeScratch();
-    const { child, send } = spawnCommand(project, [...MINIMAL, "--allow-exec"]);
-    send(toolCall(1, "execute_command", { command }));
+    const { child, send, next } = spawnCommand(project, [...MINIMAL, "--allow-exec"]);
+    send(toolCall(1, "run_in_terminal", { command: "tail -f /dev/null", wait_ms: 0 }));
+    await next();
+    await until(() => descendants(child.pid).some(({ name }) => name === "tail"));
+    send(toolCall(2, "execute_command", { command }));
     await until(() => existsSync(project.path("begun")));
     const started = descendants(child.pid);
     expect(started.map(({ name }) => name).join()).toMatch(/nvim.*sleep/);

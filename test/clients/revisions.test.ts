@@ -1,8 +1,10 @@
+import { cpSync, rmSync } from "node:fs";
 import { Client, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { launch } from "../support/command.ts";
-import { EDIT, startEditor } from "../support/editor.ts";
+import { EDIT, makeScratch, startEditor } from "../support/editor.ts";
+import { rpc, send } from "../support/http.ts";
 import type { Scratch } from "../support/neovim.ts";
 
 const REVISION = "2026-07-28";
@@ -61,4 +63,15 @@ test(`?cwd= holds in ${REVISION} too`, async () => {
   const client = await connectPinned(TRANSPORTS.HTTP(`${url}?cwd=${project.home}`));
   expect((await client.callTool(edit)).content[0].text).toMatch(/^PATH_NOT_ALLOWED/);
   expect(await nvim.lines()).toEqual(["one"]);
+});
+
+test(`the code for ${REVISION} is not read until a client needs it, and an unknown revision is told of it`, async () => {
+  const scratch = makeScratch();
+  for (const folder of ["lua", "plugin", "rplugin"]) cpSync(folder, scratch.path(folder), { recursive: true });
+  rmSync(scratch.path("rplugin/node/mcp-server/dist/modern.js"));
+  const { agent, url } = await startEditor({ scratch, plugin: false, init: "vim.opt.rtp:prepend(vim.fn.getcwd())" });
+  await agent.ok("get_cursor");
+  const ping = (revision: string) => send(url, rpc("ping"), { "mcp-protocol-version": revision });
+  expect(await ping(REVISION)).toMatchObject({ status: 500, text: expect.stringContaining("modern.js") });
+  expect(await ping("2099-01-01")).toMatchObject({ status: 400, text: expect.stringContaining(REVISION) });
 });

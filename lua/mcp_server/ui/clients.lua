@@ -115,6 +115,7 @@ function M.show(argument)
   end
   local lines = vim.split(M.text(client) .. "\n\n" .. stdio_text(client), "\n")
   require("mcp_server.ui.panel").open("config", lines, #lines)
+  vim.cmd("setlocal wrap")
 end
 
 return M
