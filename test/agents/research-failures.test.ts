@@ -31,13 +31,15 @@ test("when no model answers, the error names each and why", async () => {
   expect(text).toMatch(/flash was not available.*flash-lite was .*auto was out of quota/);
 });
 
-test("a bad key is named at once, and words in another error decide nothing", async () => {
+test("a bad or refused key is named at once, and words in another error decide nothing", async () => {
   const { agent, api } = await startResearch();
   api.script = () => BAD_KEY;
   expect(await agent.fails("AUTH_MISSING", "quick_query", WHY)).toMatch(/API key not valid.*GEMINI_API_KEY/);
   api.script = () => ({ code: 400, status: "INVALID_ARGUMENT", message: "Bad field: quota, auth, login" });
   expect(await agent.fails("GEMINI_CLI_ERROR", "quick_query", WHY)).toContain("Bad field");
-  expect(api.requests).toHaveLength(2);
+  api.script = () => ({ code: 403, status: "PERMISSION_DENIED", message: "Not for this account" });
+  await agent.fails("AUTH_UNKNOWN", "quick_query", WHY);
+  expect(api.requests).toHaveLength(3);
 });
 
 test("an API that cannot be reached is named after three tries, not after minutes", async () => {

@@ -51,6 +51,24 @@ test("an answer has true counts, the files that were read, and a warning about u
   );
 });
 
+test("an answer warns about what was typed or written while Gemini worked, or that it cannot know", async () => {
+  const { agent, api, nvim, project } = await startResearch({
+    files: { "typed.ts": "", "written.ts": "" },
+    open: ["typed.ts"],
+  });
+  const warnings = async () => (await agent.json("quick_query", { prompt: "@typed.ts @written.ts" })).meta.warnings;
+  api.script = async () => {
+    await nvim.type("inew<Esc>");
+    project.write({ "written.ts": "new" });
+    return "An answer.";
+  };
+  const unsaved = expect.stringMatching(/unsaved changes.*: typed.ts$/);
+  expect(await warnings()).toEqual([unsaved, expect.stringMatching(/on the disk.*: written.ts$/)]);
+
+  api.script = () => nvim.type("g").then(() => "An answer.");
+  expect(await warnings()).toEqual([unsaved, expect.stringContaining("Neovim did not answer")]);
+});
+
 test("deep_research asks pro, in PROJECT_ROOT, and a long answer comes in chunks", async () => {
   const { agent, api, project } = await startResearch({ files: { "part/a.ts": "" }, env: { PROJECT_ROOT: "part" } });
   const long = numbered(2500).replaceAll("line", "é日");

@@ -5,12 +5,11 @@ import { ignoredByGit } from "./files.ts";
 import type { Job, Question } from "./project.ts";
 import { canAttach, type Manner, request } from "./prompt.ts";
 import { ask, DEEP_MODELS, QUICK_MODELS, supervise } from "./query.ts";
-import { MAX_WARNINGS_BYTES, unsavedWarning, warning, within } from "./warnings.ts";
+import { MAX_WARNINGS_BYTES, staleWarnings, warning, within } from "./warnings.ts";
 
 const MAX_FILES_BYTES = 8000;
 
 export function answer(question: Question, manner: Manner, job: Job) {
-  const started = Date.now();
   const { project, parts, unknown, complete } = question;
   const fromRoot = (paths: string[]) => paths.map((path) => relative(project.root, path));
   return supervise(job, async (run) => {
@@ -26,7 +25,7 @@ export function answer(question: Question, manner: Manner, job: Job) {
     const filesAccessed = within(read, MAX_FILES_BYTES);
     const chunks = split(reply.text);
     const warnings = [
-      ...unsavedWarning(project, read, reply.text),
+      ...(await staleWarnings(project, run, read, reply.text)),
       // A bare word after an `@` is more likely a decorator than a mistyped path.
       ...warning("There is no such file, so these were sent as text", [
         ...new Set(unknown.filter((name) => /[./]/.test(name))),
@@ -40,7 +39,7 @@ export function answer(question: Question, manner: Manner, job: Job) {
       model: reply.model,
       answer: chunks[0],
       filesAccessed,
-      stats: { tokensUsed: reply.tokensUsed, toolCalls: reply.toolCalls, latencyMs: Date.now() - started },
+      stats: { tokensUsed: reply.tokensUsed, toolCalls: reply.toolCalls, latencyMs: Date.now() - run.started },
       ...(chunks.length > 1 && { chunks: { cacheKey: cache.store(chunks), current: 1, total: chunks.length } }),
       meta: { projectRoot: project.root, warnings: within(warnings, MAX_WARNINGS_BYTES) },
     };

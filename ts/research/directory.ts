@@ -6,7 +6,7 @@ import { listFiles } from "./files.ts";
 import type { Folder, Job } from "./project.ts";
 import { inert } from "./prompt.ts";
 import { ask, QUICK_MODELS, supervise } from "./query.ts";
-import { MAX_WARNINGS_BYTES, unsavedWarning, warning, within } from "./warnings.ts";
+import { MAX_WARNINGS_BYTES, staleWarnings, warning, within } from "./warnings.ts";
 
 const MAX_SUMMARY_LENGTH = 400;
 const MAX_ENTRIES_BYTES = MAX_RESULT_BYTES - MAX_WARNINGS_BYTES - 2000;
@@ -64,7 +64,7 @@ export function analyze({ project, directory }: Folder, bounds: { depth?: number
     const warnings = [
       ...keepRest(all.slice(entries.length)),
       ...(more ? [`There are more files than maxFiles (${bounds.maxFiles}). The deepest are left out.`] : []),
-      ...unsavedWarning(project, files),
+      ...(await staleWarnings(project, run, files)),
       ...warning("Gemini gave no summary of", missing),
       ...reply.warnings,
     ];

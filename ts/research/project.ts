@@ -5,7 +5,7 @@ export interface Project {
   home: string;
   /** The globs of g:mcp_server_deny. */
   deny: string[];
-  /** Files in the root whose buffers have unsaved changes. */
+  /** Files in the root whose buffers have unsaved changes when the query starts. */
   unsaved: string[];
 }
 
@@ -41,4 +41,6 @@ export interface Job {
   progress(message: string): void;
   /** True once the user has switched research off. */
   revoked(): boolean;
+  /** Asks the editor for the unsaved files again. Nothing if it cannot answer. */
+  unsavedIn(root: string): Promise<string[] | undefined>;
 }

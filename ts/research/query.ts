@@ -35,7 +35,9 @@ export async function inTurn<Value>(signal: AbortSignal, work: () => Promise<Val
   }
 }
 
-export interface Run {
+export interface Run extends Pick<Job, "unsavedIn"> {
+  /** In epoch milliseconds. */
+  started: number;
   signal: AbortSignal;
   report(activity: string): void;
 }
@@ -58,7 +60,9 @@ export async function supervise<Value>(job: Job, work: (run: Run) => Promise<Val
   job.signal.addEventListener("abort", cancel);
   if (job.signal.aborted) cancel();
   try {
-    return await inTurn(controller.signal, () => work({ signal: controller.signal, report }));
+    return await inTurn(controller.signal, () =>
+      work({ started, signal: controller.signal, report, unsavedIn: job.unsavedIn }),
+    );
   } finally {
     clearInterval(ticker);
     clearTimeout(deadline);

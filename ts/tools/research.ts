@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ToolError } from "../errors.ts";
+import { MAX_CALL_MS } from "../limits.ts";
 import type { Folder, Job, Question, Root } from "../research/project.ts";
 import { positive } from "./fields.ts";
 import { defineTool, type ToolContext } from "./record.ts";
@@ -33,10 +34,15 @@ async function logged(tool: string, context: ToolContext, work: (job: Job) => Pr
   const { editor, client, signal, progress } = context;
   const listed = () => editor.settings.groups.includes("research");
   const wasListed = listed();
+  async function unsavedIn(root: string) {
+    const request = { op: "research.unsaved", tool, group: "research", args: { root }, session: "", client };
+    return (await editor.run({ ...request, incidental: true }, MAX_CALL_MS, signal)).value as string[] | undefined;
+  }
+  const job = { signal, progress, unsavedIn, revoked: () => wasListed && !listed() };
   const started = performance.now();
   let outcome = "ok";
   try {
-    return JSON.stringify({ tool, ...(await work({ signal, progress, revoked: () => wasListed && !listed() })) });
+    return JSON.stringify({ tool, ...(await work(job)) });
   } catch (thrown) {
     outcome = thrown instanceof ToolError ? thrown.code : "EDITOR_ERROR";
     if (signal.aborted) outcome = "cancelled";

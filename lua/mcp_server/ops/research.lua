@@ -49,8 +49,8 @@ local function inside(root, input)
 end
 
 ---@param root string
----@return table project see Project in ts/research/project.ts
-local function describe(root)
+---@return string[] paths of the files in it whose buffers have unsaved changes
+local function unsaved_in(root)
   local unsaved = {}
   for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
     if info.name ~= "" and paths.is_file_buffer(info.bufnr) and permissions.may_read(nil, info.bufnr) then
@@ -58,7 +58,13 @@ local function describe(root)
       unsaved[#unsaved + 1] = paths.inside_any(real, { root }) and real or nil
     end
   end
-  return { root = root, home = vim.uv.os_homedir(), deny = config.get("deny"), unsaved = unsaved }
+  return unsaved
+end
+
+---@param root string
+---@return table project see Project in ts/research/project.ts
+local function describe(root)
+  return { root = root, home = vim.uv.os_homedir(), deny = config.get("deny"), unsaved = unsaved_in(root) }
 end
 
 M.quick_query = {
@@ -89,6 +95,14 @@ M.analyze_directory = {
       errors.raise("INVALID_ARGUMENT", "%s is not a folder. Ask about a file with quick_query.", args.path)
     end
     return { project = describe(root), directory = directory }
+  end,
+}
+
+-- Not a tool. The host asks once Gemini has answered, since the user types on while it works.
+M.unsaved = {
+  run = function(call, args)
+    call.target = "looked for unsaved changes"
+    return unsaved_in(args.root)
   end,
 }
 
