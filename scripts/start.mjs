@@ -14,3 +14,7 @@ const nvim = spawn(findNeovim(), [...flags, ...process.argv.slice(2)], {
 });
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => nvim.kill());
 nvim.on("exit", (code) => process.exit(code ?? 1));
+
+// npm passes a signal to its shell only, which ends without passing it on.
+const parent = process.ppid;
+if (headless) setInterval(() => process.ppid !== parent && nvim.kill(), 500);
