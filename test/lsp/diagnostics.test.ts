@@ -90,7 +90,9 @@ describe.each(Object.entries(PROJECTS))("other files, with %s", (_, { server, fi
     expect(await agent.json("get_diagnostics", errors)).toEqual(clean);
 
     await agent.ok("manage_file", { action: "delete", path: lib, ...LONG });
-    expect(await agent.ok("manage_file", { action: "create", path: lib, content, ...LONG })).toContain("complete: 0 new");
+    expect(await agent.ok("manage_file", { action: "create", path: lib, content, ...LONG })).toContain(
+      "complete: 0 new",
+    );
     await agent.ok("save_buffer", { buffer_path: lib });
     expect(await agent.json("get_diagnostics", errors)).toEqual(clean);
   });

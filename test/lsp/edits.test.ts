@@ -54,9 +54,17 @@ test.each([
   ["a secret", 'edit(put("a.txt", 0, "new"), put(".env", 0, "new"))', "PATH_NOT_ALLOWED"],
   ["a file outside roots", 'edit(put("a.txt", 0, "new"), put("../home/x.txt", 0, "new"))', "PATH_NOT_ALLOWED"],
   ["a URL", '({ changes: { "term://true": put("a.txt", 0, "new").edits } })', "PATH_NOT_ALLOWED"],
-  ["a move onto a secret", 'edit({ kind: "rename", oldUri: server.uri("a.txt"), newUri: server.uri(".env.local") })', "PATH_NOT_ALLOWED"],
+  [
+    "a move onto a secret",
+    'edit({ kind: "rename", oldUri: server.uri("a.txt"), newUri: server.uri(".env.local") })',
+    "PATH_NOT_ALLOWED",
+  ],
   ["an overwrite", 'edit({ kind: "create", uri: server.uri("b.txt"), options: { overwrite: true } })', "CONFLICT"],
-  ["edits that overlap", '({ changes: { [server.uri("a.txt")]: [0, 1].flatMap(() => put("", 0, "x").edits) } })', "EDITOR_ERROR"],
+  [
+    "edits that overlap",
+    '({ changes: { [server.uri("a.txt")]: [0, 1].flatMap(() => put("", 0, "x").edits) } })',
+    "EDITOR_ERROR",
+  ],
 ])("a rename that yields %s is an error, and changes nothing", async (_, answer, code) => {
   const { agent, nvim, project } = await start(renaming(`return ${answer}`), SAVE);
   await nvim.set("roots", [project.project]);
@@ -67,14 +75,24 @@ test.each([
 });
 
 test.each([
-  ["create", '{ kind: "create", uri: server.uri("c.txt") }, put("c.txt", 0, "new\\n")', { "b.txt": "one\n", "c.txt": "new\n" }],
-  ["move", '{ kind: "rename", oldUri: server.uri("b.txt"), newUri: server.uri("c.txt") }, put("c.txt", 0, "new")', { "c.txt": "new\n" }],
+  [
+    "create",
+    '{ kind: "create", uri: server.uri("c.txt") }, put("c.txt", 0, "new\\n")',
+    { "b.txt": "one\n", "c.txt": "new\n" },
+  ],
+  [
+    "move",
+    '{ kind: "rename", oldUri: server.uri("b.txt"), newUri: server.uri("c.txt") }, put("c.txt", 0, "new")',
+    { "c.txt": "new\n" },
+  ],
   ["delete", '{ kind: "delete", uri: server.uri("b.txt") }', {}],
 ])("a workspace edit that would %s a file needs save, and is undone in one call", async (_, steps, after) => {
   const { agent, nvim, project } = await start(renaming(`return edit(put("a.txt", 0, "new"), ${steps})`));
   const onDisk = () =>
     Object.fromEntries(
-      ["a.txt", "b.txt", "c.txt"].filter((name) => existsSync(project.path(name))).map((name) => [name, project.read(name)]),
+      ["a.txt", "b.txt", "c.txt"]
+        .filter((name) => existsSync(project.path(name)))
+        .map((name) => [name, project.read(name)]),
     );
   const before = onDisk();
   expect(await agent.fails("PERMISSION_DENIED", "rename_symbol", RENAME)).toContain("allow_save");
@@ -124,7 +142,11 @@ test("when an action's command fails after its edit, the result says both", asyn
 });
 
 test("a plugin's command, which may prompt, is left to the user", async () => {
-  const { agent, nvim } = await start(offering(command("run")), ALL, "vim.lsp.commands.run = function() vim.g.ran = 1 end");
+  const { agent, nvim } = await start(
+    offering(command("run")),
+    ALL,
+    "vim.lsp.commands.run = function() vim.g.ran = 1 end",
+  );
   expect(await agent.fails("EDITOR_ERROR", "apply_code_action", FIX)).toContain("Ask the user");
   expect(await nvim.eval("exists('g:ran')")).toBe(0);
 });
@@ -159,11 +181,14 @@ test("servers hear of a move, and an edit that one sends back unasked is refused
     "_G.handlers = { heard = function(_, params) vim.g.heard = params end }",
   );
   await agent.ok("manage_file", { action: "move", path: "b.txt", new_path: "c.txt", ...NOW });
-  await expect.poll(() => nvim.lua("return vim.g.heard")).toEqual({ applied: false, to: expect.stringContaining("c.txt") });
+  await expect
+    .poll(() => nvim.lua("return vim.g.heard"))
+    .toEqual({ applied: false, to: expect.stringContaining("c.txt") });
 });
 
 test("a range is kept to with a server that formats only whole files", async () => {
-  const edits = '[{ range: { start: { line: 0, character: 0 }, end: { line: 2, character: 0 } }, newText: "ONE\\nTWO\\n" }]';
+  const edits =
+    '[{ range: { start: { line: 0, character: 0 }, end: { line: 2, character: 0 } }, newText: "ONE\\nTWO\\n" }]';
   const { agent, nvim } = await start(`"textDocument/formatting": () => ${edits},`);
   await agent.ok("format_buffer", { start_line: 2, end_line: 2 });
   expect(await nvim.lines()).toEqual(["one", "TWO"]);

@@ -184,7 +184,9 @@ test("the user's own handler still runs, and their config is left as it was", as
 
 test("a server's question during a call goes to the agent, and raises no prompt", async () => {
   const question = '{ type: 3, message: "Shall I?", actions: [{ title: "Yes" }] }';
-  const { agent, nvim } = await start(pulled(`if (text.includes("bad")) await server.request("window/showMessageRequest", ${question})`));
+  const { agent, nvim } = await start(
+    pulled(`if (text.includes("bad")) await server.request("window/showMessageRequest", ${question})`),
+  );
   expect((await agent.call("edit_text", { ...BREAK, ...LONG })).notices).toContain("Shall I?");
   expect(await nvim.mode()).toEqual({ mode: "n", blocking: false });
 });

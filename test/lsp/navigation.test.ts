@@ -98,15 +98,18 @@ describe("with TypeScript", () => {
 test.each([
   [PYRIGHT, "lib.py", "def greet(): pass\n", "app.py", 'from lib import greet\ns = "😀é"; greet()\n', [1, 2]],
   [LUA, "lib.lua", "function greet() end\n", "app.lua", '\nlocal s = "😀é"; greet()\n', [2]],
-])("$0.name finds references in a file that is not open, from a cold start", async (server, lib, one, app, two, lines) => {
-  const { agent } = await startEditor({ files: { [lib]: one, [app]: two }, init: enabled(server) });
-  const references = await agent.json("find_locations", { kind: "references", buffer_path: lib, symbol: "greet" });
-  expect(places(references)).toEqual([...lines.map((line) => `${app}:${line}`), `${lib}:1`]);
-  const use = { buffer_path: app, line: 2, symbol: "greet" };
-  expect(places(await agent.json("find_locations", { kind: "definition", ...use }))).toEqual([`${lib}:1`]);
-  expect(await agent.ok("get_hover", use)).toContain("greet(");
-  expect(places(await agent.json("get_symbols", { query: "greet" }))).toContain(`${lib}:1`);
-});
+])(
+  "$0.name finds references in a file that is not open, from a cold start",
+  async (server, lib, one, app, two, lines) => {
+    const { agent } = await startEditor({ files: { [lib]: one, [app]: two }, init: enabled(server) });
+    const references = await agent.json("find_locations", { kind: "references", buffer_path: lib, symbol: "greet" });
+    expect(places(references)).toEqual([...lines.map((line) => `${app}:${line}`), `${lib}:1`]);
+    const use = { buffer_path: app, line: 2, symbol: "greet" };
+    expect(places(await agent.json("find_locations", { kind: "definition", ...use }))).toEqual([`${lib}:1`]);
+    expect(await agent.ok("get_hover", use)).toContain("greet(");
+    expect(places(await agent.json("get_symbols", { query: "greet" }))).toContain(`${lib}:1`);
+  },
+);
 
 test.each([
   ["utf-8", 20],
@@ -119,7 +122,12 @@ test.each([
       position.character === ${units} ? { uri, range: server.range(0, ${units}, ${units + 3}) } : null,
   }`);
   const { agent } = await startEditor({ files: { "a.txt": 'const s = "😀é"; foo()\n' }, init: started(server) });
-  const found = await agent.json("find_locations", { kind: "definition", buffer_path: "a.txt", line: 1, symbol: "foo" });
+  const found = await agent.json("find_locations", {
+    kind: "definition",
+    buffer_path: "a.txt",
+    line: 1,
+    symbol: "foo",
+  });
   expect(found.items).toMatchObject([{ line: 1, column: 21 }]);
 });
 
@@ -133,7 +141,9 @@ const text = { files: { "a.txt": "one two\n" }, open: ["a.txt"] };
 test("of two servers, one of them silent, the other answers", async () => {
   const init = started(hovering("await server.never()", "silent"), hovering('return { contents: "known" }'));
   const { agent } = await startEditor({ ...text, init });
-  await expect.poll(() => agent.call("get_hover")).toEqual({ text: "known", notices: "silent did not answer in time." });
+  await expect
+    .poll(() => agent.call("get_hover"))
+    .toEqual({ text: "known", notices: "silent did not answer in time." });
 });
 
 test("a position follows its symbol when the user types while the server answers", async () => {

@@ -30,7 +30,11 @@ export class Lexer {
   const files = { "tsconfig.json": TSCONFIG, "p.ts": source };
   const { agent, nvim } = await startEditor({ files, open: ["p.ts"], init: started(TYPESCRIPT), options: EDIT });
   const symbol = "Parser.parse";
-  expect(body(await agent.ok("get_buffer", { symbol }))).toEqual(["2:   parse(): number {", "3:     return 1;", "4:   }"]);
+  expect(body(await agent.ok("get_buffer", { symbol }))).toEqual([
+    "2:   parse(): number {",
+    "3:     return 1;",
+    "4:   }",
+  ]);
   expect(await agent.fails("AMBIGUOUS", "get_buffer", { symbol: "parse" })).toContain("Lexer.parse (lines 7-7)");
   const new_lines = ['  parse(): number { return ""; }'];
   const result = await agent.ok("edit_buffer", { action: "replace", symbol, new_lines, ...LONG });
@@ -61,7 +65,9 @@ test("without a server, tree-sitter gives the outline and the ranges", async () 
     { name: "Parser.reset", kind: "function", line: 7, end_line: 8 },
   ]);
   expect(body(await agent.ok("get_buffer", { symbol: "parse" }))).toHaveLength(3);
-  expect(await agent.ok("edit_buffer", { action: "insert", symbol: "parse", new_lines: ["-- after"] })).toContain("after line 5");
+  expect(await agent.ok("edit_buffer", { action: "insert", symbol: "parse", new_lines: ["-- after"] })).toContain(
+    "after line 5",
+  );
   expect(await agent.ok("edit_buffer", { action: "delete", symbol: "Parser.reset" })).toContain("Deleted lines 8-9");
   expect((await nvim.lines()).slice(4, 8)).toEqual(["end", "-- after", "", ""]);
 });
@@ -82,7 +88,9 @@ test("a symbol that cannot be found, or cannot go alone, changes nothing", async
   const { agent, nvim, project } = await withoutServer();
   project.write({ "a.txt": "parse\n" });
   await agent.fails("NOT_FOUND", "edit_buffer", { action: "delete", symbol: "absent" });
-  expect(await agent.fails("AMBIGUOUS", "edit_buffer", { action: "delete", symbol: "size" })).toContain("shares a line");
+  expect(await agent.fails("AMBIGUOUS", "edit_buffer", { action: "delete", symbol: "size" })).toContain(
+    "shares a line",
+  );
   await agent.fails("INVALID_ARGUMENT", "edit_buffer", { action: "delete", symbol: "parse", start_line: 1 });
   await agent.fails("NO_LANGUAGE_SERVER", "get_buffer", { buffer_path: "a.txt", symbol: "parse" });
   expect(await nvim.eval("&modified")).toBe(0);

@@ -44,7 +44,8 @@ const getBuffer = defineTool({
   name: "get_buffer",
   group: "core",
   effect: "read",
-  description: "Read a buffer or any file as numbered lines, with the user's unsaved changes. symbol (Parser.parse) reads just that.",
+  description:
+    "Read a buffer or any file as numbered lines, with the user's unsaved changes. symbol (Parser.parse) reads just that.",
   reference: {
     result:
       "`Buffer 3: /abs/path (120 lines)`, then lines as `7: text`. The range is clamped to the buffer. " +

@@ -51,7 +51,9 @@ const editBuffer = defineTool({
     ...CHANGE,
   },
   async run(args, context) {
-    const { first, last, count, change } = await context.op<Replaced & { first: number; last: number }>(withWaits(args, context));
+    const { first, last, count, change } = await context.op<Replaced & { first: number; last: number }>(
+      withWaits(args, context),
+    );
     const heading = {
       replace: `Replaced lines ${first}-${last} with ${count} lines`,
       insert: `Inserted ${count} lines after line ${last}`,

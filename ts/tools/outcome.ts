@@ -64,7 +64,9 @@ function describeDiagnostic({ path, line, column, severity, message }: Diagnosti
 }
 
 function describeImpact({ status, new: listed = [], new_count = 0, fixed, checked, waiting_for }: Impact): string[] {
-  const lines = [status === "complete" ? `Diagnostics complete: ${new_count} new, ${fixed} fixed` : "Diagnostics pending"];
+  const lines = [
+    status === "complete" ? `Diagnostics complete: ${new_count} new, ${fixed} fixed` : "Diagnostics pending",
+  ];
   lines.push(...listed.map(describeDiagnostic));
   if (new_count > listed.length) lines.push(`${new_count - listed.length} more are new; get_diagnostics lists all.`);
   if (checked) lines.push(`Checked ${checked} loaded ${checked === 1 ? "file" : "files"}, not the whole project.`);

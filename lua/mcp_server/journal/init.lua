@@ -126,9 +126,10 @@ function M.extend(change, file)
   if not file then
     return
   end
-  local earlier = file.document and vim.iter(change.files):find(function(one)
-    return one.document == file.document
-  end)
+  local earlier = file.document
+    and vim.iter(change.files):find(function(one)
+      return one.document == file.document
+    end)
   if earlier then
     vim.list_extend(earlier.hunks, file.hunks)
   else

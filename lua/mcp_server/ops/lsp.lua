@@ -77,7 +77,8 @@ M.get_diagnostics = {
     if #waiting > 0 then
       call:notice(("Pending: %s. Call again, with a larger wait_ms."):format(servers.names(waiting)))
     end
-    local wanted = vim.list_slice(diagnostics.SEVERITIES, 1, vim.fn.index(diagnostics.SEVERITIES, args.severity or "hint") + 1)
+    local wanted =
+      vim.list_slice(diagnostics.SEVERITIES, 1, vim.fn.index(diagnostics.SEVERITIES, args.severity or "hint") + 1)
     local pending = #waiting > 0 or vim.iter(buffers):any(servers.expected)
     return {
       status = pending and "pending" or #checks > 0 and "complete" or "no_server",
@@ -203,7 +204,8 @@ M.format_buffer = {
   run = function(call, args)
     local buf = editable(call, args)
     local count = api.nvim_buf_line_count(buf)
-    local range = (args.start_line or args.end_line) and { args.start_line or 1, math.min(args.end_line or count, count) }
+    local range = (args.start_line or args.end_line)
+      and { args.start_line or 1, math.min(args.end_line or count, count) }
     if range and range[1] > range[2] then
       errors.raise("INVALID_ARGUMENT", "start_line must not be after end_line, or after the last line, %d.", count)
     end

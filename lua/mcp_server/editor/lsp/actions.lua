@@ -55,7 +55,8 @@ local function ask_typescript(inquiry, params)
     local repeated = titles[action.title] and vim.startswith(action.kind or "", "source")
     titles[action.title] = true
     return not repeated
-  end, vim.list_extend(actions or {}, whole_file or {})), problem
+  end, vim.list_extend(actions or {}, whole_file or {})),
+    problem
 end
 
 ---@param call mcp.Call

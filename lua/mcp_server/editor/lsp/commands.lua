@@ -108,6 +108,7 @@ function M.run(call, client, command)
     end
   end)
   requests.ask(call, { client }, function(inquiry)
+    ---@type any
     local args = command.command == "_typescript.applyRefactoring" and assert(command.arguments)[1]
     if args and vim.startswith(args.refactor, "Move to") then
       on_edit(edit_of_move(inquiry, args))

@@ -75,7 +75,9 @@ end
 ---@param check mcp.Check
 ---@return boolean
 function M.is_fresh(check)
-  return check.found ~= nil and api.nvim_buf_is_loaded(check.buf) and api.nvim_buf_get_changedtick(check.buf) == check.tick
+  return check.found ~= nil
+    and api.nvim_buf_is_loaded(check.buf)
+    and api.nvim_buf_get_changedtick(check.buf) == check.tick
 end
 
 ---@param inquiry mcp.Inquiry
@@ -148,7 +150,9 @@ function M.of_linters(call, buf)
   for _, one in ipairs(package.loaded["vim.diagnostic"] and vim.diagnostic.get(buf) or {}) do
     if not compat.is_lsp_namespace(one.namespace) then
       if servers.has_changed_since_lint(buf, one.namespace) then
-        call:notice(("The findings of %s are for an earlier text. Saving may run it again."):format(one.source or "a linter"))
+        call:notice(
+          ("The findings of %s are for an earlier text. Saving may run it again."):format(one.source or "a linter")
+        )
       end
       found[#found + 1] = {
         path = api.nvim_buf_get_name(buf),

@@ -53,7 +53,10 @@ function M.find(call, buf, args)
   local is_value = symbol.line == symbol.end_line and (symbol.kind == "variable" or symbol.kind == "constant")
   local last = math.min(is_value and end_of_value(buf, symbol) or symbol.end_line, api.nvim_buf_line_count(buf))
   local neighbour = vim.iter(all):find(function(other)
-    local touches = other.line == symbol.line or other.line == last or other.end_line == symbol.line or other.end_line == last
+    local touches = other.line == symbol.line
+      or other.line == last
+      or other.end_line == symbol.line
+      or other.end_line == last
     -- In Python, a class ends on the last line of its last method.
     local encloses = other.line < symbol.line and other.end_line >= last
     return touches and not encloses and not is_part_of(other, symbol)

@@ -27,9 +27,14 @@ local function by_conform(call, buf, lines)
   end
   local formatter = table.concat(names, ", ")
   local answer = call:await(function(resume)
-    conform.format_lines(names, vim.list_slice(lines), { bufnr = buf, async = true, quiet = true }, function(problem, new)
-      resume({ problem = problem, lines = new })
-    end)
+    conform.format_lines(
+      names,
+      vim.list_slice(lines),
+      { bufnr = buf, async = true, quiet = true },
+      function(problem, new)
+        resume({ problem = problem, lines = new })
+      end
+    )
   end, call.args.lsp_wait_ms or FORMATTER_MS)
   if not answer then
     errors.raise("TIMEOUT", "%s did not finish in time. Nothing was changed.", formatter)

@@ -87,7 +87,8 @@ function M.take_baseline(call, baseline, plan)
     -- A file that is yet to appear has no servers, but it bears on the files of its type.
     local filetype = (entry.create or entry.restore) and vim.filetype.match({ filename = entry.path })
     for _, client in ipairs(filetype and servers.of_filetype(filetype) or {}) do
-      clients[#clients + 1] = freshness.follows_files(client) and not vim.list_contains(clients, client) and client or nil
+      clients[#clients + 1] = freshness.follows_files(client) and not vim.list_contains(clients, client) and client
+        or nil
     end
   end
   servers.sync_with_disk(call, clients)

@@ -156,7 +156,7 @@ function M.join_late(client)
   local state = M.to(client)
   state.late, state.since, state.sent, state.settled, state.work = true, M.now(), {}, {}, {}
   for token, title in pairs(client.progress.pending) do
-    state.work[token] = { kind = "begin", title = title }
+    state.work[token] = { kind = "begin", title = tostring(title) }
   end
   local namespace = vim.lsp.diagnostic.get_namespace(client.id, false)
   for buf in pairs(client.attached_buffers) do

@@ -85,7 +85,8 @@ function M.announce(done)
         compat.notify(client, "workspace/didRenameFiles", renaming(file.from, file.path))
       end
       changes[#changes + 1] = file.from and { uri = vim.uri_from_fname(file.from), type = DELETED } or nil
-      changes[#changes + 1] = { uri = vim.uri_from_fname(file.path), type = file.action == "delete" and DELETED or CREATED }
+      changes[#changes + 1] =
+        { uri = vim.uri_from_fname(file.path), type = file.action == "delete" and DELETED or CREATED }
     end
     if #changes > 0 then
       local heard = listening.to(client)

@@ -44,9 +44,8 @@ function M.raise_stale(buf)
 end
 
 ---Runs a reading request again while the user's typing outdates its answer.
----@generic T
----@param read fun(): T?, integer? the answer, or else the buffer that changed
----@return T
+---@param read fun(): any, integer? the answer, or else the buffer that changed
+---@return any answer
 function M.until_fresh(read)
   local answer, changed
   for _ = 1, ATTEMPTS do
@@ -66,7 +65,9 @@ function M.await_project(call, inquiry, buf)
   local client, heard = inquiry.client, inquiry.heard
   buf = buf or next(client.attached_buffers)
   local ready = buf and freshness.strategy(client, buf).ready
-  if ready and ready(inquiry, buf --[[@as integer]]) then
+  if
+    ready and ready(inquiry, buf --[[@as integer]])
+  then
     return
   end
   local limit = math.min(listening.now() + INDEXING_MS, (listening.now() + inquiry.deadline) / 2)

@@ -195,23 +195,18 @@ end
 ---@param method string
 ---@return vim.lsp.Client[]
 function M.need(call, buf, method)
-  local able = M.offering(call, buf, method)
-  if #able > 0 then
-    return able
-  end
-  local clients = M.all({ bufnr = buf })
-  if not vim.iter(clients):all(has_started) then
+  local able, clients = M.offering(call, buf, method), M.all({ bufnr = buf })
+  if #able == 0 and not vim.iter(clients):all(has_started) then
     errors.raise("TIMEOUT", "The language server is still starting. Try again in a moment.")
-  elseif #clients > 0 then
+  elseif #able == 0 and #clients > 0 then
     errors.raise("NO_LANGUAGE_SERVER", "%s does not offer %s. Use search and edit_text.", M.names(clients), method)
-  elseif not buf then
+  elseif #able == 0 and buf then
+    local problem = "No language server is attached to %s. Use search and edit_text, or ask the user to set one up."
+    errors.raise("NO_LANGUAGE_SERVER", problem, paths.display_name(buf))
+  elseif #able == 0 then
     errors.raise("NO_LANGUAGE_SERVER", "No language server is running. Read a file of the project to start one.")
   end
-  return errors.raise(
-    "NO_LANGUAGE_SERVER",
-    "No language server is attached to %s. Use search and edit_text, or ask the user to set one up.",
-    paths.display_name(buf --[[@as integer]])
-  )
+  return able
 end
 
 ---@param clients vim.lsp.Client[]

@@ -166,7 +166,12 @@ local function raise_ambiguous(name, found)
   local candidates = vim.tbl_map(function(symbol)
     return ("%s (lines %d-%d)"):format(full_name(symbol), symbol.line, symbol.end_line)
   end, vim.list_slice(found, 1, MAX_CANDIDATES))
-  errors.raise("AMBIGUOUS", "%s names several symbols. Give a full name, or lines:\n%s", name, table.concat(candidates, "\n"))
+  errors.raise(
+    "AMBIGUOUS",
+    "%s names several symbols. Give a full name, or lines:\n%s",
+    name,
+    table.concat(candidates, "\n")
+  )
 end
 
 ---Where a name is declared. Overloads count as one.
@@ -233,7 +238,8 @@ function M.in_workspace(call, buf, query)
   for _, answer in ipairs(answers) do
     for _, one in ipairs(answer.result) do
       local path, range = allowed(one.location.uri), one.location.range
-      local item = { name = one.name, kind = kind_name(one.kind), path = path, line = range and range.start.line + 1 or 1 }
+      local item =
+        { name = one.name, kind = kind_name(one.kind), path = path, line = range and range.start.line + 1 or 1 }
       item.end_line = range and end_line(range) or 1
       item.container = type(one.containerName) == "string" and one.containerName ~= "" and one.containerName or nil
       local key = path and ("%s:%d:%s"):format(path, item.line, item.name)

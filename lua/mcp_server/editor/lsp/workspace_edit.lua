@@ -59,7 +59,12 @@ end
 function M.check(call, edit, preview)
   local steps = steps_of(edit)
   if #steps > MAX_FILES then
-    errors.raise("TOO_LARGE", "The edit touches %d files, and the limit is %d. Ask the user to make it.", #steps, MAX_FILES)
+    errors.raise(
+      "TOO_LARGE",
+      "The edit touches %d files, and the limit is %d. Ask the user to make it.",
+      #steps,
+      MAX_FILES
+    )
   end
   for _, step in ipairs(steps) do
     for _, uri in pairs({ step.uri, step.oldUri, step.newUri, step.textDocument and step.textDocument.uri }) do

@@ -30,7 +30,7 @@ function M.diagnostics(inquiry, buf)
     identifier = vim.tbl_get(client.server_capabilities, "diagnosticProvider", "identifier"),
   }
   local report, problem
-  M.ready(inquiry, buf)
+  M.ready(inquiry)
   repeat
     inquiry:wait_for(function()
       return is_pyright or next(heard.work) == nil
