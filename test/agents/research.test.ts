@@ -51,6 +51,32 @@ test("an answer has true counts, the files that were read, and a warning about u
   );
 });
 
+test("filesAccessed has only the references whose text was sent", async () => {
+  const names = [
+    "a.ts",
+    "b c,d;e'.ts",
+    "ignored.ts",
+    "build/a.ts",
+    "node_modules/a.js",
+    "[id].ts",
+    "text.dat",
+    "binary",
+  ];
+  const files = Object.fromEntries(names.map((name) => [name, `<${name}>${name === "binary" ? "\0" : ""}`]));
+  const { agent, api, project } = await startResearch({ files: { ...files, ".gitignore": "ignored.ts" } });
+  git(project, "init");
+  const prompt = names.map((name) => `@"${name}"`).join(" ");
+  const { filesAccessed, meta } = await agent.json("quick_query", { prompt });
+  expect(filesAccessed).toEqual(names.slice(0, 2));
+  expect(names.filter((name) => api.requests[0].prompt.includes(`<${name}>`))).toEqual(filesAccessed);
+  expect(meta.warnings).toEqual([expect.stringMatching(/git ignores them: ignored.ts$/)]);
+
+  project.write({ ".geminiignore": "a.ts" });
+  api.script = callThenSay([["read_file", { file_path: "a.ts" }]], "I may not.");
+  expect((await agent.json("quick_query", { prompt: "@a.ts" })).filesAccessed).toEqual([]);
+  expect(api.requests.at(-1).body).not.toContain("<a.ts>");
+});
+
 test("an answer warns about what was typed or written while Gemini worked, or that it cannot know", async () => {
   const { agent, api, nvim, project } = await startResearch({
     files: { "typed.ts": "", "written.ts": "" },

@@ -1,9 +1,9 @@
 // quick_query and deep_research.
 import { relative } from "node:path";
+import { chooseAttachments } from "./attachments.ts";
 import { cache, split } from "./chunks.ts";
-import { ignoredByGit } from "./files.ts";
 import type { Job, Question } from "./project.ts";
-import { canAttach, type Manner, request } from "./prompt.ts";
+import { type Manner, request } from "./prompt.ts";
 import { ask, DEEP_MODELS, QUICK_MODELS, supervise } from "./query.ts";
 import { MAX_WARNINGS_BYTES, staleWarnings, warning, within } from "./warnings.ts";
 
@@ -14,9 +14,7 @@ export function answer(question: Question, manner: Manner, job: Job) {
   const fromRoot = (paths: string[]) => paths.map((path) => relative(project.root, path));
   return supervise(job, async (run) => {
     const mentions = parts.filter((part) => typeof part !== "string");
-    const ignored = await ignoredByGit(project.root, [...new Set(mentions.map(({ path }) => path))], run.signal);
-    const attached = new Set(mentions.filter(canAttach).map(({ path }) => path));
-    for (const path of ignored) attached.delete(path);
+    const { attached, ignored } = await chooseAttachments(project.root, mentions, run.signal);
 
     const models = manner.deep ? DEEP_MODELS : QUICK_MODELS;
     const reply = await ask(project, request(question, manner, attached), models, run);

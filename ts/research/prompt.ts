@@ -1,6 +1,6 @@
 // The text that Gemini gets.
 import { relative } from "node:path";
-import type { Mention, Question } from "./project.ts";
+import type { Question } from "./project.ts";
 
 const FOCUS = {
   security: "Concentrate on security: trust boundaries, input handling, secrets and access control.",
@@ -43,11 +43,6 @@ export function preamble(advice = ""): string {
     inert(advice),
   ];
   return `${lines.join("\n")}\n`;
-}
-
-/** The CLI reads the name of an attachment as a glob and as a URL. The model reads other files by itself. */
-export function canAttach({ path, file }: Mention): boolean {
-  return file && !/[*?[\]{}()!%\\\p{Cc}]/u.test(path);
 }
 
 export function request({ project, parts }: Question, manner: Manner, attached: Set<string>): string {
