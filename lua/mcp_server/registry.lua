@@ -39,7 +39,7 @@ local function write(entry)
   -- Under sudo, files left in the user's home would lock their own editors out.
   local home = assert(uv.fs_stat(assert(uv.os_homedir())))
   assert(not uv.getuid or home.uid == uv.getuid(), "the home folder belongs to another user")
-  vim.fn.mkdir(folder(), "p", PRIVATE_FOLDER)
+  vim.fn.mkdir(folder(), "p")
   assert(uv.fs_chmod(folder(), PRIVATE_FOLDER))
   local path = path_of(entry.pid)
   local file = assert(uv.fs_open(path .. ".new", "w", PRIVATE_FILE))
