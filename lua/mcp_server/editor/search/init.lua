@@ -77,10 +77,10 @@ end
 ---@param call mcp.Call
 ---@param scope mcp.SearchScope
 ---@return { path: string, first: integer }[] parts
----@return string stream
+---@return string[] stream in pieces, as joining them would copy megabytes
 ---@return table<string, true> overridden the paths whose text on disk does not count
 local function unsaved_in(call, scope)
-  local parts, texts, overridden, first = {}, {}, {}, 1
+  local parts, stream, overridden, first = {}, {}, {}, 1
   local root = paths.real(scope.file and path_in(scope, scope.file) or scope.folder)
   for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
     local is_file = info.name ~= "" and api.nvim_buf_is_loaded(info.bufnr) and paths.is_file_buffer(info.bufnr)
@@ -89,15 +89,16 @@ local function unsaved_in(call, scope)
       local path = path_in(scope, scope.file or real:sub(root == "/" and 2 or #root + 2))
       overridden[path] = true
       if scope.wanted(path) and permissions.may_read(call, info.bufnr) then
-        local content, count = snapshot.take(call, info.bufnr)
+        local pieces, count = snapshot.take(call, info.bufnr)
         -- One that was closed meanwhile leaves its file to count again.
-        overridden[path] = content and true
-        parts[#parts + 1], texts[#texts + 1] = content and { path = path, first = first }, content
+        overridden[path] = pieces and true
+        parts[#parts + 1] = pieces and { path = path, first = first }
+        vim.list_extend(stream, pieces or {})
         first = first + count
       end
     end
   end
-  return parts, table.concat(texts), overridden
+  return parts, stream, overridden
 end
 
 ---@param line string

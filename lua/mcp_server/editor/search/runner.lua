@@ -29,7 +29,7 @@ end
 
 ---@param call mcp.Call
 ---@param command string[]
----@param options { cwd: string, env?: table<string, string>, stdin?: string }
+---@param options { cwd: string, env?: table<string, string>, stdin?: string|string[] }
 ---@return mcp.SearchRun
 function M.run(call, command, options)
   local chunks, bytes, lines = {}, 0, 0
@@ -64,7 +64,7 @@ end
 ---@param call mcp.Call
 ---@param program mcp.SearchProgram
 ---@param query mcp.Query
----@param where { cwd: string, target: string, stdin?: string }
+---@param where { cwd: string, target: string, stdin?: string|string[] }
 ---@return mcp.SearchRun
 function M.search(call, program, query, where)
   local command = program.command(query, where.target)

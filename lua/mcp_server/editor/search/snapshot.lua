@@ -4,12 +4,12 @@ local runner = require("mcp_server.editor.search.runner")
 local api = vim.api
 local M = {}
 
-local PIECE_LINES = 4000
+local PIECE_LINES = 1000
 local PACED_TRIES = 3
 
 ---@param buf integer
 ---@param give_way function
----@return string? text nil if the buffer changed meanwhile
+---@return string[]? pieces nil if the buffer changed meanwhile
 local function fetch(buf, give_way)
   local tick, pieces = api.nvim_buf_get_changedtick(buf), {}
   for first = 0, api.nvim_buf_line_count(buf) - 1, PIECE_LINES do
@@ -24,21 +24,20 @@ local function fetch(buf, give_way)
       return nil
     end
   end
-  pieces[#pieces + 1] = ""
-  return table.concat(pieces, "\n")
+  return pieces
 end
 
 ---@param call mcp.Call
 ---@param buf integer
----@return string? text with a newline after each line; nil if the buffer was closed meanwhile
+---@return string[]? pieces of whole lines, each without its last newline; nil if the buffer was closed meanwhile
 ---@return integer lines
 function M.take(call, buf)
   local tries = 0
   while api.nvim_buf_is_loaded(buf) do
     tries = tries + 1
-    local text = fetch(buf, tries <= PACED_TRIES and runner.pacer(call) or function() end)
-    if text then
-      return text, api.nvim_buf_line_count(buf)
+    local pieces = fetch(buf, tries <= PACED_TRIES and runner.pacer(call) or function() end)
+    if pieces then
+      return pieces, api.nvim_buf_line_count(buf)
     end
   end
   return nil, 0
