@@ -62,6 +62,8 @@ test("without a sign-in, a query and the health check say so", async () => {
 /** A query that waits for the API for ever. Its CLI has a child, as it would during a search. */
 async function startEndlessQuery() {
   const editor = await startResearch({
+    // A killed host cannot remove its temporary folder.
+    init: "vim.env.TMPDIR = vim.env.XDG_RUNTIME_DIR",
     env: {
       GEMINI_RESEARCHER_GEMINI_COMMAND: "sh",
       GEMINI_RESEARCHER_GEMINI_ARGS_PREFIX: `-c 'sleep 600 & exec gemini "$@"' sh`,
