@@ -72,7 +72,8 @@ describe.each([
     expect(await places({ pattern: "lost", path: "ignored" })).toEqual(["ignored/c.ts:1:1"]);
     await agent.fails("INVALID_ARGUMENT", "search", { pattern: "(", regex: true });
     await agent.fails("INVALID_ARGUMENT", "search", { pattern: "a\nb" });
-    await agent.fails("INVALID_ARGUMENT", "search", { pattern: "a", glob: "{a" });
+    expect(await places({ glob: "src/**/*.*{ts,md}*" })).toEqual(inSource);
+    for (const glob of ["{a", "["]) await agent.fails("INVALID_ARGUMENT", "search", { pattern: "a", glob });
     await agent.fails("NOT_FOUND", "search", { pattern: "a", path: "nowhere" });
 
     const { text, notices } = await agent.call("search", { pattern: "line", path: "many.txt", offset: 200 });

@@ -1,5 +1,6 @@
 -- The `glob` of a search, read the same way whichever program searches.
 local errors = require("mcp_server.errors")
+local globs = require("mcp_server.editor.globs")
 
 local M = {}
 
@@ -34,19 +35,21 @@ function M.parse(glob)
   local body = glob:gsub("^!", ""):gsub("^%.?/", ""):gsub("/$", "/**")
   local patterns, names, any_name = {}, {}, excludes
   for index, form in ipairs(expand(body, {})) do
-    local ok, pattern = pcall(vim.glob.to_lpeg, form)
-    if not ok or form:find("[%z{]") then
+    local ok, pattern = pcall(function()
+      return vim.regex(([[\C%s%s$]]):format(form:find("/") and "^" or [[\%(^\|/\)]], globs.pattern(form)))
+    end)
+    if not ok or form:find("%z") then
       errors.raise("INVALID_ARGUMENT", "%s is not a glob. Give one such as *.ts or src/**/*.{c,h}.", glob)
     end
-    patterns[index], names[index] = { lpeg = pattern, whole = form:find("/") }, form:match("[^/]*$")
-    any_name = any_name or names[index]:find("**", 1, true) ~= nil or not names[index]:find("^[^:]+$")
+    patterns[index], names[index] = pattern, form:match("[^/]*$")
+    any_name = any_name or names[index]:find("**", 1, true) ~= nil or not names[index]:find("^[^:\\]+$")
   end
   return {
     names = any_name and {} or names,
     folder = not excludes and body:match("^([^*?[{]+)/") or nil,
     matches = function(relative)
       for _, pattern in ipairs(patterns) do
-        if pattern.lpeg:match(pattern.whole and relative or relative:match("[^/]*$")) then
+        if pattern:match_str(relative) then
           return not excludes
         end
       end
