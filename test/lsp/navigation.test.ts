@@ -96,11 +96,11 @@ describe("with TypeScript", () => {
 });
 
 test.each([
-  [PYRIGHT, "lib.py", "def greet(): pass\n", "app.py", 'from lib import greet\ns = "😀é"; greet()\n', [1, 2]],
-  [LUA, "lib.lua", "function greet() end\n", "app.lua", '\nlocal s = "😀é"; greet()\n', [2]],
+  ["pyright", PYRIGHT, "lib.py", "def greet(): pass\n", "app.py", 'from lib import greet\ns = "😀é"; greet()\n', [1, 2]],
+  ["lua-language-server", LUA, "lib.lua", "function greet() end\n", "app.lua", '\nlocal s = "😀é"; greet()\n', [2]],
 ])(
-  "$0.name finds references in a file that is not open, from a cold start",
-  async (server, lib, one, app, two, lines) => {
+  "%s finds references in a file that is not open, from a cold start",
+  async (_, server, lib, one, app, two, lines) => {
     const { agent } = await startEditor({ files: { [lib]: one, [app]: two }, init: enabled(server) });
     const references = await agent.json("find_locations", { kind: "references", buffer_path: lib, symbol: "greet" });
     expect(places(references)).toEqual([...lines.map((line) => `${app}:${line}`), `${lib}:1`]);

@@ -114,11 +114,11 @@ test("TypeScript formats some lines or all, and sorts imports", async () => {
 });
 
 test.each([
-  [PYRIGHT, "lib.py", "def greet(): pass\n", "app.py", 'from lib import greet\ns = "😀é"; greet()\n'],
-  [LUA, "lib.lua", "function greet() end\n", "app.lua", 'local s = "😀é"; greet()\n'],
+  ["pyright", PYRIGHT, "lib.py", "def greet(): pass\n", "app.py", 'from lib import greet\ns = "😀é"; greet()\n'],
+  ["lua-language-server", LUA, "lib.lua", "function greet() end\n", "app.lua", 'local s = "😀é"; greet()\n'],
 ])(
-  "$0.name renames across files from a cold start, and a move raises no prompt",
-  async (server, lib, one, app, two) => {
+  "%s renames across files from a cold start, and a move raises no prompt",
+  async (_, server, lib, one, app, two) => {
     const { agent, nvim, project } = await startEditor({
       files: { [lib]: one, [app]: two },
       init: enabled(server),

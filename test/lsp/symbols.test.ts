@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { EDIT, startEditor } from "../support/editor.ts";
-import { LONG, PYRIGHT, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
+import { LONG, LUA_PARSER, PYRIGHT, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
 
 const body = (text: string) => text.split("\n").slice(1);
 
@@ -15,7 +15,7 @@ end
 
 function Parser:size() return 1 end function Parser:name() end
 `;
-const withoutServer = () => startEditor({ files: { "p.lua": LUA_SOURCE }, open: ["p.lua"], options: EDIT });
+const withoutServer = () => startEditor({ files: { "p.lua": LUA_SOURCE }, open: ["p.lua"], init: LUA_PARSER, options: EDIT });
 
 test("a method is read and replaced by name, with TypeScript", async () => {
   const source = `export class Parser {

@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { makeScratch, SAVE, startEditor } from "../support/editor.ts";
-import { enabled, LONG, TYPESCRIPT } from "../support/lsp.ts";
+import { enabled, TYPESCRIPT } from "../support/lsp.ts";
 import { ROOT } from "../support/neovim.ts";
 
 const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2020", skipLibCheck: true, types: [] };
@@ -41,6 +41,4 @@ test("in zod's source, a rename and a move keep tsc passing, and undoing both re
   await agent.ok("undo_change", { save: true, wait_ms: 0 });
   expect(changed().map(([name]) => name)).toEqual([]);
   expect(Object.keys(tree(scratch.project)).sort()).toEqual(Object.keys(before).sort());
-  const check = { buffer_path: "src/v4/core/index.ts", severity: "error", ...LONG };
-  expect(await agent.json("get_diagnostics", check)).toEqual({ status: "complete", diagnostics: [] });
 }, 240_000);

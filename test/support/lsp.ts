@@ -43,11 +43,20 @@ export async function whileHeld(nvim: Neovim, work: () => unknown): Promise<void
 
 export const TSCONFIG = JSON.stringify({ compilerOptions: { strict: true, lib: ["es2020"], types: [] } });
 
+const GRAMMAR = join(ROOT, "test/programs/node_modules/@tree-sitter-grammars/tree-sitter-lua/prebuilds");
+
+/** For an init.lua. conda-forge's Neovim 0.10 comes without the parser that it needs to open a Lua file. */
+export const LUA_PARSER = `
+  if #vim.api.nvim_get_runtime_file("parser/lua.*", false) == 0 then
+    local folder = ${JSON.stringify(join(GRAMMAR, `${process.platform}-${process.arch}`))}
+    vim.treesitter.language.add("lua", { path = folder .. "/" .. vim.fn.readdir(folder)[1] })
+  end`;
+
 const decoded = (servers: Server[]) => `vim.json.decode([==[${JSON.stringify(servers)}]==])`;
 
 /** An init.lua that starts the servers with vim.lsp.start. */
 export function started(...servers: Server[]): string {
-  return `
+  return `${servers.includes(LUA) ? LUA_PARSER : ""}
     for _, server in ipairs(${decoded(servers)}) do
       vim.api.nvim_create_autocmd("FileType", { pattern = server.filetypes, callback = function()
         vim.lsp.start(vim.tbl_extend("keep", server, { root_dir = vim.fn.getcwd(), handlers = _G.handlers }))

@@ -12,7 +12,7 @@ local M = {}
 
 local MAX_OTHER_FILES = 30
 local MAX_LISTED = 50
-local MAX_BASELINE_MS = 8000
+local LONG_WAIT_MS = 10000
 
 ---@class mcp.Impact
 ---@field status "complete"|"pending"
@@ -45,7 +45,7 @@ end
 function M.start(call, plan)
   local wait_ms, now = diagnostics.wait_ms(call, buffers_of(plan)), listening.now()
   -- A server's start falls to the baseline, so that gets the larger share of a long wait.
-  local share = math.min(math.max(wait_ms / 2, wait_ms - 2000), MAX_BASELINE_MS)
+  local share = wait_ms * (wait_ms >= LONG_WAIT_MS and 0.8 or 0.5)
   return { deadline = now + wait_ms, limit = now + share, checks = {}, own = {} }
 end
 
@@ -85,8 +85,8 @@ function M.take_baseline(call, baseline, plan)
   local checks, clients = diagnostics.checks_of(buffers)
   for _, entry in ipairs(plan) do
     -- A file that is yet to appear has no servers, but it bears on the files of its type.
-    local filetype = (entry.create or entry.restore) and vim.filetype.match({ filename = entry.path })
-    for _, client in ipairs(filetype and servers.of_filetype(filetype) or {}) do
+    local appears = entry.create or entry.restore
+    for _, client in ipairs(appears and servers.of_similar(entry.path) or {}) do
       clients[#clients + 1] = freshness.follows_files(client) and not vim.list_contains(clients, client) and client
         or nil
     end

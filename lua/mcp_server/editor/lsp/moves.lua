@@ -37,8 +37,8 @@ end
 ---@param path string
 ---@return integer? buf
 function M.attach(call, path)
-  local is_source = vim.filetype.match({ filename = path }) and pcall(disk.check_loadable, path, MAX_SOURCE_BYTES)
-  return is_source and resolver.file(call, path) or files.loaded_buffer(path)
+  local is_text = pcall(disk.check_loadable, path, MAX_SOURCE_BYTES)
+  return is_text and resolver.file(call, path) or files.loaded_buffer(path)
 end
 
 ---@param call mcp.Call

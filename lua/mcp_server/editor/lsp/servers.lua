@@ -43,12 +43,13 @@ function M.of(buf)
   return M.all({ bufnr = buf })
 end
 
----@param filetype string
----@return vim.lsp.Client[] clients that have a buffer of this type
-function M.of_filetype(filetype)
+---@param path string of a file that has no buffer
+---@return vim.lsp.Client[] clients that have a file with the same extension
+function M.of_similar(path)
+  local extension = path:match("%.[^./]+$")
   return vim.tbl_filter(function(client)
     return vim.iter(pairs(client.attached_buffers)):any(function(buf)
-      return api.nvim_buf_is_loaded(buf) and vim.bo[buf].filetype == filetype
+      return extension and api.nvim_buf_is_loaded(buf) and vim.endswith(api.nvim_buf_get_name(buf), extension)
     end)
   end, M.all())
 end
