@@ -45,16 +45,6 @@ test("with :McpServerConfig's stdio snippet, it finds the project's editor and d
   expect(await nvim.lines()).toEqual(["on disk", "edited"]);
 });
 
-const PLAN = {
-  "vim_*": "deny",
-  "vim_get_*": "allow",
-  "vim_list_*": "allow",
-  vim_search: "allow",
-  vim_find_locations: "allow",
-  vim_preview_rename: "allow",
-  vim_read_terminal: "allow",
-};
-
 const EDIT_TEXT: ModelCall = ["vim_edit_text", { old_text: "on disk", new_text: "edited" }];
 
 async function startWith(config: object) {
@@ -69,7 +59,7 @@ test("its plan agent can edit through us, unless an allow-list leaves it just th
   await runOpencode(unlimited.project, [EDIT_TEXT], ["--agent", "plan"]);
   expect(await unlimited.nvim.lines()).toEqual(["edited"]);
 
-  const { nvim, agent, project } = await startWith({ agent: { plan: { permission: PLAN } } });
+  const { nvim, agent, project } = await startWith(JSON.parse(blocks("README.md")[1]));
   const { tools, results } = await runOpencode(project, [["vim_get_buffer", {}], EDIT_TEXT], ["--agent", "plan"]);
   const readOnly = (await agent.client.listTools()).tools.filter(({ annotations }) => annotations.readOnlyHint);
   expect(tools.filter((name) => name.startsWith("vim_")).sort()).toEqual(
@@ -86,7 +76,7 @@ test("an allow-list in the older form, as users of vim-mcp-server have, still ho
 });
 
 test("with its own edit permission denied, it edits only through the editor", async () => {
-  const { project } = await startWith({ permission: { edit: "deny" } });
+  const { project } = await startWith(JSON.parse(blocks("doc/editing.md")[0]));
   const write: ModelCall = ["write", { filePath: project.path("b.txt"), content: "its own" }];
   const { tools } = await runOpencode(project, [write, EDIT_TEXT, ["vim_save_buffer", {}]]);
   expect(tools.filter((name) => /^(edit|write|.*patch|multiedit)$/.test(name))).toEqual([]);

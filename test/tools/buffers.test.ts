@@ -210,3 +210,12 @@ describe("close_buffer", () => {
     expect(await agent.ok("close_buffer", { buffer_id: 2, force: true })).toBe("Closed buffer 2");
   });
 });
+
+test("open_file drops the blank first buffer, but not one that was typed in", async () => {
+  const { nvim, agent } = await startEditor({ files: { "a.txt": "a\n" } });
+  await agent.ok("open_file", { path: "a.txt" });
+  expect(await agent.json("list_buffers")).toHaveLength(1);
+  await nvim.command("enew | call setline(1, 'undone') | undo");
+  await agent.ok("open_file", { path: "a.txt" });
+  expect(await agent.json("list_buffers")).toHaveLength(2);
+});

@@ -131,6 +131,16 @@ function M.new_tab(buf)
   return api.nvim_get_current_win()
 end
 
+---As :edit does, leaves no trace of the empty buffer that Neovim starts with.
+---@param buf integer
+local function drop_if_blank(buf)
+  local unnamed = api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_name(buf) == "" and vim.bo[buf].buftype == ""
+  local blank = unnamed and vim.fn.undotree(buf).seq_last == 0 and vim.deep_equal(vim.fn.getbufline(buf, 1, 2), { "" })
+  if blank and not vim.bo[buf].modified and #vim.fn.win_findbuf(buf) == 0 then
+    api.nvim_buf_delete(buf, {})
+  end
+end
+
 ---@param buf integer
 ---@param how "none"|"horizontal"|"vertical"|"tab"
 ---@param focus boolean
@@ -150,7 +160,9 @@ local function place(buf, how, focus)
     return target
   end
   if target and can_take(target) and (focus or target ~= api.nvim_get_current_win()) then
+    local previous = api.nvim_win_get_buf(target)
     api.nvim_win_set_buf(target, buf)
+    drop_if_blank(previous)
     return target
   end
   for _, win in ipairs(api.nvim_tabpage_list_wins(0)) do
