@@ -84,6 +84,16 @@ function M.flush(client)
   end
 end
 
+---0.10 raises an error, and so a prompt, when highlights arrive for a buffer that has been wiped out.
+---@param buf integer
+function M.drop_semantic_tokens(buf)
+  ---@type any
+  local tokens = not has_0_11 and package.loaded["vim.lsp.semantic_tokens"]
+  for _, client in ipairs(tokens and vim.lsp.get_clients() or {}) do
+    tokens.stop(buf, client.id)
+  end
+end
+
 ---@param buf integer
 ---@return string text as Neovim sends it to a server
 function M.full_text(buf)

@@ -79,7 +79,9 @@ describe.each(Object.entries(PROJECTS))("other files, with %s", (_, { server, fi
   });
 
   test("a file that goes or comes back is known at once", async () => {
-    const { agent, project } = await start();
+    const { agent, nvim, project } = await start();
+    // On a slow machine, the server finds the file gone before it is told so.
+    await nvim.command("autocmd BufWipeout * lua vim.uv.sleep(500)");
     const content = project.read(lib);
     const missing = { status: "complete", diagnostics: [{ line: 1, message: expect.stringContaining("lib") }] };
     const clean = { status: "complete", diagnostics: [] };

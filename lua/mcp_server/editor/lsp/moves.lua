@@ -94,6 +94,10 @@ function M.announce(done)
       for _, change in ipairs(changes) do
         heard.appeared_at = change.type == CREATED and heard.changed_at or heard.appeared_at
       end
+      if client.root_dir and require("mcp_server.editor.lsp.freshness").is(client, "pyright") then
+        -- It ignores the loss of a file that it has found missing by itself, and goes on resolving imports to it.
+        changes[#changes + 1] = { uri = vim.uri_from_fname(client.root_dir), type = CREATED }
+      end
       compat.notify(client, "workspace/didChangeWatchedFiles", { changes = changes })
     end
   end

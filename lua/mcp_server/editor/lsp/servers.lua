@@ -61,6 +61,7 @@ function M.watch(on)
   end)
   on("BufWipeout", function(event)
     typed_at[event.buf], linted_at[event.buf] = nil, nil
+    compat.drop_semantic_tokens(event.buf)
   end)
   on("DiagnosticChanged", function(event)
     local first = vim.tbl_get(event, "data", "diagnostics", 1)
