@@ -96,7 +96,15 @@ describe("with TypeScript", () => {
 });
 
 test.each([
-  ["pyright", PYRIGHT, "lib.py", "def greet(): pass\n", "app.py", 'from lib import greet\ns = "😀é"; greet()\n', [1, 2]],
+  [
+    "pyright",
+    PYRIGHT,
+    "lib.py",
+    "def greet(): pass\n",
+    "app.py",
+    'from lib import greet\ns = "😀é"; greet()\n',
+    [1, 2],
+  ],
   ["lua-language-server", LUA, "lib.lua", "function greet() end\n", "app.lua", '\nlocal s = "😀é"; greet()\n', [2]],
 ])(
   "%s finds references in a file that is not open, from a cold start",

@@ -116,19 +116,16 @@ test("TypeScript formats some lines or all, and sorts imports", async () => {
 test.each([
   ["pyright", PYRIGHT, "lib.py", "def greet(): pass\n", "app.py", 'from lib import greet\ns = "😀é"; greet()\n'],
   ["lua-language-server", LUA, "lib.lua", "function greet() end\n", "app.lua", 'local s = "😀é"; greet()\n'],
-])(
-  "%s renames across files from a cold start, and a move raises no prompt",
-  async (_, server, lib, one, app, two) => {
-    const { agent, nvim, project } = await startEditor({
-      files: { [lib]: one, [app]: two },
-      init: enabled(server),
-      options: SAVE,
-    });
-    await agent.ok("rename_symbol", { buffer_path: lib, symbol: "greet", new_name: "hail", save: true });
-    expect(project.read(app)).toBe(two.replaceAll("greet", "hail"));
-    const { notices } = await agent.call("manage_file", { action: "move", path: lib, new_path: `new_${lib}` });
-    expect(notices).toContain("No language server offers to update imports");
-    expect((await agent.json("get_diagnostics", LONG)).status).toBe("complete");
-    expect(await nvim.mode()).toEqual({ mode: "n", blocking: false });
-  },
-);
+])("%s renames across files from a cold start, and a move raises no prompt", async (_, server, lib, one, app, two) => {
+  const { agent, nvim, project } = await startEditor({
+    files: { [lib]: one, [app]: two },
+    init: enabled(server),
+    options: SAVE,
+  });
+  await agent.ok("rename_symbol", { buffer_path: lib, symbol: "greet", new_name: "hail", save: true });
+  expect(project.read(app)).toBe(two.replaceAll("greet", "hail"));
+  const { notices } = await agent.call("manage_file", { action: "move", path: lib, new_path: `new_${lib}` });
+  expect(notices).toContain("No language server offers to update imports");
+  expect((await agent.json("get_diagnostics", LONG)).status).toBe("complete");
+  expect(await nvim.mode()).toEqual({ mode: "n", blocking: false });
+});

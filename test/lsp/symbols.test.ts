@@ -15,7 +15,8 @@ end
 
 function Parser:size() return 1 end function Parser:name() end
 `;
-const withoutServer = () => startEditor({ files: { "p.lua": LUA_SOURCE }, open: ["p.lua"], init: LUA_PARSER, options: EDIT });
+const withoutServer = () =>
+  startEditor({ files: { "p.lua": LUA_SOURCE }, open: ["p.lua"], init: LUA_PARSER, options: EDIT });
 
 test("a method is read and replaced by name, with TypeScript", async () => {
   const source = `export class Parser {

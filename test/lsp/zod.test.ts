@@ -7,7 +7,14 @@ import { makeScratch, SAVE, startEditor } from "../support/editor.ts";
 import { enabled, TYPESCRIPT } from "../support/lsp.ts";
 import { ROOT } from "../support/neovim.ts";
 
-const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2020", skipLibCheck: true, types: [] };
+const compilerOptions = {
+  strict: true,
+  noEmit: true,
+  module: "nodenext",
+  target: "es2020",
+  skipLibCheck: true,
+  types: [],
+};
 
 /** Every folder, and every file with its bytes. */
 function tree(folder: string): Record<string, string> {
@@ -20,7 +27,10 @@ function tree(folder: string): Record<string, string> {
 }
 
 test("in zod's source, a rename and a move keep tsc passing, and undoing both restores every byte", async () => {
-  const scratch = makeScratch({ "tsconfig.json": JSON.stringify({ compilerOptions }), "package.json": '{"type":"module"}' });
+  const scratch = makeScratch({
+    "tsconfig.json": JSON.stringify({ compilerOptions }),
+    "package.json": '{"type":"module"}',
+  });
   // Its tests and benchmarks import packages that it does not ship with.
   const filter = (path: string) => !/\/(tests|benchmarks)$/.test(path);
   cpSync(join(ROOT, "node_modules/zod/src"), scratch.path("src"), { recursive: true, filter });
@@ -34,7 +44,9 @@ test("in zod's source, a rename and a move keep tsc passing, and undoing both re
   const move = { action: "move", path: "src/v4/core/errors.ts", new_path: "src/v4/core/report/issues.ts" };
   expect(await agent.ok("manage_file", move)).toContain("Change 2: saved");
   expect(scratch.read("src/v4/core/index.ts")).toContain('"./report/issues.js"');
-  const tsc = await promisify(execFile)(join(ROOT, "node_modules/.bin/tsc"), ["-p", scratch.project]).catch((error) => error);
+  const tsc = await promisify(execFile)(join(ROOT, "node_modules/.bin/tsc"), ["-p", scratch.project]).catch(
+    (error) => error,
+  );
   expect([tsc.stdout, tsc.code]).toEqual(["", undefined]);
 
   await agent.ok("undo_change", { wait_ms: 0 });
