@@ -115,3 +115,13 @@ describe("show_git_diff", () => {
     await agent.fails("INVALID_ARGUMENT", "show_git_diff", { path: "repo/src" });
   });
 });
+
+test("a file that was in a diff can still be folded", async () => {
+  const long = (last: string) => `${"same\n".repeat(30)}${last}\n`;
+  const { nvim, agent } = await startEditor({ files: { a: long("a"), b: long("b") } });
+  await agent.ok("show_diff", { file_a: "a", file_b: "b" });
+  await nvim.screen();
+  await nvim.command("tabclose");
+  await nvim.open("b");
+  expect(await nvim.eval("[&diff, &foldenable, foldlevel(1)]")).toEqual([0, 1, 0]);
+});

@@ -45,6 +45,50 @@ describe("a file that changed on disk", () => {
     await agent.fails("CONFLICT", "save_buffer");
   });
 
+  test("stays a conflict when the server is restarted", async () => {
+    const { nvim, agent, url, project } = await startEditor({ files, open, options: SAVE });
+    project.write({ f: "theirs\n" });
+    await nvim.type("A!<Esc>");
+    await agent.fails("CONFLICT", "save_buffer");
+    await nvim.command("McpServerStop");
+    await nvim.serve(new URL(url).port);
+    await agent.fails("CONFLICT", "save_buffer");
+    expect(project.read("f")).toBe("theirs\n");
+  });
+
+  test("is no conflict once it has its old bytes again", async () => {
+    const { agent, project } = await startEditor({ files, open, options: SAVE });
+    await agent.ok("edit_text", edit);
+    project.write({ f: "stashed\n" });
+    await agent.fails("CONFLICT", "save_buffer");
+    project.write(files);
+    expect(await agent.call("save_buffer")).toMatchObject({ code: undefined, notices: "" });
+    expect(project.read("f")).toBe("one\n2\n");
+  });
+
+  test("through a slow formatter after the write is reloaded, or a conflict", async () => {
+    const init = `vim.api.nvim_create_autocmd("BufWritePost", { callback = function(event)
+      vim.fn.writefile({ "formatted" }, event.match, "a")
+      vim.uv.sleep(100)
+    end })`;
+    const { nvim, agent } = await startEditor({ files, open, options: SAVE, init });
+    await agent.ok("edit_text", { ...edit, save: true });
+    expect(await agent.ok("get_buffer")).toContain("3: formatted");
+    await agent.ok("save_buffer");
+    await nvim.type("A!<Esc>");
+    await agent.fails("CONFLICT", "save_buffer");
+  });
+
+  test.each(["BufReadPre", "BufReadPost", "FileType"])("is loaded and reloaded though %s fails", async (event) => {
+    const { agent, project } = await startEditor({
+      files: { "f.txt": "old\n" },
+      init: `vim.cmd("autocmd ${event} * bad")`,
+    });
+    expect(await agent.ok("get_buffer", { buffer_path: "f.txt" })).toContain("1: old");
+    project.write({ "f.txt": "newer\n" });
+    expect(await agent.ok("get_buffer", { buffer_path: "f.txt" })).toContain("1: newer");
+  });
+
   test("by being deleted is reported by every read, and its text is kept", async () => {
     const { agent, project } = await startEditor({ files, open });
     rmSync(project.path("f"));
@@ -86,6 +130,19 @@ describe("save: true", () => {
     await nvim.set("allow_save", 1);
     expect(await agent.ok("edit_text", { old_text: "2", new_text: "3", save: false })).toContain("Change 2: not saved");
     expect(await agent.ok("edit_text", { old_text: "3", new_text: "4" })).toContain("Change 3: saved");
+  });
+
+  test("under autosave, an edit that cannot be saved is still made", async () => {
+    const { nvim, agent, project } = await startEditor({
+      files: { ".nvim.lua": "two\n" },
+      options: { ...SAVE, autosave: 1 },
+    });
+    const unnamed = await agent.ok("edit_buffer", { action: "insert", start_line: 0, new_lines: ["x"] });
+    expect(unnamed).toMatch(/not saved.*no file name/s);
+    expect(await agent.ok("edit_text", { ...edit, buffer_path: ".nvim.lua" })).toMatch(/not saved.*allow_execute/s);
+    expect(await agent.ok("manage_file", { action: "create", path: ".exrc" })).toMatch(/not saved.*allow_execute/s);
+    expect([await nvim.lines(".nvim.lua"), project.read(".nvim.lua")]).toEqual([["2"], "two\n"]);
+    expect(readdirSync(project.project)).toEqual([".nvim.lua"]);
   });
 
   test("refuses text that the encoding cannot hold", async () => {

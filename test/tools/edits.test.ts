@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
+import { chmodSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { EDIT, numbered, SAVE, startEditor } from "../support/editor.ts";
 
@@ -38,6 +38,14 @@ describe("edit_buffer", () => {
       await agent.fails("INVALID_ARGUMENT", "edit_buffer", args);
     }
     expect(await nvim.eval("&modified")).toBe(0);
+  });
+
+  test("lines inserted into an empty file are all that it holds", async () => {
+    const { agent, project } = await startEditor({ files: { empty: "", blank: "\n" }, options: SAVE });
+    for (const buffer_path of ["empty", "blank"]) {
+      await agent.ok("edit_buffer", { buffer_path, action: "insert", start_line: 0, new_lines: ["x"], save: true });
+    }
+    expect([project.read("empty"), project.read("blank")]).toEqual(["x\n", "x\n\n"]);
   });
 
   test("deleting every line saves an empty file, and can be undone", async () => {
@@ -153,117 +161,5 @@ describe("apply_edits", () => {
     const paths = Object.keys(five).map((name) => project.path(name));
     expect(text).toContain(`Written: ${paths.slice(0, 2).join(", ")}\nNot written: ${paths.slice(2).join(", ")}`);
     expect([project.read("f2"), project.read("f3")]).toEqual(["new\n", "old\n"]);
-  });
-});
-
-describe("the user's place", () => {
-  test("an edit in insert mode leaves typing at the same character, and is its own undo step", async () => {
-    const { nvim, agent } = await startEditor({ files: { f: "call(x)\n" }, open: ["f"], options: EDIT });
-    await nvim.type("fxaab");
-    await agent.ok("edit_text", { old_text: "call(", new_text: "-- note\nlonger_name(" });
-    await nvim.type("cd<Esc>");
-    expect(await nvim.lines()).toEqual(["-- note", "longer_name(xabcd)"]);
-    for (const expected of [["-- note", "longer_name(xab)"], ["call(xab)"], ["call(x)"]]) {
-      await nvim.type("u");
-      expect(await nvim.lines()).toEqual(expected);
-    }
-  });
-
-  test("two edits to a hidden buffer are two undo steps", async () => {
-    const { nvim, agent } = await startEditor({ files, open, options: EDIT });
-    await agent.ok("edit_text", { buffer_path: "b.txt", old_text: "bee", new_text: "first" });
-    await agent.ok("edit_text", { buffer_path: "b.txt", old_text: "first", new_text: "second" });
-    await nvim.type(":buffer b.txt<CR>u");
-    expect(await nvim.lines()).toEqual(["first"]);
-  });
-
-  test("a one-word edit keeps the cursor, marks, extmarks and folds", async () => {
-    const { nvim, agent } = await startEditor({ files: { f: numbered(9) }, open: ["f"], options: EDIT });
-    await nvim.type("2Gma7Gmb:2,4fold<CR>:6,8fold<CR>5G$");
-    await nvim.lua("vim.api.nvim_buf_set_extmark(0, vim.api.nvim_create_namespace('t'), 2, 5, {})");
-    await agent.ok("edit_buffer", {
-      action: "replace",
-      start_line: 1,
-      end_line: 3,
-      new_lines: ["line 1", "row 2", "line 3"],
-    });
-    const state = "[line('.'), col('.'), line(\"'a\"), line(\"'b\"), foldclosed(3), foldclosedend(3), foldclosed(7)]";
-    expect(await nvim.eval(state)).toEqual([5, 6, 2, 7, 2, 4, 6]);
-    expect(
-      await nvim.lua("return vim.api.nvim_buf_get_extmarks(0, vim.api.nvim_create_namespace('t'), 0, -1, {})"),
-    ).toEqual([[1, 2, 5]]);
-  });
-
-  test.each([
-    ["the completion menu is open", "Got<C-n>", "<C-e><Esc>"],
-    ["a block insert is under way", "j<C-v>jI#", "<Esc>"],
-  ])("an edit waits while %s", async (_, keys, finish) => {
-    const { nvim, agent } = await startEditor({ files, open, options: EDIT });
-    await nvim.type(keys);
-    const edit = { action: "insert", start_line: 0, new_lines: ["top"] };
-    await agent.fails("EDITOR_BUSY", "edit_buffer", edit);
-    await nvim.type(finish);
-    await agent.ok("edit_buffer", edit);
-    expect((await nvim.lines()).slice(0, 2)).toEqual(["top", "one"]);
-  });
-});
-
-describe("manage_file", () => {
-  test("create makes a buffer, saves on request and never overwrites", async () => {
-    const { nvim, agent, project } = await startEditor({ files, options: EDIT });
-    await agent.ok("manage_file", { action: "create", path: "new/dir/c.txt", content: "x\r\ny" });
-    expect([await nvim.lines("new/dir/c.txt"), existsSync(project.path("new"))]).toEqual([["x", "y"], false]);
-    for (const path of ["a.txt", "new/dir/c.txt"])
-      await agent.fails("CONFLICT", "manage_file", { action: "create", path });
-    await nvim.set("allow_save", 1);
-    await agent.ok("save_buffer", { change: 1 });
-    expect(project.read("new/dir/c.txt")).toBe("x\r\ny");
-    await agent.ok("undo_change");
-    expect([existsSync(project.path("new")), await nvim.eval("bufexists('new/dir/c.txt')")]).toEqual([false, 0]);
-    expect((await agent.json("list_changes")).items[0].state).toBe("undone");
-  });
-
-  test("an empty file can be created and saved", async () => {
-    const { agent, project } = await startEditor({ options: SAVE });
-    expect(await agent.ok("manage_file", { action: "create", path: "__init__.py", save: true })).toContain(
-      "Change 1: saved",
-    );
-    expect(project.read("__init__.py")).toBe("");
-  });
-
-  test("undoing a create keeps a file that the user has added to", async () => {
-    const { nvim, agent } = await startEditor({ options: SAVE });
-    await agent.ok("manage_file", { action: "create", path: "c", content: "x\n" });
-    await nvim.type(":edit c<CR>omine<Esc>");
-    await agent.fails("CONFLICT", "undo_change");
-    expect(await nvim.lines()).toEqual(["x", "mine"]);
-  });
-
-  test("move keeps the window and the unsaved text, and undo brings the file back", async () => {
-    const { nvim, agent, project } = await startEditor({ files, open, options: SAVE });
-    await nvim.type("A!<Esc>");
-    await agent.fails("CONFLICT", "manage_file", { action: "move", path: "a.txt", new_path: "b.txt" });
-    await agent.ok("manage_file", { action: "move", path: "a.txt", new_path: "sub/c.txt" });
-    expect([existsSync(project.path("a.txt")), project.read("sub/c.txt")]).toEqual([false, files["a.txt"]]);
-    expect(await nvim.eval("[expand('%:p'), getline(1), &modified]")).toEqual([project.path("sub/c.txt"), "one!", 1]);
-    await nvim.command("write");
-    await agent.ok("undo_change");
-    expect([project.read("a.txt"), existsSync(project.path("sub"))]).toEqual(["one!\ntwo\nthree\n", false]);
-    expect(await nvim.eval("expand('%:p')")).toBe(project.path("a.txt"));
-  });
-
-  test("delete takes single files, and undo restores bytes and mode", async () => {
-    const bytes = Buffer.from([0, 255, 13, 10]);
-    const { nvim, agent, project } = await startEditor({ files: { ...files, "d/bin": bytes }, open, options: EDIT });
-    chmodSync(project.path("d/bin"), 0o751);
-    await agent.fails("PERMISSION_DENIED", "manage_file", { action: "delete", path: "d/bin" });
-    await nvim.set("allow_save", 1);
-    await agent.fails("INVALID_ARGUMENT", "manage_file", { action: "delete", path: "d" });
-    await nvim.type("A!<Esc>");
-    await agent.fails("CONFLICT", "manage_file", { action: "delete", path: "a.txt" });
-    await agent.ok("manage_file", { action: "delete", path: "d/bin" });
-    expect(existsSync(project.path("d/bin"))).toBe(false);
-    await agent.ok("undo_change");
-    expect([readFileSync(project.path("d/bin")), statSync(project.path("d/bin")).mode & 0o777]).toEqual([bytes, 0o751]);
   });
 });

@@ -53,6 +53,10 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
     let reversible = true;
     const userCommand = (line: number, command: string) => nvim.type(`<Esc>${line}G:silent ${command}<CR>`);
 
+    /** Goes on in the same insert, wherever the agent's edits have taken the cursor. */
+    const typeOn = async (typed: string) =>
+      nvim.type((await nvim.mode()).mode === "i" ? `<End> ${typed}` : `A ${typed}`);
+
     for (const { kind, at, size, save } of steps) {
       const before = await nvim.lines();
       const diskBefore = project.read(name);
@@ -93,7 +97,7 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
       const typed = word("u");
       if (kind === "append") await nvim.type(`<Esc>${line}GA ${typed}`);
       else if (kind === "openLine") await nvim.type(`<Esc>${line}G${save ? "o" : "O"}${typed}`);
-      else if (kind === "typeOn") await nvim.type(`<Esc>A ${typed}`);
+      else if (kind === "typeOn") await typeOn(typed);
       else if (kind === "userSave") await userCommand(line, "write!");
       else if (kind === "reject") await userCommand(line, `McpServerReject${size ? "" : "!"}`);
       else if (kind === "commandUndo") await userCommand(line, "McpServerUndo");

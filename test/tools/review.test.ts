@@ -10,6 +10,18 @@ const swap = (agent: Agent, old_text: string, new_text: string, more = {}) =>
 const states = async (agent: Agent) => (await agent.json("list_changes")).items.map((item) => item.state).reverse();
 
 describe("undo_change", () => {
+  test("goes back past a change that was partly rejected, or that changed nothing", async () => {
+    const { nvim, agent } = await start();
+    await swap(agent, "line 1", "ONE");
+    await swap(agent, "line 4\nline 5\nline 6", "FOUR\nline 5\nSIX");
+    await agent.ok("edit_buffer", { action: "replace", start_line: 9, new_lines: ["line 9"] });
+    await nvim.command("4McpServerReject");
+    await nvim.command("McpServerUndo");
+    await agent.ok("undo_change");
+    expect(await nvim.lines()).toEqual(original);
+    await agent.fails("NOT_FOUND", "undo_change");
+  });
+
   test("reverts one change and keeps later work around it", async () => {
     const { nvim, agent, project } = await start();
     await swap(agent, "line 3\n", "three\n3\n");
@@ -135,7 +147,16 @@ describe("review", () => {
     await swap(agent, "line 8", "8");
     await nvim.type(`${keys}:McpServerReject!<CR>`);
     expect((await nvim.lines()).join()).toMatch(/mine.*line 8/);
-    expect(await nvim.messages()).toContain("rejected 1 hunk; kept 1 hunk that you typed in");
+    expect(await nvim.messages()).toContain("rejected 1 hunk; kept 1 hunk changed since");
+  });
+
+  test("a message too long for the screen raises no prompt", async () => {
+    const { nvim, agent } = await start(SAVE);
+    await swap(agent, "line 3", "3", { save: true });
+    await nvim.command("set columns=60");
+    await nvim.type(":McpServerReject!<CR>");
+    await expect.poll(() => nvim.messages()).toContain("so :write to remove it");
+    expect((await nvim.mode()).blocking).toBe(false);
   });
 
   test("u takes a hunk out of the review, and CTRL-R puts it back", async () => {

@@ -76,3 +76,24 @@ test("the baseline outlasts closing the buffer", async () => {
   project.write({ f: `top\n${numbered(5)}` });
   await agent.fails("STALE", "edit_buffer", replace(3, { buffer_path: "f" }));
 });
+
+test("the baseline of a file outlasts :saveas", async () => {
+  const { nvim, agent } = await startEditor({ files: { f: numbered(5) }, open: ["f"], options: EDIT });
+  await agent.ok("get_buffer");
+  await nvim.type("Onew<Esc>:silent write | silent saveas g<CR>");
+  await agent.fails("STALE", "edit_buffer", replace(3, { buffer_path: "f" }));
+});
+
+test("an edit that names no buffer is STALE once the user has gone to another", async () => {
+  const files = { f: numbered(5), g: numbered(5) };
+  const { nvim, agent } = await startEditor({ files, open: ["f"], options: EDIT });
+  await agent.ok("get_buffer");
+  await nvim.open("g");
+  await agent.ok("get_buffer", { buffer_path: "g" });
+  expect(await agent.fails("STALE", "edit_buffer", replace(2))).toContain("buffer_path");
+  await agent.ok("get_cursor");
+  await agent.ok("edit_buffer", replace(2));
+  await agent.ok("open_file", { path: "f" });
+  await agent.ok("edit_buffer", replace(3));
+  expect([(await nvim.lines("f")).indexOf("agent"), (await nvim.lines("g")).indexOf("agent")]).toEqual([2, 1]);
+});

@@ -2,6 +2,7 @@
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
 local journal = require("mcp_server.journal")
+local paths = require("mcp_server.editor.paths")
 local permissions = require("mcp_server.permissions")
 local preflight = require("mcp_server.editor.preflight")
 local readiness = require("mcp_server.editor.readiness")
@@ -14,14 +15,30 @@ local STALL_MS = 500
 
 ---Whether the call asks for its change to be saved. Raises at once if that is not allowed.
 ---@param call mcp.Call
----@return boolean
+---@return mcp.Saving
 function M.wants_save(call)
   if call.args.save == nil then
-    return config.get("autosave") and permissions.allows("save", call)
+    return config.get("autosave") and permissions.allows("save", call) and "where possible"
   elseif call.args.save then
     permissions.need(call, "save", "save: true")
   end
   return call.args.save
+end
+
+---Waits until the buffer of a file that is to be moved or deleted can be renamed or closed.
+---@param call mcp.Call
+---@param entry mcp.FilePlan
+---@param plan mcp.FilePlan[]
+local function wait_for_buffer(call, entry, plan)
+  local buf = paths.buffer_of(entry.path)
+  if not buf then
+    return
+  elseif entry.move_to or #vim.fn.win_findbuf(buf) == 0 or vim.fn.getcmdwintype() ~= "" then
+    return readiness.for_buffers(call)
+  end
+  -- The user's next keys would go to another file. A change that will be refused should not end their mode.
+  preflight.check(call, plan)
+  readiness.for_windows(call, buf == vim.api.nvim_get_current_buf())
 end
 
 ---Returns a plan that was made with nothing happening since, at a moment when it can be applied.
@@ -33,14 +50,15 @@ local function plan_when_ready(call, make_plan)
     readiness.for_text(call)
     local waits = call.waits
     local plan = make_plan()
-    call:wait_while(function()
-      for _, entry in ipairs(plan) do
-        local reason = entry.buf and readiness.holds_positions(entry.buf)
-        if reason then
-          return reason
-        end
+    for _, entry in ipairs(plan) do
+      if call.waits ~= waits then
+        break
+      elseif entry.buf == vim.api.nvim_get_current_buf() then
+        readiness.for_lines(call, entry.buf)
+      elseif entry.move_to or entry.delete then
+        wait_for_buffer(call, entry, plan)
       end
-    end)
+    end
     if call.waits == waits then
       return plan
     end
@@ -66,7 +84,7 @@ end
 ---@param call mcp.Call
 ---@param make_plan fun(): mcp.FilePlan[]
 ---@param plan mcp.FilePlan[]
----@param save? boolean
+---@param save? mcp.Saving
 ---@return mcp.FilePlan[] plan
 ---@return mcp.Baseline baseline
 local function with_baseline(call, make_plan, plan, save)
@@ -108,7 +126,7 @@ local function follow_up(call, outcome, opts)
     if #plan == 0 or first.verdict == "undone" then
       return
     end
-    local more = transaction.run(call, plan, { save = opts.save or must_save, extends = first })
+    local more = transaction.run(call, plan, { save = must_save or opts.save, extends = first })
     local earlier = vim.tbl_filter(function(file)
       return not vim.iter(more.files):any(function(later)
         return later.path == file.path and later.action == file.action
@@ -129,7 +147,8 @@ end
 ---@param opts mcp.ChangeOptions `save` forces saving; else the call's arguments decide
 ---@return any result
 function M.make(call, make_plan, opts)
-  opts.save = M.wants_save(call) or opts.save
+  local wanted = M.wants_save(call)
+  opts.save = opts.save or wanted
   local plan, baseline = plan_when_ready(call, make_plan), nil
   local checking = call.args.wait_ms ~= 0
   if checking and concerns_servers(plan) then

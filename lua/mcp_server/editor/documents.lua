@@ -13,7 +13,6 @@ M.USER = "\0user"
 -- kept up to date, narrows that to the lines that differ. Larger buffers do without.
 local MAX_MIRRORED_LINES = 20000
 local MAX_CLOSED = 200
-local MAX_REJECTIONS = 20
 
 ---@class mcp.Document
 ---@field buf integer
@@ -29,6 +28,7 @@ local MAX_REJECTIONS = 20
 ---@field package top? integer lines above the changes that the copy lacks
 ---@field package tail? integer lines below them
 ---@field package muted? boolean
+---@field package discarded? boolean it was closed with unsaved changes
 
 ---@type table<integer, mcp.Document>
 local by_buffer = {}
@@ -127,10 +127,21 @@ local function on_closed(document)
     by_buffer[document.buf] = nil
   end
   if document.lines and not document.weave:is_empty() then
-    -- What was not saved is gone.
-    reconcile(document, disk.lines_of(document.path) or { "" }, 0, 0)
+    -- What was not saved is gone. What was saved in a file that is now deleted comes back with it.
+    local saved = disk.lines_of(document.path) or document.discarded and { "" }
+    if saved then
+      reconcile(document, saved, 0, 0)
+    end
   end
   changed(document)
+end
+
+---@param document mcp.Document
+local function add_closed(document)
+  table.insert(closed, document)
+  if #closed > MAX_CLOSED then
+    table.remove(closed, 1)
+  end
 end
 
 ---@param document mcp.Document
@@ -161,15 +172,33 @@ local function attach(document)
     end,
     on_detach = function(_, buf)
       document.attached, document.path = false, api.nvim_buf_get_name(buf)
-      table.insert(closed, document)
-      if #closed > MAX_CLOSED then
-        table.remove(closed, 1)
-      end
+      document.discarded = vim.bo[buf].modified
+      add_closed(document)
       vim.schedule(function()
         on_closed(document)
       end)
     end,
   })
+end
+
+---@param buf integer
+---@param path string
+---@param count integer
+---@param lines? string[]
+---@return mcp.Document
+local function new_document(buf, path, count, lines)
+  return {
+    buf = buf,
+    path = path,
+    count = count,
+    lines = lines,
+    views = {},
+    sessions = {},
+    weave = Weave.new(),
+    unsaved_by = { [M.USER] = true },
+    rejections = {},
+    attached = false,
+  }
 end
 
 ---@param buf integer
@@ -195,18 +224,7 @@ function M.get(buf)
   if not (document and document.attached) then
     local count = api.nvim_buf_line_count(buf)
     document = reopen(buf, path)
-      or {
-        buf = buf,
-        path = path,
-        count = count,
-        lines = count <= MAX_MIRRORED_LINES and api.nvim_buf_get_lines(buf, 0, -1, true) or nil,
-        views = {},
-        sessions = {},
-        weave = Weave.new(),
-        unsaved_by = { [M.USER] = true },
-        rejections = {},
-        attached = false,
-      }
+      or new_document(buf, path, count, count <= MAX_MIRRORED_LINES and api.nvim_buf_get_lines(buf, 0, -1, true) or nil)
     by_buffer[buf] = document
     attach(document)
   end
@@ -227,6 +245,28 @@ function M.on_loaded(buf)
       M.get(buf)
       return
     end
+  end
+end
+
+---The buffer is about to follow its file to a new path.
+---@param buf integer
+---@param path string
+function M.on_moved(buf, path)
+  if by_buffer[buf] then
+    by_buffer[buf].path = path
+  end
+end
+
+---After :saveas the old file is still there, and clients still take it for what they last saw.
+---@param buf integer
+function M.on_renamed(buf)
+  local document = by_buffer[buf]
+  if document and document.attached and document.path ~= "" and document.path ~= api.nvim_buf_get_name(buf) then
+    local old_path = document.path
+    M.get(buf)
+    local left = new_document(-1, old_path, document.count, document.lines and vim.list_slice(document.lines))
+    left.views, left.sessions = vim.deepcopy(document.views), vim.list_slice(document.sessions)
+    add_closed(left)
   end
 end
 
@@ -261,24 +301,11 @@ function M.record(document, edits, session)
   end
 end
 
----@param document mcp.Document
----@param session string
----@param notice string for the session's next result on this buffer
-function M.add_rejection(document, session, notice)
-  local notices = document.rejections[session] or {}
-  document.rejections[session] = notices
-  notices[math.min(#notices + 1, MAX_REJECTIONS)] = notice
-end
-
 ---@param buf integer
----@param session string
----@return string[]
-function M.take_rejections(buf, session)
+---@return mcp.Document? document if the buffer is followed already, or its file was closed with agents' hunks in it
+function M.find(buf)
   M.on_loaded(buf)
-  local rejections = by_buffer[buf] and by_buffer[buf].rejections or {}
-  local notices = rejections[session]
-  rejections[session] = nil
-  return notices or {}
+  return by_buffer[buf]
 end
 
 return M

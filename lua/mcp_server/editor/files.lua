@@ -1,12 +1,10 @@
 -- Creating, moving and deleting files. Each step returns the function that takes it back.
 local disk = require("mcp_server.editor.disk")
-local documents = require("mcp_server.editor.documents")
 local errors = require("mcp_server.errors")
 local loading = require("mcp_server.editor.loading")
+local naming = require("mcp_server.editor.naming")
 local paths = require("mcp_server.editor.paths")
 local quiet = require("mcp_server.editor.quiet")
-local splice = require("mcp_server.editor.splice")
-local text = require("mcp_server.editor.text")
 local windows = require("mcp_server.editor.windows")
 
 local api, uv = vim.api, vim.uv
@@ -58,13 +56,22 @@ local function make_folders(path)
   return missing
 end
 
+---Whether a buffer was only loaded for an agent, and holds nothing of the user's.
+---@param buf integer
+---@return boolean
+local function is_spare(buf)
+  return not vim.bo[buf].buflisted and not vim.bo[buf].modified and #vim.fn.win_findbuf(buf) == 0
+end
+
 ---Raises unless a file can take this path without replacing anything.
 ---@param path string
 function M.check_free(path)
   local buf = M.loaded_buffer(path)
   local holds_text = buf and (vim.bo[buf].modified or api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) > 1)
-  if uv.fs_lstat(path) or holds_text then
+  if uv.fs_lstat(path) then
     errors.raise("CONFLICT", "%s exists already and is never overwritten. Edit it, or choose another path.", path)
+  elseif buf and holds_text and not is_spare(buf) then
+    errors.raise("CONFLICT", "%s is not on disk, but buffer %d holds its text. Edit or close that buffer.", path, buf)
   end
   M.missing_folders(path)
 end
@@ -101,6 +108,10 @@ end
 ---@return function rollback
 function M.create(path, options)
   local existing = M.loaded_buffer(path)
+  if existing and is_spare(existing) then
+    M.close(existing, false)
+    existing = nil
+  end
   local buf = existing or loading.load(path)
   for name, value in pairs(options) do
     if vim.bo[buf][name] ~= value then
@@ -114,47 +125,14 @@ function M.create(path, options)
   end
 end
 
----Gives a buffer its file's new name, keeping its windows, undo history and unsaved text.
----@param buf integer
----@param path string
-local function rename_buffer(buf, path)
-  local old_name, loaded = api.nvim_buf_get_name(buf), api.nvim_buf_is_loaded(buf)
-  local unsaved = loaded and vim.bo[buf].modified and api.nvim_buf_get_lines(buf, 0, -1, true)
-  local document = loaded and documents.get(buf)
-  local authors = document and document.unsaved_by
-  -- Language servers must hear that the old name closed, before the buffer forgets it.
-  local clients = package.loaded["vim.lsp"] and vim.lsp.get_clients({ bufnr = buf }) or {}
-  for _, client in ipairs(clients) do
-    vim.lsp.buf_detach_client(buf, client.id)
-  end
-  local filetype = vim.bo[buf].filetype
-  quiet.run(function()
-    api.nvim_buf_set_name(buf, path)
-    local leftover = paths.buffer_of(old_name)
-    if leftover and leftover ~= buf then
-      api.nvim_buf_delete(leftover, { force = true })
-    end
-  end)
-  if not document then
-    return
-  end
-  -- Until a renamed buffer has read its file, the user's :write is refused with "File exists".
-  disk.reload(buf)
-  if unsaved then
-    splice.apply(buf, text.diff(api.nvim_buf_get_lines(buf, 0, -1, true), unsaved))
-  end
-  documents.get(buf).unsaved_by = authors or {}
-  for _, client in ipairs(vim.bo[buf].filetype == filetype and clients or {}) do
-    vim.lsp.buf_attach_client(buf, client.id)
-  end
-end
-
 ---@param from string
 ---@param to string
 local function move_on_disk(from, to)
   local moved, problem, code = uv.fs_rename(from, to)
   if code == "EXDEV" then
+    local stat = assert(uv.fs_stat(from))
     assert(uv.fs_copyfile(from, to, { excl = true }))
+    uv.fs_utime(to, stat.atime.sec, stat.mtime.sec + stat.mtime.nsec / 1e9)
     moved, problem = uv.fs_unlink(from)
     if not moved then
       uv.fs_unlink(to)
@@ -176,7 +154,7 @@ function M.move(from, to)
     end
     M.remove_folders(folders)
     if buf and api.nvim_buf_get_name(buf) == to then
-      rename_buffer(buf, from)
+      naming.rename(buf, from)
     end
   end
   local ok, problem = pcall(function()
@@ -185,7 +163,7 @@ function M.move(from, to)
       M.close(stale, true)
     end
     if buf then
-      rename_buffer(buf, to)
+      naming.rename(buf, to)
     end
   end)
   if not ok then

@@ -1,7 +1,10 @@
 -- Files loaded for an agent: unseen, unlisted and without a swap file, until they are changed or shown.
-local disk = require("mcp_server.editor.disk")
 local errors = require("mcp_server.errors")
+local message = require("mcp_server.ui.message")
+local paths = require("mcp_server.editor.paths")
 local quiet = require("mcp_server.editor.quiet")
+local showing = require("mcp_server.editor.showing")
+local sync = require("mcp_server.editor.sync")
 
 local api = vim.api
 local M = {}
@@ -28,6 +31,13 @@ function M.adopt(buf)
     vim.bo[buf].buflisted = true
     vim.bo[buf].swapfile = loan.swapfile
   end)
+  -- Neovim's question about a swap file was kept quiet, but it may hold work that the user wants back.
+  if vim.fn.swapname(buf):find("[^p]$") then
+    local name = paths.relative(api.nvim_buf_get_name(buf))
+    vim.schedule(function()
+      message.warn(("%s has a swap file from another or a crashed Neovim; see :help :recover"):format(name))
+    end)
+  end
 end
 
 api.nvim_create_autocmd({ "BufEnter", "BufModifiedSet" }, {
@@ -91,7 +101,7 @@ end
 function M.load(path)
   local buf = vim.fn.bufadd(path)
   borrowed[buf] = { used = vim.uv.now(), swapfile = vim.go.swapfile }
-  local ok, problem = pcall(quiet.run, function()
+  local ok, problem = pcall(quiet.regardless, function()
     vim.bo[buf].swapfile = false
     vim.fn.bufload(buf)
   end)
@@ -104,7 +114,8 @@ function M.load(path)
       ok and "no reason given" or errors.describe(problem)
     )
   end
-  disk.remember(buf)
+  sync.remember(buf)
+  showing.expect(buf)
   if not sweep_planned then
     sweep_planned = true
     vim.schedule(sweep)

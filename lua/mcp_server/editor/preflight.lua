@@ -7,6 +7,7 @@ local paths = require("mcp_server.editor.paths")
 local permissions = require("mcp_server.permissions")
 local resolver = require("mcp_server.editor.resolver")
 local save = require("mcp_server.editor.save")
+local sync = require("mcp_server.editor.sync")
 local text = require("mcp_server.editor.text")
 
 local api = vim.api
@@ -96,9 +97,20 @@ local function check_saving(call, step)
   end
 end
 
+---@param step mcp.Step
+---@param saving? mcp.Saving
+---@param check function raises if the step cannot be saved
+local function hold_or_refuse(step, saving, check)
+  if saving ~= "where possible" then
+    return saving and check()
+  end
+  local ok, problem = pcall(check)
+  step.held = step.held or not ok and "autosave was refused: " .. errors.describe(problem):gsub("%.$", "") or nil
+end
+
 ---@param call mcp.Call?
 ---@param step mcp.Step
----@param saving? boolean
+---@param saving? mcp.Saving
 local function check_text(call, step, saving)
   local buf = assert(step.buf)
   if not api.nvim_buf_is_loaded(buf) then
@@ -124,23 +136,23 @@ local function check_text(call, step, saving)
       errors.raise("CONFLICT", "Later work overlaps the change at %s:%d. Nothing was changed.", name, edit.first + 1)
     end
   end
-  if saving then
+  hold_or_refuse(step, saving, function()
     check_saving(call, step)
-  end
+  end)
 end
 
 ---@param call mcp.Call?
 ---@param step mcp.Step
----@param saving? boolean
+---@param saving? mcp.Saving
 local function check_file(call, step, saving)
   local path = assert(step.path)
   local on_disk = vim.uv.fs_lstat(path) ~= nil
-  local touches_disk = saving or not (step.create or (step.discard and not on_disk))
+  local touches_disk = not (step.create or (step.discard and not on_disk))
   for _, named in ipairs(call and { path, step.move_to } or {}) do
     permissions.check_path(named)
-    if touches_disk then
+    hold_or_refuse(step, touches_disk or saving, function()
       permissions.check_write(assert(call), named)
-    end
+    end)
   end
   if step.create or step.restore then
     files.check_free(path)
@@ -148,14 +160,16 @@ local function check_file(call, step, saving)
     files.check_single(path, step.delete and "delete" or "move")
   end
   local buf = files.loaded_buffer(path)
-  if step.create then
+  if (step.move_to or step.delete) and paths.buffer_of(path) and vim.fn.getcmdwintype() ~= "" then
+    errors.raise("EDITOR_BUSY", "The command-line window is open. Nothing was changed. Try again once it is closed.")
+  elseif step.create then
     local lines
     lines, step.options = disk.decode(step.create)
     check_span(#lines)
     step.edits, step.old = { { first = 0, last = 1, lines = lines } }, { { "" } }
   elseif step.move_to then
     files.check_free(step.move_to)
-    if buf and disk.sync(buf) == "conflict" then
+    if buf and sync.buffer(buf) == "conflict" then
       errors.raise("CONFLICT", "Not moved: " .. resolver.CONFLICT:format(path))
     end
   elseif step.delete and not step.discard and buf and vim.bo[buf].modified then
@@ -165,7 +179,7 @@ end
 
 ---@param call mcp.Call? absent when the user acts, who needs no permission
 ---@param plan mcp.FilePlan[]
----@param saving? boolean
+---@param saving? mcp.Saving
 ---@return mcp.Step[]
 function M.check(call, plan, saving)
   if call then
@@ -189,7 +203,7 @@ function M.check(call, plan, saving)
       taken[claim] = true
     end
     if step.buf then
-      check_text(call, step, saving and not discarded[step.buf])
+      check_text(call, step, not discarded[step.buf] and saving)
     else
       check_file(call, step, saving)
     end

@@ -16,7 +16,7 @@ end
 
 ---Runs `work` under Ex command modifiers, which Lua cannot set on every supported version.
 ---@generic T
----@param modifiers "silent"|"silent!"|"lockmarks"
+---@param modifiers "silent"|"silent!"|"lockmarks"|"keepalt"
 ---@param work fun(): T?
 ---@return T
 function M.with_modifiers(modifiers, work)
@@ -84,8 +84,19 @@ function M.run(work)
   return result, noticed
 end
 
----As `run`, for work that shows or closes buffers. An error in one of the user's autocommands does not stop it,
----and neither does any other, so the caller checks the outcome.
+---As `run`, but an error in one of the user's autocommands does not stop the work half way.
+---Neither does any other, so the caller checks the outcome.
+---@generic T
+---@param work fun(): T?
+---@return T result
+---@return boolean noticed
+function M.regardless(work)
+  return M.run(function()
+    return M.with_modifiers("silent!", work)
+  end)
+end
+
+---As `regardless`, for work that shows or closes buffers.
 ---@generic T
 ---@param work fun(): T?
 ---@return T
@@ -96,9 +107,7 @@ function M.rearrange(work)
       return M.with_options({ buftype = "nowrite" }, { buf = buf }, inner)
     end
   end
-  return (M.run(function()
-    return M.with_modifiers("silent!", work)
-  end))
+  return (M.regardless(work))
 end
 
 return M

@@ -5,10 +5,8 @@ local TYPING_MS = 1000
 
 local last_key = -math.huge
 
----@param _ string
 ---@param typed? string empty for keys that a mapping or `:normal` produced
-function M.on_key(_, typed)
-  require("mcp_server.editor.selection").on_key()
+function M.on_key(typed)
   if typed ~= "" then
     last_key = vim.uv.hrtime() / 1e6
   end
@@ -28,6 +26,8 @@ end
 local function half_done()
   if mode():find("^no") then
     return "The user is in the middle of an operator"
+  elseif mode():find("^r") then
+    return "Neovim is waiting for the user to answer a question"
   elseif vim.fn.state("x") ~= "" then
     return "Neovim is running an autocommand"
   end
@@ -53,12 +53,15 @@ local function typing()
   return windows_locked() or (vim.uv.hrtime() / 1e6 - last_key < TYPING_MS and "The user is typing" or nil)
 end
 
----Completion and block inserts remember line numbers, and would act on the wrong lines if those moved.
+---A command line, completion and a block insert remember line numbers, and would act on the wrong lines if those
+---moved.
 ---@param buf integer
 ---@return string?
 function M.holds_positions(buf)
-  if buf ~= vim.api.nvim_get_current_buf() or not mode():find("^[iR]") then
+  if buf ~= vim.api.nvim_get_current_buf() or not mode():find("^[iRc]") then
     return nil
+  elseif mode():find("^c") then
+    return "The user is typing a command or a search in that buffer"
   elseif vim.fn.state("a") ~= "" then
     return "The user is completing a word in that buffer"
   elseif vim.fn.state("o") ~= "" and vim.fn.visualmode() == "\22" and vim.fn.line("'<") == vim.fn.line(".") then
@@ -70,6 +73,21 @@ end
 ---@param call mcp.Call
 function M.for_text(call)
   call:wait_while(half_done)
+end
+
+---As `for_text`, for work that moves a buffer's lines.
+---@param call mcp.Call
+---@param buf integer
+function M.for_lines(call, buf)
+  call:wait_while(function()
+    return half_done() or M.holds_positions(buf)
+  end)
+end
+
+---Waits until buffers can be renamed or closed. The user may be typing.
+---@param call mcp.Call
+function M.for_buffers(call)
+  call:wait_while(windows_locked)
 end
 
 ---Waits until the user has paused, and leaves their mode as it is.
@@ -100,7 +118,7 @@ end
 ---@param focus boolean whether the user will end up in another window or buffer
 function M.for_windows(call, focus)
   if not focus then
-    call:wait_while(windows_locked)
+    M.for_buffers(call)
   end
   -- Even a short visit to another window ends a selection.
   if focus or in_visual_mode() then

@@ -1,11 +1,12 @@
 -- The one way to a buffer's text: finds it, passes the gate, loads it and syncs it with the disk.
 local disk = require("mcp_server.editor.disk")
-local documents = require("mcp_server.editor.documents")
 local errors = require("mcp_server.errors")
 local loading = require("mcp_server.editor.loading")
 local paths = require("mcp_server.editor.paths")
 local permissions = require("mcp_server.permissions")
 local readiness = require("mcp_server.editor.readiness")
+local rejections = require("mcp_server.journal.rejections")
+local sync = require("mcp_server.editor.sync")
 local windows = require("mcp_server.editor.windows")
 
 local api = vim.api
@@ -69,9 +70,13 @@ function M.prepare(call, buf)
       errors.raise("NOT_FOUND", "Buffer %d is closed. list_buffers shows what is open.", buf)
     end
     load(call, name)
-  elseif is_file and name ~= "" and not disk.is_current(buf) then
-    readiness.for_text(call)
-    local trouble = disk.sync(buf)
+  elseif is_file and name ~= "" and not sync.is_current(buf) then
+    if sync.will_reload(buf) then
+      readiness.for_lines(call, buf)
+    else
+      readiness.for_text(call)
+    end
+    local trouble = sync.buffer(buf)
     if trouble == "conflict" then
       call:notice("Conflict: " .. M.CONFLICT:format(name))
     elseif trouble == "deleted" then
@@ -79,9 +84,7 @@ function M.prepare(call, buf)
     end
   end
   loading.touch(buf)
-  for _, rejection in ipairs(documents.take_rejections(buf, call.session)) do
-    call:notice(rejection)
-  end
+  rejections.tell(call, buf)
   return buf
 end
 

@@ -4,6 +4,7 @@ local errors = require("mcp_server.errors")
 local permissions = require("mcp_server.permissions")
 local quiet = require("mcp_server.editor.quiet")
 local resolver = require("mcp_server.editor.resolver")
+local sync = require("mcp_server.editor.sync")
 
 local api = vim.api
 local M = {}
@@ -51,7 +52,7 @@ function M.check(call, buf)
   if vim.bo[buf].readonly or (stat and (stat.type ~= "file" or not vim.uv.fs_access(path, "W"))) then
     errors.raise("EDITOR_ERROR", "%s is read-only, so it was not saved. Ask the user to make it writable.", path)
   end
-  if not disk.is_current(buf) and disk.sync(buf) == "conflict" then
+  if not sync.is_current(buf) and sync.buffer(buf) == "conflict" then
     errors.raise("CONFLICT", "Not saved: " .. resolver.CONFLICT:format(path))
   end
 end
@@ -79,7 +80,7 @@ function M.write(buf, autocmds)
   end)
   -- An autocommand that fails after the write does not undo it.
   if ok or vim.fn.undotree(buf).save_last ~= writes then
-    return disk.remember(buf)
+    return sync.remember(buf, true)
   end
   if disk.stamp(path) ~= stamp then
     if not before then
@@ -92,7 +93,7 @@ function M.write(buf, autocmds)
         errors.describe(problem)
       )
     end
-    disk.remember(buf)
+    sync.remember(buf)
   end
   errors.raise(
     "EDITOR_ERROR",

@@ -1,5 +1,6 @@
 -- Puts edits into a buffer, touching as few bytes as it can, so that cursors, marks and folds stay.
 local compat = require("mcp_server.compat")
+local cursors = require("mcp_server.editor.cursors")
 local quiet = require("mcp_server.editor.quiet")
 local text = require("mcp_server.editor.text")
 
@@ -54,24 +55,6 @@ local function in_manual_fold(buf, row)
   end)
 end
 
----Sets a whole line, and keeps each cursor on its character if that is in the part that stays.
----@param buf integer
----@param row integer
----@param old string
----@param new string
----@param suffix integer bytes at the end that stay
-local function set_line(buf, row, old, new, suffix)
-  local columns = {}
-  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
-    local cursor = api.nvim_win_get_cursor(win)
-    columns[win] = cursor[1] == row + 1 and cursor[2] >= #old - suffix and cursor[2] + #new - #old or nil
-  end
-  vim.fn.setbufline(buf, row + 1, (new:gsub("%z", "\n")))
-  for win, column in pairs(columns) do
-    api.nvim_win_set_cursor(win, { row + 1, column })
-  end
-end
-
 ---@param buf integer
 ---@param row integer
 ---@param old string
@@ -79,7 +62,7 @@ end
 local function change_line(buf, row, old, new)
   local prefix, suffix = common_ends(old, new)
   if compat.set_text_shrinks_folds and old ~= new and in_manual_fold(buf, row) then
-    return set_line(buf, row, old, new, suffix)
+    return vim.fn.setbufline(buf, row + 1, (new:gsub("%z", "\n")))
   end
   local removed, added = old:sub(prefix + 1, #old - suffix), new:sub(prefix + 1, #new - suffix)
   if #removed + #added > MAX_WORD_DIFF_BYTES then
@@ -115,6 +98,34 @@ local function best_gap(old, new)
 end
 
 ---@param buf integer
+---@param first integer
+---@param old string[]
+---@param new string[]
+local function replace_lines(buf, first, old, new)
+  local paired, gap = math.min(#old, #new), best_gap(old, new)
+  -- Before 0.12, a change inside a line drops the marks on it.
+  quiet.with_modifiers("lockmarks", function()
+    for index = 1, paired do
+      local old_index = index <= gap and index or #old - paired + index
+      local new_index = index <= gap and index or #new - paired + index
+      change_line(buf, first + old_index - 1, old[old_index], new[new_index])
+    end
+  end)
+  if #old ~= #new then
+    local row = first + gap
+    api.nvim_buf_set_lines(buf, row, row + #old - paired, true, text.slice(new, gap, gap + #new - paired))
+  end
+end
+
+---@param lines string[]
+---@return string[]
+local function unindented(lines)
+  return vim.tbl_map(function(line)
+    return line:sub(line:find("%S") or #line + 1)
+  end, lines)
+end
+
+---@param buf integer
 ---@param edit mcp.Edit
 local function apply_one(buf, edit)
   local new, old_count = edit.lines, edit.last - edit.first
@@ -125,19 +136,25 @@ local function apply_one(buf, edit)
     return api.nvim_buf_set_lines(buf, edit.first, edit.last, true, empties_buffer and {} or new)
   end
   local old = api.nvim_buf_get_lines(buf, edit.first, edit.last, true)
-  local gap = best_gap(old, new)
-  -- Before 0.12, a change inside a line drops the marks on it.
-  quiet.with_modifiers("lockmarks", function()
-    for index = 1, paired do
-      local old_index = index <= gap and index or old_count - paired + index
-      local new_index = index <= gap and index or #new - paired + index
-      change_line(buf, edit.first + old_index - 1, old[old_index], new[new_index])
+  local old_end, new_end = #old, #new
+  local function replace_from(old_start, new_start)
+    if old_start < old_end or new_start < new_end then
+      replace_lines(
+        buf,
+        edit.first + old_start,
+        text.slice(old, old_start, old_end),
+        text.slice(new, new_start, new_end)
+      )
+      old_end, new_end = old_start, new_start
     end
-  end)
-  if old_count ~= #new then
-    local row = edit.first + gap
-    api.nvim_buf_set_lines(buf, row, row + old_count - paired, true, text.slice(new, gap, gap + #new - paired))
   end
+  -- A line that is only indented, as when code is wrapped in a block, stays the same line and keeps its marks.
+  local parts = #old + #new > 2 and text.diff(unindented(old), unindented(new)) or {}
+  for index = #parts, 1, -1 do
+    replace_from(parts[index].last, new_end - (old_end - parts[index].last))
+    replace_from(parts[index].first, new_end - #parts[index].lines)
+  end
+  replace_from(0, 0)
 end
 
 ---Ends the buffer's open undo step. Else an edit would merge with the user's insert, or with the last edit.
@@ -160,7 +177,10 @@ end
 ---@param buf integer
 ---@param edits mcp.Edit[] top to bottom, not overlapping
 function M.apply(buf, edits)
-  local tick = api.nvim_buf_get_changedtick(buf)
+  local tick, positions = api.nvim_buf_get_changedtick(buf), cursors.note(buf)
+  cursors.follow(positions, edits, function(first, last)
+    return api.nvim_buf_get_lines(buf, first, last, true)
+  end)
   end_undo_step(buf)
   local ok, problem = pcall(function()
     for index = #edits, 1, -1 do
@@ -174,6 +194,7 @@ function M.apply(buf, edits)
     end
     error(problem, 0)
   end
+  cursors.put(positions)
 end
 
 return M

@@ -5,11 +5,18 @@ local errors = require("mcp_server.errors")
 local paths = require("mcp_server.editor.paths")
 local text = require("mcp_server.editor.text")
 local views = require("mcp_server.editor.views")
+local windows = require("mcp_server.editor.windows")
 
 local api = vim.api
 local M = {}
 
 local MAX_SESSIONS = 64
+local MAX_FACING = 1000
+
+---By session: the buffer that it last knew the user's window to show.
+---@type table<string, integer>
+local facing = {}
+local facing_count = 0
 
 ---What a client knows before it reads anything here: the file on disk.
 ---@param document mcp.Document
@@ -58,6 +65,30 @@ function M.mark_read(call, buf, first, last)
   local stop = last >= document.count and math.huge or last
   local view = M.view(document, call.session, first == 1 and stop == math.huge and {} or nil)
   document.views[call.session] = views.splice(view, first - 1, stop, stop - first + 1, true)
+end
+
+---Notes that the client has been told which buffer the user's window shows.
+---@param call mcp.Call
+function M.mark_facing(call)
+  local win = windows.find_user_window()
+  if not facing[call.session] and win then
+    facing, facing_count = facing_count < MAX_FACING and facing or {}, facing_count % MAX_FACING + 1
+  end
+  facing[call.session] = win and api.nvim_win_get_buf(win)
+end
+
+---Raises STALE if a client that names no buffer takes the user to be in another one.
+---@param call mcp.Call
+---@param buf integer of the user's window
+function M.check_facing(call, buf)
+  if facing[call.session] and facing[call.session] ~= buf then
+    errors.raise(
+      "STALE",
+      "The user's window now shows %s, not the buffer that you last saw in it. Nothing was changed. Name the "
+        .. "buffer that you mean with buffer_path.",
+      paths.display_name(buf)
+    )
+  end
 end
 
 ---@param buf integer

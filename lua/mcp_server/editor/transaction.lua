@@ -11,6 +11,7 @@ local preflight = require("mcp_server.editor.preflight")
 local save = require("mcp_server.editor.save")
 local splice = require("mcp_server.editor.splice")
 local stale = require("mcp_server.editor.stale")
+local sync = require("mcp_server.editor.sync")
 
 local api = vim.api
 local M = {}
@@ -32,8 +33,11 @@ local MAX_RANGES = 20
 ---@field discard? boolean with `delete`: the file may be unsaved, or not on disk at all
 ---@field folders? string[] to remove afterwards if they are empty
 
+---With "where possible", a file that cannot be saved is still changed, and the outcome says why it was not saved.
+---@alias mcp.Saving boolean|"where possible"
+
 ---@class mcp.TransactionOptions
----@field save? boolean
+---@field save? mcp.Saving
 ---@field known? boolean the client wrote these edits itself, so it knows how they move the lines
 ---@field undoes? mcp.Change
 ---@field extends? mcp.Change this is more of that change, so that one undo takes back both
@@ -149,7 +153,7 @@ local function settle(document)
   local buf = document.buf
   local never_saved = document.path ~= "" and not vim.uv.fs_stat(document.path)
   local empty = never_saved and api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) <= 1
-  if empty or (document.lines and disk.is_current(buf) and disk.matches(buf)) then
+  if empty or (document.lines and sync.is_current(buf) and disk.matches(buf)) then
     vim.bo[buf].modified = false
   end
 end

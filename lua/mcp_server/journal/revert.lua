@@ -6,11 +6,28 @@ local hunks = require("mcp_server.journal.hunks")
 local journal = require("mcp_server.journal")
 local loading = require("mcp_server.editor.loading")
 local paths = require("mcp_server.editor.paths")
+local rejections = require("mcp_server.journal.rejections")
 local resolver = require("mcp_server.editor.resolver")
+local sync = require("mcp_server.editor.sync")
 local transaction = require("mcp_server.editor.transaction")
 
 local api = vim.api
 local M = {}
+
+---@param change mcp.Change
+---@return mcp.ChangedFile[] files that still hold some of its work
+local function files_to_undo(change)
+  return vim.tbl_filter(function(file)
+    if file.action == "edit" then
+      return vim.iter(file.hunks):any(hunks.is_applied)
+    end
+    local gone = file.action == "create"
+      and file.document
+      and not file.document.attached
+      and not vim.uv.fs_stat(file.path)
+    return change.verdict ~= "undone" and not gone
+  end, change.files)
+end
 
 ---The newest change that still has something to undo.
 ---@param session? string only this client's
@@ -18,8 +35,10 @@ local M = {}
 function M.last_undoable(session)
   journal.documents()
   return vim.iter(journal.list()):find(function(change)
-    local state = journal.state(change)
-    return (not session or change.session == session) and state ~= "undone" and state ~= "rejected"
+    return (not session or change.session == session)
+      and vim.iter(files_to_undo(change)):any(function(file)
+        return not file.document or file.document.attached or vim.uv.fs_stat(file.document.path) ~= nil
+      end)
   end)
 end
 
@@ -37,7 +56,7 @@ local function open(call, change, document)
   elseif call then
     resolver.prepare(call, buf)
   elseif document.path ~= "" then
-    disk.sync(buf)
+    sync.buffer(buf)
   end
   if documents.get(buf) ~= document then
     errors.raise("CONFLICT", "%s was closed too long ago to undo change %d in it.", document.path, change.id)
@@ -73,7 +92,7 @@ local function reverse_creation(change, file, text)
   local edits = text and text.reversal and text.reversal.edits or {}
   local whole = #edits == 1 and edits[1].first == 0 and edits[1].last == document.count
   local empty = document.count == 1 and api.nvim_buf_get_lines(document.buf, 0, 1, true)[1] == ""
-  if not (whole or empty) or document.path ~= file.path or disk.sync(document.buf) == "conflict" then
+  if not (whole or empty) or document.path ~= file.path or sync.buffer(document.buf) == "conflict" then
     errors.raise("CONFLICT", "%s holds later work, so change %d cannot remove it.", document.path, change.id)
   end
   return { path = file.path, delete = true, discard = true, folders = file.folders }
@@ -83,14 +102,7 @@ end
 ---@param change mcp.Change
 ---@return mcp.FilePlan[]
 local function plan_undo(call, change)
-  ---@type mcp.ChangedFile[]
-  local files = vim.tbl_filter(function(file)
-    if file.action == "create" and file.document then
-      return change.verdict ~= "undone" and (file.document.attached or vim.uv.fs_stat(file.path) ~= nil)
-    end
-    return file.action == "edit" and vim.iter(file.hunks):any(hunks.is_applied)
-      or (file.action ~= "edit" and change.verdict ~= "undone")
-  end, change.files)
+  local files = files_to_undo(change)
   for _, file in ipairs(files) do
     if file.document then
       open(call, change, file.document)
@@ -152,7 +164,7 @@ function M.undo_for_user(change)
   local outcome = transaction.run(nil, M.plan(nil, change), { undoes = change, save = M.moves_files(change) })
   for _, file in ipairs(change.files) do
     if file.document then
-      documents.add_rejection(file.document, change.session, ("The user undid change %d."):format(change.id))
+      rejections.add(file.document, change.session, ("The user undid change %d."):format(change.id))
     end
   end
   return outcome
@@ -185,7 +197,7 @@ function M.reject(document, blocks)
       if not told[change] then
         told[change] = true
         local notice = "The user rejected a hunk of change %d, at %s:%d. Do not redo it unless asked."
-        documents.add_rejection(document, change.session, notice:format(change.id, document.path, block.first + 1))
+        rejections.add(document, change.session, notice:format(change.id, document.path, block.first + 1))
       end
     end
   end

@@ -17,7 +17,8 @@ local api = vim.api
 local M = {}
 
 M.list_buffers = {
-  run = function()
+  run = function(call)
+    stale.mark_facing(call)
     local user = windows.find_user_window()
     local active = user and api.nvim_win_get_buf(user)
     return vim.tbl_map(function(info)
@@ -54,6 +55,9 @@ end
 
 M.get_buffer = {
   run = function(call, args)
+    if not (args.buffer_id or args.buffer_path) then
+      stale.mark_facing(call)
+    end
     local buf = resolver.buffer(call, args)
     if args.symbol then
       local symbol = require("mcp_server.editor.lsp.extents").find(call, buf, args)
@@ -107,6 +111,10 @@ M.open_file = {
         end
       end
     end)
+    local user = windows.find_user_window()
+    if user and api.nvim_win_get_buf(user) == buf then
+      stale.mark_facing(call)
+    end
     return { path = paths.display_name(buf) }
   end,
 }

@@ -178,6 +178,7 @@ end
 
 M.get_context = {
   run = function(call)
+    stale.mark_facing(call)
     local context = {}
     add_selection(call, context)
     context.windows = describe_windows(add_buffer(call, context))

@@ -3,6 +3,7 @@ local paths = require("mcp_server.editor.paths")
 local readiness = require("mcp_server.editor.readiness")
 local resolver = require("mcp_server.editor.resolver")
 local selection = require("mcp_server.editor.selection")
+local stale = require("mcp_server.editor.stale")
 local windows = require("mcp_server.editor.windows")
 
 local api = vim.api
@@ -11,7 +12,8 @@ local api = vim.api
 local M = {}
 
 M.get_cursor = {
-  run = function()
+  run = function(call)
+    stale.mark_facing(call)
     local win = windows.user_window()
     local buf, cursor = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)
     return { buffer = buf, name = paths.display_name(buf), line = cursor[1], column = cursor[2] + 1 }
@@ -42,6 +44,9 @@ M.set_cursor = {
 M.get_visual_selection = {
   run = function(call, args)
     local found = selection.read(call, args.max_lines, args.max_bytes)
+    if found and not found.age_s then
+      stale.mark_facing(call)
+    end
     if found and found.cut_at then
       local notice = "The text is cut. For the rest, call get_buffer with buffer_id=%d, start_line=%d, end_line=%d."
       call:notice(notice:format(found.buffer, found.cut_at, found["end"].line))

@@ -28,6 +28,14 @@ local function editable(call, args)
 end
 
 ---@param buf integer
+---@return boolean whether its one line is only there because a buffer cannot have none
+local function is_empty(buf)
+  return api.nvim_buf_line_count(buf) == 1
+    and api.nvim_buf_get_offset(buf, 1) <= 2
+    and api.nvim_buf_call(buf, vim.fn.wordcount).bytes == 0
+end
+
+---@param buf integer
 ---@param new_lines string[]
 ---@param first integer 0-based line that they start at
 ---@param last integer
@@ -105,6 +113,9 @@ M.edit_buffer = {
     then
       errors.raise("INVALID_ARGUMENT", "replace and insert need new_lines; delete takes none.")
     end
+    if not (args.buffer_id or args.buffer_path or args.expected_text) then
+      stale.check_facing(call, assert(resolver.find(args)))
+    end
     local first, last, edit
     local extents = args.symbol and require("mcp_server.editor.lsp.extents")
     change.wants_save(call)
@@ -129,6 +140,9 @@ M.edit_buffer = {
       end
       local from = args.action == "insert" and last or first - 1
       edit = { first = from, last = last, lines = as_buffer_lines(buf, args.new_lines or {}, from, last) }
+      if from == 0 and last == 0 and #edit.lines > 0 and is_empty(buf) then
+        edit.last = 1
+      end
       return { { buf = buf, edits = { edit } } }
     end, { known = true, result = result })
   end,
@@ -157,9 +171,10 @@ M.apply_edits = {
       return { count = total, change = outcome }
     end
     return change.make(call, function()
-      local order, by_buffer = {}, {}
+      local order, by_buffer, by_path = {}, {}, {}
       for index, replacement in ipairs(args.edits) do
-        local buf = editable(call, { buffer_path = replacement.path })
+        local buf = by_path[replacement.path] or editable(call, { buffer_path = replacement.path })
+        by_path[replacement.path] = buf
         order[#order + 1] = not by_buffer[buf] and buf or nil
         by_buffer[buf] = by_buffer[buf] or {}
         replacement.label = ("The old_text of edit %d"):format(index)

@@ -57,13 +57,20 @@ end
 ---@param win integer
 ---@param unlisted? integer a file's buffer that showing it has added to the buffer list
 local function start_diff(win, unlisted)
+  local foldenable = vim.wo[win].foldenable
   api.nvim_win_call(win, vim.cmd.diffthis)
   api.nvim_create_autocmd("WinClosed", {
     pattern = tostring(win),
     once = true,
     callback = function()
       -- A buffer remembers the options of the last window that it was in.
-      pcall(api.nvim_win_call, win, vim.cmd.diffoff)
+      pcall(api.nvim_win_call, win, function()
+        vim.cmd.diffoff()
+        -- :diffoff keeps the diff's folds as manual ones, and hides them by turning folding off.
+        if vim.wo.foldmethod == "manual" and foldenable and not vim.wo.foldenable then
+          vim.cmd("execute 'normal! zE' | setlocal foldenable")
+        end
+      end)
       vim.schedule(function()
         restore_scrollopt()
         local unused = unlisted and api.nvim_buf_is_valid(unlisted) and #vim.fn.win_findbuf(unlisted) == 0

@@ -7,17 +7,26 @@ local api = vim.api
 local M = {}
 
 local REDRAW_MS = 100
-local ROW = "%-8s  %-12s  %-20s  %9s  %-18s  %s"
+local MAX_WIDTH = 24
 
 ---@return string[]
 local function rows()
-  local lines = { ROW:format("time", "client", "tool", "duration", "outcome", "target") }
+  local cells = { { "time", "client", "tool", "duration", "outcome", "target" } }
   for _, entry in ipairs(activity.entries()) do
     local duration = entry.duration_ms and ("%.1f ms"):format(entry.duration_ms) or ""
     local time, target = os.date("%H:%M:%S", entry.time), paths.relative(entry.target)
-    lines[#lines + 1] = ROW:format(time, entry.client, entry.tool, duration, entry.outcome, target):gsub("%c", " ")
+    cells[#cells + 1] = { time, entry.client, entry.tool, duration, entry.outcome, target }
   end
-  return lines
+  local widths = { 0, 0, 0, 0, 0 }
+  for _, row in ipairs(cells) do
+    for column, width in ipairs(widths) do
+      widths[column] = math.max(width, math.min(#row[column], MAX_WIDTH))
+    end
+  end
+  local format = ("%%-%ds  %%-%ds  %%-%ds  %%%ds  %%-%ds  %%s"):format(unpack(widths))
+  return vim.tbl_map(function(row)
+    return (format:format(unpack(row)):gsub("%c", " "))
+  end, cells)
 end
 
 ---@param buf integer

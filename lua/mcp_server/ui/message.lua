@@ -25,8 +25,9 @@ end
 local function at(level)
   return function(text)
     local line = "mcp-server: " .. text:gsub("%s*\n%s*", " ")
-    -- Outside any op, so that no `:silent` of ours swallows it.
-    if coroutine.running() then
+    -- Outside any op, so that no `:silent` of ours swallows it. A long one also waits until a typed command
+    -- is over, during which Neovim does not shorten it.
+    if coroutine.running() or vim.api.nvim_strwidth(line) > vim.v.echospace then
       vim.schedule(function()
         show(line, level)
       end)

@@ -82,8 +82,7 @@ function M.reject(scope)
   local parts = {}
   parts[#parts + 1] = rejected > 0 and "rejected " .. counted(rejected) or nil
   parts[#parts + 1] = on_disk and "the text had been saved, so :write to remove it" or nil
-  parts[#parts + 1] = total > rejected
-      and ("kept %s that you typed in; edit or accept"):format(counted(total - rejected))
+  parts[#parts + 1] = total > rejected and ("kept %s changed since; edit or accept"):format(counted(total - rejected))
     or nil
   parts[#parts + 1] = failure
   local show = (on_disk or total > rejected or failure) and message.warn or message.info

@@ -1,10 +1,10 @@
 -- Which language servers a buffer has, or is about to have. Nothing here loads vim.lsp.
 local compat = require("mcp_server.compat")
-local disk = require("mcp_server.editor.disk")
 local errors = require("mcp_server.errors")
 local listening = require("mcp_server.editor.lsp.listening")
 local paths = require("mcp_server.editor.paths")
 local readiness = require("mcp_server.editor.readiness")
+local sync = require("mcp_server.editor.sync")
 
 local api = vim.api
 local M = {}
@@ -155,9 +155,9 @@ function M.sync_with_disk(call, clients)
   for _, client in ipairs(clients) do
     for _, buf in ipairs(vim.tbl_keys(client.attached_buffers)) do
       local is_file = api.nvim_buf_is_loaded(buf) and paths.is_file_buffer(buf) and api.nvim_buf_get_name(buf) ~= ""
-      if is_file and not vim.bo[buf].modified and not disk.is_current(buf) then
+      if is_file and not vim.bo[buf].modified and not sync.is_current(buf) then
         readiness.for_text(call)
-        pcall(disk.sync, buf)
+        pcall(sync.buffer, buf)
       end
     end
   end
