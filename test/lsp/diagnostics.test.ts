@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { EDIT, SAVE, startEditor } from "../support/editor.ts";
-import { enabled, LONG, LUA, PYRIGHT, SAMPLES, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
+import { enabled, LONG, LUA, PROJECTS, SAMPLES, started } from "../support/lsp.ts";
 
 describe.each(Object.entries(SAMPLES))("%s", (_, { server, path, files, good, bad }) => {
   test.each([
@@ -30,25 +30,6 @@ describe.each(Object.entries(SAMPLES))("%s", (_, { server, path, files, good, ba
   });
 });
 
-const PROJECTS = {
-  TypeScript: {
-    server: TYPESCRIPT,
-    files: {
-      "tsconfig.json": TSCONFIG,
-      "lib.ts": "export function greet() {}\n",
-      "app.ts": 'import { greet } from "./lib";\ngreet();\n',
-    },
-    lib: "lib.ts",
-    app: "app.ts",
-  },
-  pyright: {
-    server: PYRIGHT,
-    files: { "lib.py": "def greet(): pass\n", "app.py": "from lib import greet\ngreet()\n" },
-    lib: "lib.py",
-    app: "app.py",
-  },
-};
-
 describe.each(Object.entries(PROJECTS))("other files, with %s", (_, { server, files, lib, app }) => {
   const start = () => startEditor({ files, open: [app], init: started(server), options: SAVE });
   const errors = { buffer_path: app, severity: "error", ...LONG };
@@ -66,6 +47,11 @@ describe.each(Object.entries(PROJECTS))("other files, with %s", (_, { server, fi
     expect(hidden).not.toContain(app);
     expect(await agent.ok("get_diagnostics", LONG)).not.toContain(app);
     await agent.fails("PATH_NOT_ALLOWED", "get_diagnostics", { paths: [lib, app] });
+
+    await nvim.set("deny", [".env"]);
+    await nvim.set("roots", [project.path(lib)]);
+    expect(await agent.ok("get_diagnostics", LONG)).not.toContain(app);
+    expect(await agent.ok("undo_change", LONG)).toMatch(/0 new, 0 fixed\nChecked 1 loaded file/);
   });
 
   test("a loaded file that the agent rewrote with its own tools counts as it is on disk", async () => {
@@ -109,4 +95,7 @@ test("lua-language-server checks a file again after another has changed", async 
     status: "complete",
     diagnostics: [{ code: "undefined-global", severity: "warn" }],
   });
+  await agent.ok("undo_change", LONG);
+  const unrelated = { buffer_path: "app.lua", old_text: "()", new_text: "() -- again", ...LONG };
+  expect(await agent.ok("edit_text", unrelated)).toContain("complete: 0 new, 0 fixed");
 });

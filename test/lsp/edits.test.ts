@@ -48,6 +48,16 @@ test.each([
   expect([...(await nvim.lines("a.txt")), ...(await nvim.lines("b.txt"))].join()).not.toContain("new");
 });
 
+test("a rename is STALE if the user types during each attempt in a file that it does not name", async () => {
+  const { agent, nvim } = await start(
+    renaming('await server.request("type"); return edit(put("a.txt", 0, "new"))'),
+    EDIT,
+    `_G.handlers = { type = function() return vim.fn.appendbufline("b.txt", 0, "one") end }`,
+  );
+  expect(await agent.fails("STALE", "rename_symbol", RENAME)).toContain("b.txt");
+  expect(await nvim.lines()).toEqual(["one", "two"]);
+});
+
 test.each([
   ["no edits", "null", "NOT_FOUND"],
   ["an empty edit", "({ changes: {} })", "NOT_FOUND"],

@@ -55,6 +55,12 @@ test("a server that attaches a moment after the file is loaded is waited for", a
   expect((await agent.json("get_diagnostics", { paths: ["a.txt"], ...LONG })).diagnostics).toHaveLength(1);
 });
 
+test("a server is waited for even if the file's plugins are slow to load", async () => {
+  const init = `${enabled(pulled())}\nvim.cmd("autocmd VimEnter * autocmd BufRead *.txt lua vim.uv.sleep(1100)")`;
+  const { agent } = await startEditor({ files: { "a.txt": "bad\n" }, init });
+  expect((await agent.json("get_diagnostics", { paths: ["a.txt"], ...LONG })).diagnostics).toHaveLength(1);
+});
+
 test("wait_ms 0 asks no server", async () => {
   const { agent } = await start(pulled("await server.never()"));
   expect(await agent.ok("edit_text", { ...BREAK, wait_ms: 0 })).not.toContain("Diagnostics");

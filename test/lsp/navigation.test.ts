@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { startEditor } from "../support/editor.ts";
 import { enabled, LUA, PYRIGHT, scripted, started, TSCONFIG, TYPESCRIPT, whileHeld } from "../support/lsp.ts";
@@ -92,6 +93,9 @@ describe("with TypeScript", () => {
     expect(places(await agent.json("find_locations", length))[0]).toMatch(/^lib\.es5\.d\.ts/);
     await nvim.set("roots", [project.project]);
     expect(await agent.json("find_locations", length)).toEqual({ items: [], omitted: 0 });
+    await agent.fails("PATH_NOT_ALLOWED", "get_hover", { ...length, kind: undefined });
+    await nvim.set("roots", [project.path("shape.ts")]);
+    expect(await agent.json("get_symbols", { query: "Square" })).toEqual({ items: [], omitted: 0 });
   });
 });
 
@@ -168,6 +172,22 @@ test("a server's failure, its death and a method that it lacks are each named", 
   expect(await agent.fails("EDITOR_ERROR", "get_hover")).toContain("no index");
   expect(await agent.fails("NO_LANGUAGE_SERVER", "find_locations", { kind: "references" })).toContain("does not offer");
   expect(await agent.fails("EDITOR_ERROR", "get_hover", { line: 1, symbol: "two" })).toContain("has stopped");
+});
+
+test("a link to a secret, an escaped name and a URL that a server gives are all left out", async () => {
+  const server = scripted(`
+    const places = ["link.txt", "%2Eenv", "sub/../.env", "a.txt"].map(server.uri).concat("term://true")
+      .map((uri) => ({ uri, range: server.range(0, 0, 3) }));
+    return {
+      capabilities: { referencesProvider: true, workspaceSymbolProvider: true },
+      "textDocument/references": () => places,
+      "workspace/symbol": () => places.map((location) => ({ name: "one", kind: 12, location })),
+    }`);
+  const files = { ...text.files, ".env": "secret\n" };
+  const { agent, project } = await startEditor({ ...text, files, init: started(server) });
+  symlinkSync(".env", project.path("link.txt"));
+  expect(places(await agent.json("find_locations", { kind: "references" }))).toEqual(["a.txt:1"]);
+  expect(places(await agent.json("get_symbols", { query: "one" }))).toEqual(["a.txt:1"]);
 });
 
 test("the nine tools take at most 6,000 bytes of the tool list", async () => {

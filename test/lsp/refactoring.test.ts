@@ -68,6 +68,7 @@ test("TypeScript's fixes and refactorings are listed and applied", async () => {
   const source = "export function f() {\n  return double(1 + 2);\n}\n";
   const { agent, nvim } = await start(EDIT, { "new.ts": source });
   const use = { buffer_path: "new.ts", line: 2, symbol: "double" };
+  await agent.ok("get_diagnostics", { buffer_path: "new.ts", ...LONG });
   const { items } = await agent.json("list_code_actions", use);
   const fix = items.find(({ title }: { title: string }) => title.startsWith("Add import"));
   expect(fix).toMatchObject({ kind: "quickfix" });
@@ -128,4 +129,13 @@ test.each([
   expect(notices).toContain("No language server offers to update imports");
   expect((await agent.json("get_diagnostics", LONG)).status).toBe("complete");
   expect(await nvim.mode()).toEqual({ mode: "n", blocking: false });
+});
+
+test("a move updates the imports of a file with two dots in its name", async () => {
+  const { agent, project } = await start(SAVE, {
+    "a.b.ts": "export const b = 1;\n",
+    "c.ts": 'export * from "./a.b";\n',
+  });
+  await agent.ok("manage_file", { action: "move", path: "a.b.ts", new_path: "b.ts", wait_ms: 0 });
+  expect(project.read("c.ts")).toBe('export * from "./b";\n');
 });

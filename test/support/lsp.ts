@@ -120,3 +120,23 @@ export const SAMPLES: Record<string, Sample> = {
     bad: (name) => `f0(${name})`,
   },
 };
+
+/** Two files, of which `app` uses `greet` from `lib` on its last line. */
+export const PROJECTS = {
+  TypeScript: {
+    server: TYPESCRIPT,
+    files: {
+      "tsconfig.json": TSCONFIG,
+      "lib.ts": "export function greet() {}\n",
+      "app.ts": 'import { greet } from "./lib";\ngreet();\n',
+    },
+    lib: "lib.ts",
+    app: "app.ts",
+  },
+  pyright: {
+    server: PYRIGHT,
+    files: { "lib.py": "def greet(): pass\n", "app.py": "from lib import greet\ngreet()\n" },
+    lib: "lib.py",
+    app: "app.py",
+  },
+};

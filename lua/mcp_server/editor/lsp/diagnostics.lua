@@ -4,6 +4,7 @@ local freshness = require("mcp_server.editor.lsp.freshness")
 local inquiries = require("mcp_server.editor.lsp.inquiry")
 local listening = require("mcp_server.editor.lsp.listening")
 local servers = require("mcp_server.editor.lsp.servers")
+local survey = require("mcp_server.editor.lsp.survey")
 
 local api = vim.api
 local M = {}
@@ -103,7 +104,7 @@ end
 ---@param deadline number
 ---@param thorough? boolean see mcp.Strategy
 function M.collect(call, checks, deadline, thorough)
-  local talks, queues, lanes = {}, {}, {}
+  local talks, queues, lanes, surveyed = {}, {}, {}, {}
   ---@param inquiry mcp.Inquiry
   local function run(inquiry)
     local client, queue = inquiry.client, queues[inquiry.client]
@@ -111,10 +112,18 @@ function M.collect(call, checks, deadline, thorough)
       return client.initialized or client.rpc.is_closing()
     end)
     lanes[client] = (lanes[client] or 0) + 1
+    local lane = lanes[client]
+    if lane == 1 then
+      survey.await(inquiry)
+      surveyed[client] = true
+    end
     -- What a server was asked keeps it busy after the wait is over, so it is asked little at a time.
-    if #queue > 0 and lanes[client] > MAX_ASKED and freshness.strategy(client, queue[1].buf).on_demand then
+    if #queue > 0 and lane > MAX_ASKED and freshness.strategy(client, queue[1].buf).on_demand then
       return
     end
+    inquiry:wait_for(function()
+      return surveyed[client]
+    end)
     while #queue > 0 do
       fill(inquiry, table.remove(queue, 1), thorough)
     end

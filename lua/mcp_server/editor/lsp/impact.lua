@@ -192,8 +192,9 @@ function M.measure(call, baseline, outcome)
       checks[#checks + 1] = { client = check.client, buf = check.buf }
     end
   end
+  local attaching = vim.iter(buffers):any(servers.expected)
   if #checks == 0 then
-    return nil
+    return attaching and { status = "pending" } or nil
   end
   local rearranged, waiting = actions.move or actions.delete or actions.restore, {}
   checks = vim.tbl_filter(function(check)
@@ -216,7 +217,7 @@ function M.measure(call, baseline, outcome)
     end
   end
   return {
-    status = #waiting == 0 and "complete" or "pending",
+    status = #waiting == 0 and not attaching and "complete" or "pending",
     new = vim.list_slice(diagnostics.for_agent(new), 1, MAX_LISTED),
     new_count = #new,
     fixed = fixed,

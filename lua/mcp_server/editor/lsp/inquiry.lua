@@ -13,6 +13,7 @@ local CONTENT_MODIFIED, SERVER_CANCELLED = -32801, -32802
 
 ---@class mcp.Inquiry
 ---@field client vim.lsp.Client
+---@field call mcp.Call
 ---@field heard mcp.Heard
 ---@field deadline number
 ---@field package step fun(...)
@@ -20,10 +21,9 @@ local CONTENT_MODIFIED, SERVER_CANCELLED = -32801, -32802
 local Inquiry = {}
 Inquiry.__index = Inquiry
 
----@package
----@param start fun(resume: fun(...)): function
+---@param start fun(resume: fun(...)): function? may return what runs when the wait is over
 ---@return any ...
-function Inquiry:suspend(start)
+function Inquiry:await(start)
   local settled = false
   local function resume(first, second)
     if not settled then
@@ -61,7 +61,7 @@ function Inquiry:send(method, params, on_answer)
   local sent, id = rpc.request(method, params, settle, on_reply)
   return function()
     while sent and not answer and not rpc.is_closing() do
-      self:suspend(function(resume)
+      self:await(function(resume)
         local timer, waiting = assert(vim.uv.new_timer()), true
         wake = function()
           waiting = false
@@ -103,7 +103,7 @@ end
 ---@param ms number
 ---@param until_heard? boolean ends early when the server says something
 function Inquiry:pause(ms, until_heard)
-  self:suspend(function(resume)
+  self:await(function(resume)
     local timer = assert(vim.uv.new_timer())
     vim.uv.update_time()
     timer:start(math.max(0, math.ceil(ms)), 0, resume)
@@ -150,7 +150,7 @@ function M.run(call, talks, deadline, patience_ms)
     for index, talk in ipairs(talks) do
       listening.hush(call, talk.client)
       local thread = coroutine.create(talk.run)
-      local inquiry = { client = talk.client, heard = listening.to(talk.client), deadline = deadline }
+      local inquiry = { call = call, client = talk.client, heard = listening.to(talk.client), deadline = deadline }
       inquiries[index] = setmetatable(inquiry, Inquiry)
       function inquiry.step(...)
         if over then

@@ -9,6 +9,8 @@ local MAX_PUSHES = 2000
 ---@field at number
 ---@field previous? lsp.Diagnostic[] the items that it replaced
 
+---@alias mcp.Opening { at: number } one stay of a file on the server
+
 ---@class mcp.Heard
 ---@field since number when listening began
 ---@field late? boolean the server was running before that
@@ -16,7 +18,10 @@ local MAX_PUSHES = 2000
 ---@field analysed? boolean it has pushed diagnostics, or asked for them to be pulled
 ---@field versioned? boolean whether its pushes name the version of the text; nil until that is known
 ---@field changed_at number when it last heard of a change to any file
----@field appeared_at? number when it was last told of a new file on disk
+---@field appeared_at? number when a file last appeared on disk
+---@field written_at table<string, number> when a file last changed on disk, by extension
+---@field closed_written_at number when a file that it does not have open last changed on disk
+---@field openings table<string, mcp.Opening> by path
 ---@field refreshes integer
 ---@field pushes table<string, mcp.Push> by path
 ---@field push_count integer
@@ -136,6 +141,7 @@ function M.to(client)
     state = {
       since = M.now(), refreshes = 0, pushes = {}, push_count = 0, sent = {}, sent_before = {},
       settled = {}, work = {}, worked_at = 0, changed_at = 0, hushed = {}, hushed_until = 0, waiters = {}, handlers = {},
+      written_at = {}, closed_written_at = -math.huge, openings = {},
     }
     heard[client] = state
     -- The table belongs to the user's config, which other clients may share.
@@ -154,7 +160,7 @@ end
 ---@param client vim.lsp.Client
 function M.join_late(client)
   local state = M.to(client)
-  state.late, state.since, state.sent, state.settled, state.work = true, M.now(), {}, {}, {}
+  state.late, state.since, state.sent, state.settled, state.work, state.openings = true, M.now(), {}, {}, {}, {}
   for token, title in pairs(client.progress.pending) do
     state.work[token] = { kind = "begin", title = tostring(title) }
   end
@@ -178,7 +184,11 @@ function M.on_sent(client_id, method, params)
     local state, path = M.to(client), vim.uri_to_fname(params.textDocument.uri)
     state.sent_before[path] = method == "textDocument/didChange" and (state.sent[path] or state.since) or nil
     state.sent[path] = not closed and M.now() or nil
-    state.changed_at = method == "textDocument/didChange" and state.sent[path] or state.changed_at
+    if method == "textDocument/didChange" then
+      state.changed_at = state.sent[path]
+    else
+      state.openings[path] = not closed and { at = state.sent[path] } or nil
+    end
   end
 end
 

@@ -2,14 +2,15 @@
 local compat = require("mcp_server.compat")
 local disk = require("mcp_server.editor.disk")
 local files = require("mcp_server.editor.files")
+local globs = require("mcp_server.editor.globs")
 local listening = require("mcp_server.editor.lsp.listening")
 local resolver = require("mcp_server.editor.resolver")
 local servers = require("mcp_server.editor.lsp.servers")
+local survey = require("mcp_server.editor.lsp.survey")
 
 local M = {}
 
 local MAX_SOURCE_BYTES = 2 * 1024 * 1024
-local CREATED, DELETED = 1, 3
 -- A server may answer the news of a move with a question for the user, or with an edit that would pass no gate.
 local HUSH_MS = 3000
 
@@ -20,8 +21,11 @@ local HUSH_MS = 3000
 local function wants(client, operation, path)
   local filters = vim.tbl_get(client.server_capabilities or {}, "workspace", "fileOperations", operation, "filters")
   return vim.iter(filters or {}):any(function(filter)
-    local ok, glob = pcall(vim.glob.to_lpeg, filter.pattern.glob)
-    return filter.pattern.matches ~= "folder" and (not ok or glob:match(path) ~= nil)
+    local ok, regex = pcall(function()
+      local case = vim.tbl_get(filter.pattern, "options", "ignoreCase") == true and [[\c]] or [[\C]]
+      return vim.regex(case .. [[\%(^\|/\)]] .. globs.pattern(filter.pattern.glob) .. "$")
+    end)
+    return filter.pattern.matches ~= "folder" and (not ok or regex:match_str(path) ~= nil)
   end)
 end
 
@@ -71,35 +75,23 @@ function M.import_updates(call, buf, from, to)
   )
 end
 
----Tells the servers what a change did on disk. Neovim watches no files for them on most systems.
+---Tells the servers what a change did on disk.
 ---@param done mcp.FileOutcome[]
 function M.announce(done)
   done = vim.tbl_filter(function(file)
     return file.action ~= "edit" and not file.unsaved
   end, done)
   for _, client in ipairs(#done > 0 and servers.all() or {}) do
-    local changes = {}
+    local events = {}
     for _, file in ipairs(client.initialized and done or {}) do
       if file.from and wants(client, "didRename", file.from) then
         listening.to(client).hushed_until = listening.now() + HUSH_MS
         compat.notify(client, "workspace/didRenameFiles", renaming(file.from, file.path))
       end
-      changes[#changes + 1] = file.from and { uri = vim.uri_from_fname(file.from), type = DELETED } or nil
-      changes[#changes + 1] =
-        { uri = vim.uri_from_fname(file.path), type = file.action == "delete" and DELETED or CREATED }
+      events[#events + 1] = file.from and { path = file.from, type = survey.DELETED } or nil
+      events[#events + 1] = { path = file.path, type = file.action == "delete" and survey.DELETED or survey.CREATED }
     end
-    if #changes > 0 then
-      local heard = listening.to(client)
-      heard.changed_at = listening.now()
-      for _, change in ipairs(changes) do
-        heard.appeared_at = change.type == CREATED and heard.changed_at or heard.appeared_at
-      end
-      if client.root_dir and require("mcp_server.editor.lsp.freshness").is(client, "pyright") then
-        -- It ignores the loss of a file that it has found missing by itself, and goes on resolving imports to it.
-        changes[#changes + 1] = { uri = vim.uri_from_fname(client.root_dir), type = CREATED }
-      end
-      compat.notify(client, "workspace/didChangeWatchedFiles", { changes = changes })
-    end
+    survey.tell(client, events)
   end
 end
 

@@ -5,12 +5,14 @@ local inquiries = require("mcp_server.editor.lsp.inquiry")
 local listening = require("mcp_server.editor.lsp.listening")
 local paths = require("mcp_server.editor.paths")
 local servers = require("mcp_server.editor.lsp.servers")
+local survey = require("mcp_server.editor.lsp.survey")
 
 local api = vim.api
 local M = {}
 
 local WAIT_MS = 10000
-local STARTING_WAIT_MS = 20000
+local STARTING_MS = 20000
+local STARTING_WAIT_MS = 40000
 local PATIENCE_MS = 1500
 local INDEXING_MS = 5000
 local ATTEMPTS = 3
@@ -63,6 +65,7 @@ end
 ---@param buf? integer
 function M.await_project(call, inquiry, buf)
   local client, heard = inquiry.client, inquiry.heard
+  survey.await(inquiry)
   buf = buf or next(client.attached_buffers)
   local ready = buf and freshness.strategy(client, buf).ready
   if
@@ -88,7 +91,7 @@ function M.ask(call, clients, ask)
   local talks, wait_ms = {}, WAIT_MS
   for index, client in ipairs(clients) do
     talks[index] = { client = client, run = ask }
-    wait_ms = listening.age(client) < STARTING_WAIT_MS and STARTING_WAIT_MS or wait_ms
+    wait_ms = listening.age(client) < STARTING_MS and STARTING_WAIT_MS or wait_ms
   end
   inquiries.run(call, talks, listening.now() + (call.args.lsp_wait_ms or wait_ms), PATIENCE_MS)
   local answers, silent, failure = {}, {}, nil

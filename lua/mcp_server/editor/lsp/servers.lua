@@ -4,6 +4,7 @@ local errors = require("mcp_server.errors")
 local listening = require("mcp_server.editor.lsp.listening")
 local paths = require("mcp_server.editor.paths")
 local readiness = require("mcp_server.editor.readiness")
+local survey = require("mcp_server.editor.lsp.survey")
 local sync = require("mcp_server.editor.sync")
 
 local api = vim.api
@@ -57,7 +58,11 @@ end
 ---@param on fun(events: string|string[], callback: fun(event: table))
 function M.watch(on)
   on("FileType", function(event)
-    typed_at[event.buf] = listening.now()
+    -- The time to attach counts from when the editor is free again, which loading plugins can put off.
+    typed_at[event.buf] = math.huge
+    vim.schedule(function()
+      typed_at[event.buf] = typed_at[event.buf] and listening.now()
+    end)
   end)
   on("BufWipeout", function(event)
     typed_at[event.buf], linted_at[event.buf] = nil, nil
@@ -71,7 +76,9 @@ function M.watch(on)
     end
   end)
   on("LspAttach", function(event)
-    listening.to((assert(vim.lsp.get_client_by_id(event.data.client_id))))
+    local client = assert(vim.lsp.get_client_by_id(event.data.client_id))
+    listening.to(client)
+    survey.begin(client)
   end)
   on("LspNotify", function(event)
     listening.on_sent(event.data.client_id, event.data.method, event.data.params)
@@ -79,6 +86,7 @@ function M.watch(on)
   for _, client in ipairs(M.all()) do
     if client.initialized then
       listening.join_late(client)
+      survey.begin(client)
     end
   end
 end

@@ -13,6 +13,7 @@ local api = vim.api
 local M = {}
 
 local MAX_FILES = 1000
+local ATTEMPTS = 3
 
 ---What the edits make of one file.
 ---@class mcp.Draft
@@ -169,7 +170,7 @@ end
 ---@return mcp.Draft[]
 function M.request(call, ask, preview)
   local drafts = {}
-  for _ = 1, 3 do
+  for attempt = 1, ATTEMPTS do
     local ticks = requests.ticks()
     local client, edit = ask()
     if not client or not edit then
@@ -186,11 +187,13 @@ function M.request(call, ask, preview)
       end
     end
     drafts = M.draft(call, client, { edit }, ticks)
-    local typed = vim.iter(pairs(ticks)):any(function(buf, tick)
+    local typed = vim.iter(pairs(ticks)):find(function(buf, tick)
       return client.attached_buffers[buf] and requests.has_changed(buf, tick)
     end)
     if #loaded == 0 and not typed then
       break
+    elseif typed and attempt == ATTEMPTS then
+      requests.raise_stale(typed)
     end
     servers.await_attach(call, loaded)
   end

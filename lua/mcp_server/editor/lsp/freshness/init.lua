@@ -3,9 +3,12 @@ local compat = require("mcp_server.compat")
 
 local M = {}
 
+---The extensions of the files that C and C++ include.
+M.HEADERS = { "h", "hh", "hpp", "hxx", "inc", "inl", "ipp", "def" }
+
 ---@class mcp.Strategy
 ---@field diagnostics fun(inquiry: mcp.Inquiry, buf: integer, thorough?: boolean): lsp.Diagnostic[]? nil: cannot
----tell. `thorough` also wants what takes longer: hints, and the effects of changes to other files
+---tell. `thorough` also wants the hints that take longer
 ---@field ready? fun(inquiry: mcp.Inquiry, buf: integer): boolean waits until the server knows the whole project;
 ---false if only its progress can tell
 ---@field on_demand? boolean it checks any file when asked, so it can tell what a change broke elsewhere
@@ -47,6 +50,7 @@ end
 function M.strategy(client, buf)
   local name = M.is_typescript(client) and "typescript"
     or (M.is(client, "lua-language-server") or M.is(client, "lua_ls")) and "lua_ls"
+    or M.is(client, "clangd") and "clangd"
     or (M.is(client, "pyright") or compat.supports(client, "textDocument/diagnostic", buf)) and "pulled"
     or "pushed"
   return require("mcp_server.editor.lsp.freshness." .. name)

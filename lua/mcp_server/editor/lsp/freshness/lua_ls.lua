@@ -1,6 +1,5 @@
 -- lua-language-server cannot be asked, says nothing when nothing changed, and starts each check by pushing
 -- the old findings under the new version. So the end of a check is worked out from how it behaves.
-local compat = require("mcp_server.compat")
 local listening = require("mcp_server.editor.lsp.listening")
 local pushed = require("mcp_server.editor.lsp.freshness.pushed")
 
@@ -14,12 +13,23 @@ local PARTIAL_MS = 500
 local PROGRESS_MS = 650
 local FIRST_PROGRESS_MS = 1500
 local LONG_AGO_MS = 5000
+-- It ignores what it is told of files on disk, and looks at its own watcher once a second.
+local WATCHER_MS = 1300
 
 ---Returns once the workspace is loaded and the server has read all that was sent, and has run its timers.
-function M.ready(inquiry, buf)
+---@param inquiry mcp.Inquiry
+---@param buf integer
+local function catch_up(inquiry, buf)
   local params = { textDocument = { uri = vim.uri_from_bufnr(buf) }, position = { line = 0, character = 0 } }
   inquiry:ask("textDocument/definition", params)
   inquiry:ask("textDocument/definition", params)
+end
+
+function M.ready(inquiry, buf)
+  inquiry:wait_for(function()
+    return listening.now() > inquiry.heard.closed_written_at + WATCHER_MS
+  end)
+  catch_up(inquiry, buf)
   return true
 end
 
@@ -63,7 +73,7 @@ local function await_check(inquiry, buf, sent, from_rest)
     if is_final() then
       return true
     end
-    M.ready(inquiry, buf)
+    catch_up(inquiry, buf)
   end
   inquiry:wait_for(function()
     -- Only the slow pass over the whole workspace can be cancelled, and it matters only the first time.
@@ -75,21 +85,16 @@ local function await_check(inquiry, buf, sent, from_rest)
   return shows_progress or long_ago == true or is_final()
 end
 
----It checks a file again when that is opened, but not when another file changes.
----@param inquiry mcp.Inquiry
----@param buf integer
-local function open_again(inquiry, buf)
-  local uri, version = vim.uri_from_bufnr(buf), vim.lsp.util.buf_versions[buf]
-  local document = { uri = uri, version = version, languageId = "lua", text = compat.full_text(buf) }
-  compat.notify(inquiry.client, "textDocument/didOpen", { textDocument = document })
-  pushed.flush(inquiry)
-end
-
-function M.diagnostics(inquiry, buf, thorough)
+function M.diagnostics(inquiry, buf)
   local heard, path = inquiry.heard, vim.api.nvim_buf_get_name(buf)
   pushed.flush(inquiry)
-  if thorough and heard.changed_at > (heard.sent[path] or heard.since) and vim.api.nvim_buf_is_loaded(buf) then
-    open_again(inquiry, buf)
+  -- It checks a file again when that is opened, but not when another file changes.
+  if math.max(heard.changed_at, heard.closed_written_at + WATCHER_MS) > (heard.sent[path] or heard.since) then
+    M.ready(inquiry, buf)
+    if not vim.api.nvim_buf_is_loaded(buf) then
+      return nil
+    end
+    pushed.open_again(inquiry, buf)
   end
   local sent = heard.sent[path] or heard.since
   if heard.settled[path] ~= sent then

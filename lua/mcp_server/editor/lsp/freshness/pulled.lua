@@ -7,18 +7,33 @@ local pushed = require("mcp_server.editor.lsp.freshness.pushed")
 local M = { on_demand = true }
 
 local METHOD_NOT_FOUND = -32601
-local SCAN_MS = 15000
+local SCAN_MS = 60000
 local LATE_SCAN_MS = 3000
+-- Pyright searches a new file only after a scan, which it puts off until it has been left alone for 250 ms.
+local RESCAN_MS = 500
 
--- Until pyright has scanned the workspace, its answers are falsely empty.
+---Until pyright has scanned the workspace, its answers are falsely empty.
+---@param inquiry mcp.Inquiry
+local function await_first_scan(inquiry)
+  local heard = inquiry.heard
+  inquiry:wait_for(function()
+    return heard.analysed or listening.now() - heard.since > (heard.late and LATE_SCAN_MS or SCAN_MS)
+  end)
+end
+
 function M.ready(inquiry)
   local heard = inquiry.heard
   if not freshness.is(inquiry.client, "pyright") then
     return false
   end
-  inquiry:wait_for(function()
-    return heard.analysed or listening.now() - heard.since > (heard.late and LATE_SCAN_MS or SCAN_MS)
-  end)
+  await_first_scan(inquiry)
+  local appeared_at = heard.appeared_at
+  if appeared_at then
+    -- Any answer shows that it has read the news of the file, and so planned its next scan.
+    inquiry:ask("$/ping", vim.empty_dict())
+    inquiry:pause(RESCAN_MS)
+    heard.appeared_at = heard.appeared_at ~= appeared_at and heard.appeared_at or nil
+  end
   return true
 end
 
@@ -30,7 +45,9 @@ function M.diagnostics(inquiry, buf)
     identifier = vim.tbl_get(client.server_capabilities, "diagnosticProvider", "identifier"),
   }
   local report, problem
-  M.ready(inquiry)
+  if is_pyright then
+    await_first_scan(inquiry)
+  end
   repeat
     inquiry:wait_for(function()
       return is_pyright or next(heard.work) == nil

@@ -1,6 +1,5 @@
 -- Servers that only push. A push counts when it names the text's version, or else after a long silence.
 local compat = require("mcp_server.compat")
-local freshness = require("mcp_server.editor.lsp.freshness")
 local listening = require("mcp_server.editor.lsp.listening")
 
 ---@class mcp.PushedStrategy: mcp.Strategy
@@ -15,6 +14,21 @@ local UNVERSIONED_QUIET_MS = 3000
 function M.flush(inquiry)
   compat.flush(inquiry.client)
   inquiry:pause(0)
+end
+
+---Makes a server check a file again, by sending it as if it had just been opened.
+---@param inquiry mcp.Inquiry
+---@param buf integer
+---@param close_first? boolean
+function M.open_again(inquiry, buf, close_first)
+  local client, uri = inquiry.client, vim.uri_from_bufnr(buf)
+  local version, language = vim.lsp.util.buf_versions[buf], client.get_language_id(buf, vim.bo[buf].filetype)
+  if close_first then
+    compat.notify(client, "textDocument/didClose", { textDocument = { uri = uri } })
+  end
+  local document = { uri = uri, version = version, languageId = language, text = compat.full_text(buf) }
+  compat.notify(client, "textDocument/didOpen", { textDocument = document })
+  M.flush(inquiry)
 end
 
 ---The last push, if it came after the buffer's text was last sent and does not name another version.
@@ -37,16 +51,11 @@ function M.for_present_text(heard, buf)
 end
 
 function M.diagnostics(inquiry, buf)
-  local heard, is_clangd = inquiry.heard, freshness.is(inquiry.client, "clangd")
+  local heard = inquiry.heard
   local items
   M.flush(inquiry)
   inquiry:wait_for(function()
     local push, now = M.since_last_change(heard, buf), listening.now()
-    if push and push.version and is_clangd then
-      -- It pushes once for each version, and its indexing has no bearing on that.
-      items = push.items
-      return true
-    end
     local quiet_since = push and next(heard.work) == nil and math.max(push.at, heard.worked_at, heard.changed_at) or now
     local trusted_at = quiet_since + (push and push.version and VERSIONED_QUIET_MS or UNVERSIONED_QUIET_MS)
     items = push and now >= trusted_at and push.items or nil

@@ -7,6 +7,8 @@ local M = { on_demand = true }
 local SEVERITIES = { error = 1, warning = 2, message = 3, suggestion = 4 }
 -- A module, a name or a referenced file that cannot be found.
 local NOT_FOUND = { [2304] = true, [2307] = true, [2792] = true, [6053] = true }
+-- Its watcher reports a new file after a second, or later when it is busy.
+local WATCHER_DELAY_MS = 1300
 local WATCHER_MS = 3000
 
 ---@param inquiry mcp.Inquiry
@@ -83,6 +85,9 @@ end
 
 -- While a project loads, a second process that knows only the open files answers references and renames.
 function M.ready(inquiry, buf)
+  inquiry:wait_for(function()
+    return listening.now() > (inquiry.heard.appeared_at or -math.huge) + WATCHER_DELAY_MS
+  end)
   local args = { file = vim.api.nvim_buf_get_name(buf), needFileNameList = false }
   local project = M.send(inquiry, "projectInfo", args)()
   if project and not project.configFileName:find("%.json$") and not inquiry.heard.analysed then

@@ -1,0 +1,86 @@
+import { rmSync } from "node:fs";
+import { expect, test } from "vitest";
+import { SAVE, startEditor } from "../support/editor.ts";
+import { LONG, LUA, PROJECTS, scripted, started } from "../support/lsp.ts";
+
+const LUA_PROJECT = {
+  server: LUA,
+  files: { "lib.lua": "function Do_greet() end\n", "app.lua": "Do_greet()\n" },
+  lib: "lib.lua",
+  app: "app.lua",
+};
+
+test.each(Object.entries({ ...PROJECTS, "lua-language-server": LUA_PROJECT }))(
+  "%s knows at once of a file that is not loaded and was rewritten, deleted or created with other tools",
+  async (_, { server, files, lib, app }) => {
+    const { agent, project } = await startEditor({ files, open: [app], init: started(server) });
+    const content = project.read(lib);
+    const count = async () => {
+      const { status, diagnostics } = await agent.json("get_diagnostics", { severity: "warn", ...LONG });
+      return `${status}: ${diagnostics.length}`;
+    };
+    const use = { line: project.read(app).split("\n").length - 1, symbol: "greet" };
+    expect(await count()).toBe("complete: 0");
+    project.write({ [lib]: content.replace("greet", "hail") });
+    expect(await count()).toBe("complete: 1");
+    project.write({ [lib]: `\n${content}` });
+    expect((await agent.json("find_locations", { kind: "definition", ...use })).items).toMatchObject([{ line: 2 }]);
+    expect(await count()).toBe("complete: 0");
+    rmSync(project.path(lib));
+    expect(await count()).toBe("complete: 1");
+    project.write({ [lib]: content });
+    expect(await count()).toBe("complete: 0");
+    project.write({ [`sub/${app}`]: project.read(app).replace("./lib", "../lib") });
+    expect(await agent.ok("preview_rename", { ...use, buffer_path: lib, line: 1, new_name: "hail" })).toContain("sub/");
+  },
+);
+
+test("a workspace that is too large to watch is still answered for, and the agent is told once", async () => {
+  const server = scripted(`return {
+    capabilities: { diagnosticProvider: { interFileDependencies: true, workspaceDiagnostics: false } },
+    "textDocument/diagnostic": () => ({ kind: "full", items: [] }) }`);
+  const files = Object.fromEntries(Array.from({ length: 50_001 }, (_, index) => [`${index % 50}/${index}.txt`, ""]));
+  const { agent } = await startEditor({ files, open: ["0/0.txt"], init: started(server) });
+  const text = '{"status":"complete","diagnostics":[]}';
+  expect(await agent.call("get_diagnostics", LONG)).toEqual({ text, notices: expect.stringContaining("too large") });
+  expect(await agent.call("get_diagnostics", LONG)).toEqual({ text, notices: "" });
+});
+
+// The real one takes 700 MB to install. Like it, this pushes what the headers of the time of opening give, and
+// pushes nothing for a text that it has checked already.
+const CLANGD = scripted(
+  `const open = {};
+  return {
+    "textDocument/didClose"({ textDocument: { uri } }) { delete open[uri] },
+    text({ uri, text, version }) {
+      const header = /#include "(.*)"/.exec(text)?.[1];
+      const file = (open[uri] ??= { declared: header ? server.read(header) : text });
+      if (file.text === text) return;
+      file.text = text;
+      const diagnostics = file.declared.includes("greet") ? [] : [{ range: server.range(1, 0, 5), message: "no greet" }];
+      server.notify("textDocument/publishDiagnostics", { uri, version, diagnostics });
+    },
+  }`,
+  "clangd",
+);
+
+test("clangd's answer follows the headers, and is pending while one is not saved", async () => {
+  const files = { "lib.h": "void greet();\n", "other.h": "\n", "app.c": '#include "lib.h"\ngreet();\n' };
+  const init = started({ ...CLANGD, filetypes: ["c", "cpp"] });
+  const { agent, nvim, project } = await startEditor({ files, open: ["app.c"], init, options: SAVE });
+  const check = () => agent.json("get_diagnostics", { buffer_path: "app.c", ...LONG });
+  const clean = { status: "complete", diagnostics: [] };
+  const broken = { status: "complete", diagnostics: [{ message: "no greet" }] };
+  expect(await check()).toEqual(clean);
+  await nvim.type("Ax<BS><Esc>");
+  expect(await check()).toEqual(clean);
+  expect(await agent.ok("edit_text", { old_text: "lib.h", new_text: "other.h", ...LONG })).toContain("complete: 1 new");
+  expect(await agent.ok("undo_change", LONG)).toContain("complete: 0 new, 1 fixed");
+
+  project.write({ "lib.h": "void hail();\n" });
+  expect(await check()).toMatchObject(broken);
+  await agent.ok("edit_text", { buffer_path: "lib.h", old_text: "hail", new_text: "greet", wait_ms: 0 });
+  expect(await check()).toEqual({ status: "pending", diagnostics: [] });
+  await agent.ok("save_buffer", { buffer_path: "lib.h" });
+  expect(await check()).toEqual(clean);
+});
