@@ -172,7 +172,8 @@ local function attach(document)
     end,
     on_detach = function(_, buf)
       document.attached, document.path = false, api.nvim_buf_get_name(buf)
-      document.discarded = vim.bo[buf].modified
+      -- On 0.10, reading an option enters the buffer, which has no text by now.
+      document.discarded = vim.fn.getbufinfo(buf)[1].changed == 1
       add_closed(document)
       vim.schedule(function()
         on_closed(document)
