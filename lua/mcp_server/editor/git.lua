@@ -3,6 +3,7 @@ local disk = require("mcp_server.editor.disk")
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.editor.paths")
 local permissions = require("mcp_server.permissions")
+local process = require("mcp_server.editor.process")
 
 local M = {}
 
@@ -20,16 +21,7 @@ local function git(call, cwd, args)
   local command = vim.list_extend({ "git", "-c", "core.fsmonitor=false", "--literal-pathspecs" }, args)
   ---@type vim.SystemCompleted?
   local result = call:await(function(resume)
-    local exited = false
-    local process = vim.system(command, { cwd = cwd, env = { GIT_OPTIONAL_LOCKS = "0" } }, function(completed)
-      exited = true
-      resume(completed)
-    end)
-    return function()
-      if not exited then
-        process:kill("sigkill")
-      end
-    end
+    return process.start(command, { cwd = cwd, env = { GIT_OPTIONAL_LOCKS = "0" } }, resume)
   end, TIMEOUT_MS)
   if not result then
     errors.raise("TIMEOUT", "git %s took over %d s. Try again.", args[1], TIMEOUT_MS / 1000)

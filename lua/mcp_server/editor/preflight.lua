@@ -9,6 +9,7 @@ local resolver = require("mcp_server.editor.resolver")
 local save = require("mcp_server.editor.save")
 local sync = require("mcp_server.editor.sync")
 local text = require("mcp_server.editor.text")
+local tracking = require("mcp_server.editor.tracking")
 
 local api = vim.api
 local M = {}
@@ -83,7 +84,7 @@ local function check_saving(call, step)
   end
   for author in pairs(document.unsaved_by) do
     if author ~= call.session and step.held ~= "it holds the user's unsaved work" then
-      step.held = author == documents.USER and "it holds the user's unsaved work"
+      step.held = author == tracking.USER and "it holds the user's unsaved work"
         or "it holds another client's unsaved work"
     end
   end

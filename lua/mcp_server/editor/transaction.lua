@@ -12,6 +12,7 @@ local save = require("mcp_server.editor.save")
 local splice = require("mcp_server.editor.splice")
 local stale = require("mcp_server.editor.stale")
 local sync = require("mcp_server.editor.sync")
+local tracking = require("mcp_server.editor.tracking")
 
 local api = vim.api
 local M = {}
@@ -82,11 +83,11 @@ end
 ---@return function rollback
 local function apply_text(step)
   local buf, document = assert(step.buf), assert(step.document)
-  documents.as_our_own(document, function()
+  tracking.as_our_own(document, function()
     splice.apply(buf, step.edits)
   end)
   return function()
-    documents.as_our_own(document, function()
+    tracking.as_our_own(document, function()
       splice.take_back(buf)
     end)
   end
@@ -141,7 +142,7 @@ local function record_text(step, change, author, session)
       table.insert(step.changed.hunks, document.weave:record(change, step.edits[index], step.old[index]))
     end
   end
-  documents.record(document, step.edits, session)
+  tracking.record(document, step.edits, session)
   if #step.edits > 0 then
     document.unsaved_by[author] = true
   end
@@ -229,7 +230,7 @@ function M.run(call, plan, opts)
   local change = opts.undoes or opts.extends or (call and journal.open(call))
   for _, step in ipairs(steps) do
     if step.document then
-      record_text(step, change, call and call.session or documents.USER, session)
+      record_text(step, change, call and call.session or tracking.USER, session)
     end
   end
   if opts.undoes then

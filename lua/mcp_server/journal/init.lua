@@ -2,6 +2,7 @@
 local documents = require("mcp_server.editor.documents")
 local errors = require("mcp_server.errors")
 local hunks = require("mcp_server.journal.hunks")
+local tracking = require("mcp_server.editor.tracking")
 
 local M = {}
 
@@ -56,7 +57,7 @@ function M.touch(document)
   touched[document] = true
 end
 
-documents.on_change = M.touch
+tracking.on_change = M.touch
 
 ---Tells status lines and plugins, once the call in progress is over.
 ---@param change? mcp.Change

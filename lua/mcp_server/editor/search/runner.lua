@@ -1,6 +1,7 @@
 -- Runs a search program off the main loop, within limits of time and output.
 local Call = require("mcp_server.call")
 local errors = require("mcp_server.errors")
+local process = require("mcp_server.editor.process")
 
 local M = {}
 
@@ -35,7 +36,6 @@ function M.run(call, command, options)
   local chunks, bytes, lines = {}, 0, 0
   ---@type vim.SystemCompleted|"full"|nil
   local outcome = call:await(function(resume)
-    local exited = false
     local function collect(_, data)
       if not data or lines > M.MAX_MATCHES or bytes > MAX_BYTES then
         return
@@ -45,15 +45,7 @@ function M.run(call, command, options)
         resume("full")
       end
     end
-    local process = vim.system(command, vim.tbl_extend("force", options, { stdout = collect }), function(completed)
-      exited = true
-      resume(completed)
-    end)
-    return function()
-      if not exited then
-        process:kill("sigkill")
-      end
-    end
+    return process.start(command, vim.tbl_extend("force", options, { stdout = collect }), resume)
   end, math.min(M.MAX_S * 1000, call.expires - Call.now() - 5000))
   if type(outcome) == "table" then
     return { code = outcome.code, stdout = table.concat(chunks), stderr = vim.trim(outcome.stderr or "") }
