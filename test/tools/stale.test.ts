@@ -15,6 +15,15 @@ test.each([9, 30_000])("in %i lines, a line added above is STALE until the agent
   await agent.fails("STALE", "edit_buffer", replace(8));
 });
 
+test("a line that moves back is STALE if the agent has since seen another under its number", async () => {
+  const { nvim, agent } = await startEditor({ files: { f: numbered(5) }, open: ["f"], options: EDIT });
+  await agent.ok("get_buffer");
+  await nvim.type("Onew<Esc>");
+  await agent.ok("get_buffer", { end_line: 1 });
+  await nvim.type("u");
+  await agent.fails("STALE", "edit_buffer", { action: "delete", start_line: 1 });
+});
+
 test("a change in the range is STALE; one below it, or in place above it, is not", async () => {
   const { nvim, agent } = await startEditor({ files: { f: numbered(9) }, open: ["f"], options: EDIT });
   await agent.ok("get_buffer");

@@ -38,6 +38,12 @@ end
 function M.splice(view, first, last, count, known)
   local growth = last == math.huge and 0 or count - (last - first)
   local result = {}
+  if known then
+    -- The client may now know other text by the numbers of a moved run, so that must not count if it moves back.
+    view = vim.tbl_filter(function(run)
+      return run.shift == 0
+    end, view)
+  end
   for _, run in ipairs(view) do
     append(result, run.first, math.min(run.last, first), run.shift)
   end
