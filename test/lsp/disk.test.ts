@@ -39,7 +39,7 @@ test("a workspace that is too large to watch is still answered for, and the agen
   const server = scripted(`return {
     capabilities: { diagnosticProvider: { interFileDependencies: true, workspaceDiagnostics: false } },
     "textDocument/diagnostic": () => ({ kind: "full", items: [] }) }`);
-  const files = Object.fromEntries(Array.from({ length: 50_001 }, (_, index) => [`${index % 50}/${index}.txt`, ""]));
+  const files = Object.fromEntries(Array.from({ length: 20_001 }, (_, index) => [`${index % 50}/${index}.txt`, ""]));
   const { agent } = await startEditor({ files, open: ["0/0.txt"], init: started(server) });
   const text = '{"status":"complete","diagnostics":[]}';
   expect(await agent.call("get_diagnostics", LONG)).toEqual({ text, notices: expect.stringContaining("too large") });
@@ -83,4 +83,10 @@ test("clangd's answer follows the headers, and is pending while one is not saved
   expect(await check()).toEqual({ status: "pending", diagnostics: [] });
   await agent.ok("save_buffer", { buffer_path: "lib.h" });
   expect(await check()).toEqual(clean);
+
+  const edits = [
+    { path: "lib.h", old_text: "greet", new_text: "hail" },
+    { path: "app.c", old_text: "();", new_text: "(); " },
+  ];
+  expect(await agent.ok("apply_edits", { edits, save: true, ...LONG })).toMatch(/complete[\s\S]*app\.c:2:1/);
 });

@@ -1,7 +1,7 @@
 -- The source files under some folders and when each was written, gathered without holding the editor up.
 local M = {}
 
-local MAX_ENTRIES = 50000
+local MAX_ENTRIES = 20000
 local MAX_OPEN_FOLDERS = 4
 local SKIPPED = { node_modules = true, __pycache__ = true }
 -- A virtual environment, and a build's output.
@@ -42,8 +42,9 @@ end
 
 ---@param roots string[]
 ---@param extensions table<string, true>
+---@param dated boolean false is much faster, and gives every file the time 0
 ---@param on_done fun(listing?: mcp.Listing) gets nothing if there are too many files
-function M.gather(roots, extensions, on_done)
+function M.gather(roots, extensions, dated, on_done)
   local folders, listing, open, seen = vim.list_slice(roots), {}, 0, 0
   local advance
 
@@ -62,7 +63,10 @@ function M.gather(roots, extensions, on_done)
       seen = seen + count
       for name, type in pairs(seen <= MAX_ENTRIES and types or {}) do
         local path = folder .. "/" .. name
-        if type ~= "directory" and extensions[M.extension(name)] then
+        local is_source = type ~= "directory" and extensions[M.extension(name)]
+        if is_source and not dated then
+          listing[path] = 0
+        elseif is_source then
           waiting = waiting + 1
           vim.uv.fs_stat(path, function(_, stat)
             listing[path] = M.changed_at(stat)

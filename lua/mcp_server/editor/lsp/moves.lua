@@ -11,6 +11,7 @@ local survey = require("mcp_server.editor.lsp.survey")
 local M = {}
 
 local MAX_SOURCE_BYTES = 2 * 1024 * 1024
+local EVENTS = { edit = survey.CHANGED, delete = survey.DELETED }
 -- A server may answer the news of a move with a question for the user, or with an edit that would pass no gate.
 local HUSH_MS = 3000
 
@@ -79,7 +80,7 @@ end
 ---@param done mcp.FileOutcome[]
 function M.announce(done)
   done = vim.tbl_filter(function(file)
-    return file.action ~= "edit" and not file.unsaved
+    return not file.unsaved
   end, done)
   for _, client in ipairs(#done > 0 and servers.all() or {}) do
     local events = {}
@@ -89,7 +90,7 @@ function M.announce(done)
         compat.notify(client, "workspace/didRenameFiles", renaming(file.from, file.path))
       end
       events[#events + 1] = file.from and { path = file.from, type = survey.DELETED } or nil
-      events[#events + 1] = { path = file.path, type = file.action == "delete" and survey.DELETED or survey.CREATED }
+      events[#events + 1] = { path = file.path, type = EVENTS[file.action] or survey.CREATED }
     end
     survey.tell(client, events)
   end

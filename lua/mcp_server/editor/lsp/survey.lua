@@ -23,6 +23,8 @@ local FAMILIES = {
 
 ---@class mcp.Survey
 ---@field extensions table<string, true> of the files in the listing
+---@field dated boolean whether rewritten files matter too. TypeScript is late only with new ones
+---@field calls table<mcp.Call, true> that have had their survey
 ---@field listing? mcp.Listing
 ---@field listed_at number
 ---@field running? boolean
@@ -40,7 +42,8 @@ function M.tell(client, events)
   for _, event in ipairs(events) do
     local at, extension, is_open = event.at or now, listings.extension(event.path), heard.sent[event.path] ~= nil
     if survey and survey.listing and survey.extensions[extension] and not event.at then
-      survey.listing[event.path] = listings.changed_at((vim.uv.fs_stat(event.path)))
+      local changed_at = listings.changed_at((vim.uv.fs_stat(event.path)))
+      survey.listing[event.path] = changed_at and (survey.dated and changed_at or 0)
     end
     heard.written_at[extension] = math.max(at, heard.written_at[extension] or at)
     heard.closed_written_at = is_open and heard.closed_written_at or math.max(at, heard.closed_written_at)
@@ -98,7 +101,7 @@ local function run(client, survey)
   local roots = vim.tbl_map(function(folder)
     return vim.fs.normalize(vim.uri_to_fname(folder.uri), { expand_env = false })
   end, client.workspace_folders or {})
-  listings.gather(roots, extensions, function(listing)
+  listings.gather(roots, extensions, survey.dated, function(listing)
     local events = listing and survey.listing and differences(survey, listing) or {}
     survey.listing, survey.extensions, survey.listed_at, survey.running = listing, extensions, started, false
     survey.too_large = not listing and {} or nil
@@ -118,27 +121,28 @@ end
 ---@param client vim.lsp.Client that has started
 function M.begin(client)
   if not surveys[client] and freshness.checks_code(client) then
-    surveys[client] = { extensions = {}, listed_at = 0, waiting = {} }
+    local dated, calls = not freshness.is_typescript(client), setmetatable({}, { __mode = "k" })
+    surveys[client] = { extensions = {}, dated = dated, calls = calls, listed_at = 0, waiting = {} }
     run(client, surveys[client])
   end
 end
 
----Returns once the server has been told of all that changed on disk before now.
+---Returns once the server has been told of all that changed on disk before the call.
 ---@param inquiry mcp.Inquiry
 function M.await(inquiry)
   local client, call = inquiry.client, inquiry.call
   M.begin(client)
   local survey = surveys[client]
-  if survey and not survey.too_large then
+  if survey and not survey.too_large and not survey.calls[call] then
     inquiry:await(function(resume)
       table.insert(survey.waiting, resume)
       if not survey.running then
         run(client, survey)
       end
     end)
+    survey.calls[call] = true
   end
-  -- TypeScript's own watcher is only a moment late.
-  if survey and survey.too_large and not survey.too_large[call.session] and not freshness.is_typescript(client) then
+  if survey and survey.too_large and survey.dated and not survey.too_large[call.session] then
     survey.too_large[call.session] = true
     local notice = "The workspace of %s is too large to watch. Read a file here after changing it with other tools."
     call:notice(notice:format(client.name))
