@@ -131,11 +131,16 @@ test.each([
   expect(await nvim.mode()).toEqual({ mode: "n", blocking: false });
 });
 
-test("a move updates the imports of a file with two dots in its name", async () => {
-  const { agent, project } = await start(SAVE, {
-    "a.b.ts": "export const b = 1;\n",
-    "c.ts": 'export * from "./a.b";\n',
+test("a move updates the imports of a .tsx file, which Neovim 0.10's globs miss", async () => {
+  const { agent, project } = await startEditor({
+    files: {
+      "tsconfig.json": '{"compilerOptions":{"jsx":"preserve"}}',
+      "a.tsx": "export const a = 1;\n",
+      "c.ts": 'export * from "./a";\n',
+    },
+    init: started({ ...TYPESCRIPT, filetypes: ["typescript", "typescriptreact"] }),
+    options: SAVE,
   });
-  await agent.ok("manage_file", { action: "move", path: "a.b.ts", new_path: "b.ts", wait_ms: 0 });
+  await agent.ok("manage_file", { action: "move", path: "a.tsx", new_path: "b.tsx", wait_ms: 0 });
   expect(project.read("c.ts")).toBe('export * from "./b";\n');
 });
