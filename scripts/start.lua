@@ -26,8 +26,9 @@ vim.api.nvim_create_autocmd("VimEnter", {
   callback = function()
     vim.opt.runtimepath:prepend(root)
     vim.cmd.runtime("plugin/mcp_server.lua")
+    vim.cmd("silent! helptags " .. vim.fn.fnameescape(root .. "/doc"))
     local server = require("mcp_server")
-    server.start(8765)
+    server.start()
     vim.defer_fn(function()
       -- The reason has been printed, and nobody is there to quit.
       if is_headless() and not server.status().running then

@@ -199,6 +199,19 @@ function Call:await(start, timeout_ms)
   return self:suspend(start, timeout_ms)
 end
 
+---As pcall, for work that awaits.
+---@param work function
+---@return boolean ok
+---@return any problem
+function Call.attempt(work)
+  local thread = coroutine.create(work)
+  local ok, problem = coroutine.resume(thread)
+  while coroutine.status(thread) ~= "dead" do
+    ok, problem = coroutine.resume(thread, coroutine.yield())
+  end
+  return ok, problem
+end
+
 ---Waits until `obstacle` returns nothing, or raises EDITOR_BUSY with the reason that it gives.
 ---@param obstacle fun(): string?
 function Call:wait_while(obstacle)

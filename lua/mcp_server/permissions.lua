@@ -146,12 +146,47 @@ function M.path(input)
   return path
 end
 
+---@param buf integer a quickfix or location list's
+---@return table[]? entries nil if its list is gone
+local function entries_shown_in(buf)
+  if vim.fn.getqflist({ qfbufnr = 0 }).qfbufnr == buf then
+    return vim.fn.getqflist()
+  end
+  for _, win in ipairs(vim.api.nvim_list_wins()) do
+    if vim.fn.getloclist(win, { qfbufnr = 0 }).qfbufnr == buf then
+      return vim.fn.getloclist(win)
+    end
+  end
+end
+
+---After :grep, a list's window shows the files' own text.
+---@param call mcp.Call?
+---@param buf integer
+local function check_list(call, buf)
+  local entries, checked = entries_shown_in(buf), { [0] = true, [buf] = true }
+  local allowed = entries ~= nil
+  for _, entry in ipairs(entries or {}) do
+    if allowed and not checked[entry.bufnr] then
+      checked[entry.bufnr] = true
+      allowed = vim.bo[entry.bufnr].buftype ~= "quickfix" and M.may_read(call, entry.bufnr)
+    end
+  end
+  if not allowed then
+    local refusal =
+      "Buffer %d may list lines of files that are not allowed. Use get_quickfix_list or get_location_list."
+    errors.raise("PATH_NOT_ALLOWED", refusal, buf)
+  end
+end
+
 ---Raises unless the agent may see this buffer's text.
 ---@param call mcp.Call?
 ---@param buf integer
 function M.check_read(call, buf)
-  if vim.bo[buf].buftype == "terminal" then
+  local buftype = vim.bo[buf].buftype
+  if buftype == "terminal" then
     return M.need(call, "execute", "Reading a terminal")
+  elseif buftype == "quickfix" then
+    return check_list(call, buf)
   end
   local name = vim.api.nvim_buf_get_name(buf)
   -- A diff side or a plugin's buffer shows a file under another name.

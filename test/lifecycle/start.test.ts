@@ -174,3 +174,22 @@ test(":UpdateRemotePlugins does no harm", async () => {
   );
   expect(await (await connect(await nvim.serve())).ok("get_buffer")).toContain("[No Name]");
 });
+
+test("stopping and starting leaves nothing behind", async () => {
+  const nvim = await startNeovim({ files: { f: "text\n" }, open: ["f"] });
+  const count = `local handles = 0
+    vim.uv.walk(function(handle) handles = handles + (handle:is_closing() and 0 or 1) end)
+    return { handles, #vim.api.nvim_list_chans(), #vim.api.nvim_get_autocmds({}), #vim.api.nvim_list_bufs() }`;
+  async function cycle() {
+    await (await connect(await nvim.serve())).ok("get_buffer");
+    const { pid } = await nvim.status();
+    await nvim.command("McpServerStop");
+    await until(() => !isAlive(pid));
+  }
+  await cycle();
+  const first = await nvim.lua<number[]>(count);
+  for (let round = 0; round < 5; round++) await cycle();
+  await expect
+    .poll(async () => (await nvim.lua<number[]>(count)).map((now, index) => now <= first[index]))
+    .not.toContain(false);
+});

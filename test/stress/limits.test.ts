@@ -1,15 +1,15 @@
 // Each editor here runs under a cap on its memory and its processor time, and so does its host.
 import { execFileSync } from "node:child_process";
-import { symlinkSync, truncateSync } from "node:fs";
+import { symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { BUILT_IN } from "../../ts/mcp/registry.ts";
 import { git, numbered, SAVE, startEditor } from "../support/editor.ts";
 import type { Files } from "../support/neovim.ts";
 import { namesPath, sampleCalls } from "../support/samples.ts";
 
-function startCapped(files: Files) {
+function startCapped(files: Files, open?: string[]) {
   const wrapper = ["sh", "-c", 'ulimit -d 1000000 && ulimit -t 20 && exec "$@"', "sh"];
-  return startEditor({ files, options: SAVE, wrapper });
+  return startEditor({ files, open, options: SAVE, wrapper });
 }
 
 const many = <T>(length: number, item: (index: number) => T) => Array.from({ length }, (_, index) => item(index));
@@ -36,6 +36,35 @@ test("no tool loads a pipe, a device, a folder, a binary file or one over 50 MiB
     expect(await nvim.lua("return vim.fn.bufloaded(...)", project.path(path))).toBe(0);
   }
   await agent.fails("TOO_LARGE", "manage_file", { action: "delete", path: "huge" });
+});
+
+test.each([
+  ["a pipe", "INVALID_ARGUMENT", (path: string) => execFileSync("sh", ["-c", 'rm "$0" && mkfifo "$0"', path])],
+  ["binary", "INVALID_ARGUMENT", (path: string) => writeFileSync(path, Buffer.from([1, 0, 2]))],
+  ["huge", "TOO_LARGE", (path: string) => truncateSync(path, 2 ** 33)],
+])("an open file that has become %s is refused, and the context is still given", async (_, code, spoil) => {
+  const { nvim, agent, project } = await startCapped({ before: "old\n", after: "old\n" }, ["before"]);
+  await nvim.command("split after | normal! V\x1b");
+  for (const buffer_path of ["before", "after"]) spoil(project.path(buffer_path));
+  for (const buffer_path of ["before", "before", "after"]) await agent.fails(code, "get_buffer", { buffer_path });
+  expect(await agent.json("get_context")).toMatchObject({ cwd: project.project, buffer: { withheld: true } });
+  expect([await nvim.lines("before"), await nvim.lines("after")]).toEqual([["old"], ["old"]]);
+});
+
+test("the journal and the log drop their oldest entries", async () => {
+  const { nvim, agent, project } = await startCapped({ "a.txt": "0\n" }, ["a.txt"]);
+  for (const path of many(3, (index) => `big${index}`)) {
+    project.write({ [path]: Buffer.alloc(25 * 2 ** 20) });
+    await agent.ok("manage_file", { action: "delete", path });
+  }
+  expect(await agent.fails("NOT_FOUND", "undo_change", { id: 1 })).toContain("too old");
+  await agent.ok("undo_change", { id: 2 });
+  for (let round = 0; round < 1001; round++)
+    await agent.ok("edit_text", { old_text: `${round}`, new_text: `${round + 1}` });
+  const { items, omitted } = await agent.json("list_changes");
+  expect([items[0].id, items.length + omitted]).toEqual([1004, 1000]);
+  await nvim.command("McpServerLog");
+  expect(await nvim.eval("line('$')")).toBe(1001);
 });
 
 test.for([

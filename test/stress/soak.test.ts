@@ -14,6 +14,8 @@ const LIBRARY = 120;
 const UPSETS = 8;
 const HANG_MS = 30_000;
 const KEY_GAP_MS = 15;
+/** What follows from a call that was cut off, from the user's typing, or from a stop. */
+const EXPECTED = /^(STALE|CONFLICT|NOT_FOUND|AMBIGUOUS|EDITOR_BUSY)|^EDITOR_ERROR.*stopped/;
 
 const range = (count: number) => Array.from({ length: count }, (_, index) => index);
 
@@ -80,6 +82,7 @@ test("16 clients work beside a typing user, through every upset", { timeout: 120
   const { port } = await nvim.status();
 
   const outcomes: Record<string, number> = {};
+  const unexpected: string[] = [];
   let answered = 0;
   const clients = range(CLIENTS).map(() => ({ turn: 0, agent: undefined as Agent | undefined }));
 
@@ -89,13 +92,14 @@ test("16 clients work beside a typing user, through every upset", { timeout: 120
       state.agent ??= await until(() => Agent.connect(url, `client ${client}`).catch(() => undefined));
       for (const [name, args] of mix(client, ++state.turn)) {
         const pending: Promise<string> = state.agent.call(name, args, { timeout: HANG_MS }).then(
-          ({ code }) => code ?? "ok",
+          ({ code, text }) => (code && !EXPECTED.test(text) ? text : (code ?? "ok")),
           (error) => (/timed out/i.test(error.message) ? "hung" : "cut off"),
         );
         const dropsOut = (state.turn + client) % 25 === 0 && name === "edit_buffer";
         if (dropsOut) await pause(1).then(() => state.agent?.client.close());
         const outcome = await pending;
         outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+        if (!/^(ok|cut off|[A-Z_]+)$/.test(outcome)) unexpected.push(`${name}: ${outcome}`);
         if (outcome !== "cut off") answered++;
         if (dropsOut || outcome === "cut off") {
           await state.agent.client.close();
@@ -137,8 +141,7 @@ test("16 clients work beside a typing user, through every upset", { timeout: 120
   if (process.env.SOAK_CALLS) console.log({ outcomes, words: typed.length, warm, end });
 
   expect((await nvim.lines("shared.txt")).join(" ").split("typed: ")[1]).toBe(typed.join(" "));
-  expect(outcomes.hung).toBeUndefined();
-  expect(outcomes.TIMEOUT).toBeUndefined();
+  expect(unexpected).toEqual([]);
   expect(outcomes.ok).toBeGreaterThan(CALLS * 0.8);
   expect(outcomes["cut off"]).toBeGreaterThan(UPSETS);
   expect(await nvim.messages()).not.toMatch(/traceback|E\d+:/);

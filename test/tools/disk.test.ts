@@ -45,6 +45,17 @@ describe("a file that changed on disk", () => {
     await agent.fails("CONFLICT", "save_buffer");
   });
 
+  test("keeps the encoding that the user chose", async () => {
+    const cyrillic = Buffer.from([0xcf, 0xf0, 0xe8, 10]);
+    const { nvim, agent, project } = await startEditor({ files: { f: cyrillic, g: "é\n" } });
+    await nvim.command("silent edit ++enc=cp1251 f");
+    project.write({ f: Buffer.concat([cyrillic, cyrillic]) });
+    expect(await agent.ok("get_buffer")).toContain("1: При\n2: При");
+    await nvim.command("silent edit ++enc=latin1 g");
+    project.write({ g: "é\n" });
+    expect(await agent.ok("get_buffer")).toContain("1: Ã©");
+  });
+
   test("stays a conflict when the server is restarted", async () => {
     const { nvim, agent, url, project } = await startEditor({ files, open, options: SAVE });
     project.write({ f: "theirs\n" });

@@ -87,6 +87,12 @@ describe("manage_file", () => {
     expect(await nvim.eval(state)).toEqual(["c.py", "oneprecious", 1, 0]);
   });
 
+  test("move does not take the name of a new file that the user has open", async () => {
+    const { nvim, agent } = await startEditor({ files, open: ["new.txt"], options: SAVE });
+    await agent.fails("CONFLICT", "manage_file", { action: "move", path: "a.txt", new_path: "new.txt" });
+    expect(await nvim.eval("expand('%:t')")).toBe("new.txt");
+  });
+
   test("delete is EDITOR_BUSY while the user moves about in that file", async () => {
     const { nvim, agent, project } = await startEditor({ files, open: ["b.txt", "a.txt"], options: SAVE });
     await nvim.type("V");

@@ -88,6 +88,25 @@ describe("a file that is not allowed", () => {
     for (const target of [{ path }, { buffer }, {}]) await check(target, look);
   });
 
+  test.each([
+    ["quickfix", "vimgrep", "copen"],
+    ["location", "lvimgrep", "lopen"],
+  ])("does not show through the %s window", async (_, grep, open) => {
+    const { nvim, agent } = await startEditor({ files: { ...OTHER, ".env": SECRET_TEXT }, open: ["other.txt"] });
+    await nvim.command(`silent ${grep} /marker/j other.txt | ${open}`);
+    const buffer = await nvim.eval<number>("bufnr()");
+    expect(await agent.ok("get_buffer", { buffer_id: buffer })).toContain("other.txt|1");
+    await nvim.command(`silent ${grep} /marker/j .env other.txt`);
+    expect((await nvim.lines()).join()).toContain(SECRET);
+    for (const keys of ["ggVG", "<Esc>:close<CR>"]) {
+      await nvim.type(keys);
+      expect(await everyResource(agent)).not.toContain(SECRET);
+      for (const name of ["get_context", "get_visual_selection"])
+        expect((await agent.call(name)).text).not.toContain(SECRET);
+      await agent.fails("PATH_NOT_ALLOWED", "get_buffer", { buffer_id: buffer });
+    }
+  });
+
   test("the same calls do reach a file that is allowed", async () => {
     const { nvim, agent, project } = await startEditor({ files: OTHER, options: SAVE });
     const told = new Set<string>();

@@ -134,6 +134,8 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
         reversible = false;
         mayLose = wordsOf(before);
         await nvim.type(`<Esc>${{ deleteLine: `${line}Gdd`, userUndo: "u", userRedo: "<C-r>" }[kind]}`);
+        // An undo can leave the buffer clean and older than its file, which any call then reloads.
+        await agent.fails("NOT_FOUND", "edit_text", { old_text: "absent", new_text: "" });
       }
 
       const after = wordsOf(await nvim.lines());

@@ -4,19 +4,22 @@ import { expect, test } from "vitest";
 import { startEditor, startNeovim } from "../support/editor.ts";
 
 const init = `vim.o.modeline = true
-  vim.cmd("autocmd FileType markdown setlocal linebreak shiftwidth=7")`;
-const files = { "a.md": "# a\n", plain: "x\nvim: nowrap\n", ".editorconfig": "[*]\nindent_size = 3\n" };
+  vim.cmd("autocmd FileType markdown setlocal linebreak scrolloff=4 | let b:runs = get(b:, 'runs') + 1")
+  vim.cmd("autocmd BufRead *.md setlocal colorcolumn=72 | 3")`;
+const files = { "a.md": "# a\n\ntext\n", "b.md": "# b\n\ntext\n", plain: "x\nvim: nowrap\n" };
 
-test.each(["the user", "open_file"])("it gets its window options when %s shows it", async (who) => {
+test.each(["the user", "open_file"])("it gets its window options and cursor when %s shows it", async (who) => {
   const { nvim, agent } = await startEditor({ files, init });
-  const show = async (path: string) => {
-    await agent.ok("get_buffer", { buffer_path: path });
-    await (who === "open_file" ? agent.ok("open_file", { path }) : nvim.open(path));
-  };
-  await show("a.md");
-  expect(await nvim.eval("[&linebreak, &shiftwidth, &modified, v:errmsg]")).toEqual([1, 3, 0, ""]);
+  for (const buffer_path of Object.keys(files)) await agent.ok("get_buffer", { buffer_path });
+  await nvim.command("set number");
+  const show = (path: string) => (who === "open_file" ? agent.ok("open_file", { path }) : nvim.open(path));
+  const state = "[&linebreak, &scrolloff, &colorcolumn, &wrap, &number, line('.'), get(b:, 'runs')]";
+  for (const path of ["a.md", "b.md"]) {
+    await show(path);
+    expect(await nvim.eval(state)).toEqual([1, 4, "72", 1, 1, 3, 1]);
+  }
   await show("plain");
-  expect(await nvim.eval("[&wrap, &linebreak]")).toEqual([0, 0]);
+  expect(await nvim.eval(state)).toEqual([0, 0, "", 0, 1, 1, 0]);
 });
 
 test("the user hears of a swap file that a crash left", async () => {

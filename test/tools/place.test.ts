@@ -91,6 +91,13 @@ describe("the user's place", () => {
     expect(await nvim.lines()).toEqual(expected);
   });
 
+  test("a selection ends when its lines are deleted", async () => {
+    const { nvim, agent } = await startEditor({ files: { f: numbered(4) }, open: ["f"], options: EDIT });
+    await nvim.type("2GVj");
+    await agent.ok("edit_buffer", { action: "delete", start_line: 2, end_line: 3 });
+    expect(await nvim.eval("[mode(), getline('.')]")).toEqual(["n", "line 4"]);
+  });
+
   test("a reload keeps the cursor and the selection on their text", async () => {
     const { nvim, agent, project } = await startEditor({ files: { f: numbered(4) }, open: ["f"] });
     await nvim.type("2GVj");

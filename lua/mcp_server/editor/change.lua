@@ -99,25 +99,12 @@ local function with_baseline(call, make_plan, plan, save)
   return plan, baseline
 end
 
----As pcall, for work that awaits.
----@param work function
----@return boolean ok
----@return any problem
-local function attempt(work)
-  local thread = coroutine.create(work)
-  local ok, problem = coroutine.resume(thread)
-  while coroutine.status(thread) ~= "dead" do
-    ok, problem = coroutine.resume(thread, coroutine.yield())
-  end
-  return ok, problem
-end
-
 ---The first part of the change stands whatever happens here, so a failure is only a notice.
 ---@param call mcp.Call
 ---@param outcome mcp.Outcome of the first part; it takes in the second
 ---@param opts mcp.ChangeOptions
 local function follow_up(call, outcome, opts)
-  local ok, problem = attempt(function()
+  local ok, problem = call.attempt(function()
     local plan, must_save = opts.follow_up()
     plan = plan_when_ready(call, function()
       return plan

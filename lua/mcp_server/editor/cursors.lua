@@ -17,6 +17,7 @@ local MAX_COMPARED_BYTES = 40000
 ---@field inserting? boolean it stands between characters, and belongs to the one before
 ---@field far_end? boolean of the active selection
 ---@field guessed? { first: integer, last: integer } its text is gone, so any place in these lines will do
+---@field removed? boolean its line is gone, and none has taken its place
 
 ---@alias mcp.Word { row: integer, column: integer, length: integer }
 
@@ -123,7 +124,7 @@ local function follow(position, edits, old_lines)
       return
     end
   end
-  position.row, position.guessed = row, guessed
+  position.row, position.guessed, position.removed = row, guessed, #own.lines == 0
 end
 
 ---@return string
@@ -165,6 +166,10 @@ end
 local function put(position)
   local win, guessed = position.win, position.guessed
   local line = math.min(position.row + 1, api.nvim_buf_line_count(api.nvim_win_get_buf(win)))
+  if position.removed and win == api.nvim_get_current_win() and mode():find("^[vV\22sS\19]") then
+    -- The selection would go on over a line that the user never chose.
+    vim.cmd("normal! \27")
+  end
   if not position.far_end then
     local now = api.nvim_win_get_cursor(win)
     local near = guessed and now[1] > guessed.first and now[1] <= guessed.last

@@ -90,6 +90,16 @@ function M.encoding(buf)
   return encoding ~= "" and encoding ~= "utf-8" and (names[encoding] or encoding:gsub("^%dbit%-", "")) or nil
 end
 
+---Whether the user picked the buffer's encoding, which reading the file afresh would not find again.
+---@param buf integer
+---@return boolean
+function M.has_chosen_encoding(buf)
+  local encoding = vim.bo[buf].fileencoding
+  return M.encoding(buf) ~= nil
+    and not vim.bo[buf].bomb
+    and not vim.list_contains(vim.opt.fileencodings:get(), encoding)
+end
+
 ---@param path string
 ---@param encoding? string
 ---@param fileformat? string guessed if absent

@@ -103,7 +103,7 @@ function M.load(path)
   borrowed[buf] = { used = vim.uv.now(), swapfile = vim.go.swapfile }
   local ok, problem = pcall(quiet.regardless, function()
     vim.bo[buf].swapfile = false
-    vim.fn.bufload(buf)
+    showing.load_unseen(buf)
   end)
   -- An error in one of the user's autocommands does not make the text any less readable.
   if not api.nvim_buf_is_loaded(buf) then
@@ -115,7 +115,6 @@ function M.load(path)
     )
   end
   sync.remember(buf)
-  showing.expect(buf)
   if not sweep_planned then
     sweep_planned = true
     vim.schedule(sweep)

@@ -170,6 +170,10 @@ local function check_file(call, step, saving)
     step.edits, step.old = { { first = 0, last = 1, lines = lines } }, { { "" } }
   elseif step.move_to then
     files.check_free(step.move_to)
+    local opened = files.loaded_buffer(step.move_to)
+    if opened and #vim.fn.win_findbuf(opened) > 0 then
+      errors.raise("CONFLICT", "The user has a new file open as %s. Choose another path, or ask them.", step.move_to)
+    end
     if buf and sync.buffer(buf) == "conflict" then
       errors.raise("CONFLICT", "Not moved: " .. resolver.CONFLICT:format(path))
     end

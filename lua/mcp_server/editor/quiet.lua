@@ -1,4 +1,6 @@
 -- Runs editor work so that it shows no message and asks no question.
+local disk = require("mcp_server.editor.disk")
+
 local M = {}
 
 ---Buffers whose file appeared after they were made. Neovim asks about that whenever one is entered, and no
@@ -57,19 +59,23 @@ function M.with_options(options, scope, work)
   return result
 end
 
+---How to reload a changed file: detecting its line ends and encoding again, keeping them, or not at all.
+---@alias mcp.Reload "edit"|"reload"|""
+
 ---Runs `work` silently, without the questions about swap files and files that changed on disk.
 ---@generic T
 ---@param work fun(): T?
+---@param reload? mcp.Reload
 ---@return T result
 ---@return boolean noticed whether Neovim found a file changed on disk meanwhile
-function M.run(work)
+function M.run(work, reload)
   local noticed = false
   local answer = vim.api.nvim_create_autocmd("FileChangedShell", {
     callback = function(event)
       local reason = vim.v.fcs_reason
       noticed = noticed or reason ~= "mode"
       local reloadable = reason ~= "deleted" and not vim.bo[event.buf].modified
-      vim.v.fcs_choice = reloadable and "edit" or ""
+      vim.v.fcs_choice = reloadable and (reload or disk.has_chosen_encoding(event.buf) and "reload" or "edit") or ""
     end,
   })
   local shortmess = vim.o.shortmess
@@ -88,12 +94,13 @@ end
 ---Neither does any other, so the caller checks the outcome.
 ---@generic T
 ---@param work fun(): T?
+---@param reload? mcp.Reload
 ---@return T result
 ---@return boolean noticed
-function M.regardless(work)
+function M.regardless(work, reload)
   return M.run(function()
     return M.with_modifiers("silent!", work)
-  end)
+  end, reload)
 end
 
 ---As `regardless`, for work that shows or closes buffers.

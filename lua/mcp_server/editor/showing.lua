@@ -1,62 +1,77 @@
--- A file loaded unseen gets its window options, from ftplugins and modelines, in a window that is thrown away.
--- They are set again when it is first shown.
-local quiet = require("mcp_server.editor.quiet")
-
+-- A file is loaded unseen in a window that is thrown away, with all that ftplugins, modelines and autocommands did
+-- to that window. Its options and cursor are kept here for the window that first shows the file.
+-- Running those autocommands again would undo what came after them, such as a language server's mappings.
 local api = vim.api
 local M = {}
 
-local group = api.nvim_create_augroup("mcp_server.showing", {})
----@type table<integer, true>
-local unshown = {}
----@type string[]?
-local buffer_options
+-- These belong to a window's place on the screen, not to the file in it.
+local NOT_KEPT =
+  { "cursorbind", "diff", "previewwindow", "scroll", "scrollbind", "winfixbuf", "winfixheight", "winfixwidth" }
 
----@param buf integer
----@return table<string, any>
-local function options_of(buf)
-  if not buffer_options then
-    buffer_options = {}
-    for name, info in pairs(api.nvim_get_all_options_info()) do
-      buffer_options[#buffer_options + 1] = info.scope == "buf" and name or nil
-    end
-  end
+---@type table<integer, { options: table<string, any>, cursor: integer[] }>
+local unshown = {}
+---@type vim.api.keyset.get_option_info[]?
+local window_options
+
+---@return table<string, any> options that a file starts with in the current window
+local function defaults()
+  window_options = window_options
+    or vim.tbl_filter(function(info)
+      return info.scope == "win" and not vim.list_contains(NOT_KEPT, info.name)
+    end, vim.tbl_values(api.nvim_get_all_options_info()))
   local values = {}
-  for _, name in ipairs(buffer_options) do
-    local ok, value = pcall(api.nvim_get_option_value, name, { buf = buf })
-    if ok then
-      values[name] = value
+  for _, info in ipairs(window_options) do
+    if info.global_local then
+      values[info.name] = info.type == "number" and -1 or ""
+    else
+      values[info.name] = api.nvim_get_option_value(info.name, { scope = "global" })
     end
   end
   return values
 end
 
----@param buf integer in the current window
-local function set_window_options(buf)
-  local before = options_of(buf)
-  if before.filetype ~= "" then
-    api.nvim_exec_autocmds("FileType", { pattern = before.filetype, modeline = false })
-  end
-  -- Neovim reads modelines only after some autocommand has run, and ours does nothing the second time.
-  api.nvim_exec_autocmds("BufWinEnter", { group = group, buffer = buf, modeline = true })
-  -- The buffer's own options were right already: .editorconfig or a plugin may have overruled the ftplugin.
-  for name, value in pairs(options_of(buf)) do
-    if before[name] ~= nil and value ~= before[name] then
-      api.nvim_set_option_value(name, before[name], { buf = buf })
+---@param options table<string, any>
+---@return table<string, any> own values of the current window, where they differ
+local function differing(options)
+  local found = {}
+  for name, value in pairs(options) do
+    local own = api.nvim_get_option_value(name, { scope = "local" })
+    if own ~= value then
+      found[name] = own
     end
   end
+  return found
 end
 
+---@param buf integer that is not loaded
+function M.load_unseen(buf)
+  local clean = defaults()
+  api.nvim_buf_call(buf, function()
+    -- The window is used again and again, and has the last file's options.
+    for name in pairs(differing(clean)) do
+      pcall(api.nvim_set_option_value, name, clean[name], { scope = "local" })
+    end
+    vim.fn.bufload(buf)
+    if api.nvim_get_current_buf() == buf then
+      unshown[buf] = { options = differing(clean), cursor = api.nvim_win_get_cursor(0) }
+    end
+  end)
+end
+
+local group = api.nvim_create_augroup("mcp_server.showing", {})
 api.nvim_create_autocmd("BufWinEnter", {
   group = group,
-  nested = true,
   callback = function(event)
-    if unshown[event.buf] and vim.fn.win_gettype() ~= "autocmd" and api.nvim_get_current_buf() == event.buf then
-      unshown[event.buf] = nil
-      local errmsg = vim.v.errmsg
-      pcall(quiet.with_modifiers, "silent!", function()
-        set_window_options(event.buf)
-      end)
-      vim.v.errmsg = errmsg
+    local kept = unshown[event.buf]
+    if not kept or vim.fn.win_gettype() == "autocmd" or api.nvim_get_current_buf() ~= event.buf then
+      return
+    end
+    unshown[event.buf] = nil
+    for name, value in pairs(kept.options) do
+      pcall(api.nvim_set_option_value, name, value, { scope = "local" })
+    end
+    if kept.cursor[1] > 1 and vim.fn.line(".") == 1 then
+      vim.fn.cursor(kept.cursor[1], kept.cursor[2] + 1)
     end
   end,
 })
@@ -66,10 +81,5 @@ api.nvim_create_autocmd("BufUnload", {
     unshown[event.buf] = nil
   end,
 })
-
----@param buf integer that was just loaded without a window
-function M.expect(buf)
-  unshown[buf] = true
-end
 
 return M

@@ -66,8 +66,9 @@ end
 
 ---Asks Neovim whether the file changed. A buffer without unsaved changes is then reloaded, keeping its folds.
 ---@param buf integer
+---@param reload? mcp.Reload
 ---@return boolean
-local function checktime(buf)
+local function checktime(buf, reload)
   -- See quiet.appeared.
   if is_new(buf) then
     return vim.bo[buf].modified
@@ -82,8 +83,26 @@ local function checktime(buf)
         vim.cmd.checktime({ count = buf })
       end
     )
-  end)
+  end, reload)
   return noticed
+end
+
+---@param buf integer
+---@return boolean whether the file has the bytes that the buffer read or wrote
+local function has_base(buf)
+  local base, path = known[buf] and known[buf].base, api.nvim_buf_get_name(buf)
+  return base ~= nil and (vim.uv.fs_stat(path) or {}).type == "file" and disk.read(path, #base + 1) == base
+end
+
+---Raises if the file has become something that must not be loaded. One that the user opened so is theirs to keep.
+---@param buf integer without unsaved changes, and not seen to read its file
+---@param stat uv.fs_stat.result
+local function check_unseen(buf, stat)
+  local loadable, problem = pcall(disk.check_loadable, api.nvim_buf_get_name(buf))
+  if not loadable and (stat.type ~= "file" or is_new(buf) or not in_cmdline_window() and checktime(buf, "")) then
+    known[buf] = { stamp = "unknown", writes = vim.fn.undotree(buf).save_last }
+    error(problem, 0)
+  end
 end
 
 ---@param buf integer without unsaved changes
@@ -92,10 +111,12 @@ local function refresh(buf, comparable)
   local tick = api.nvim_buf_get_changedtick(buf)
   local positions = api.nvim_buf_line_count(buf) <= MAX_FOLLOWED_LINES and cursors.note(buf) or {}
   local old = #positions > 0 and api.nvim_buf_get_lines(buf, 0, -1, true)
-  if not checktime(buf) and (is_new(buf) or comparable and not disk.matches(buf)) then
+  local reloaded = checktime(buf, comparable and has_base(buf) and not known[buf].written and "reload" or nil)
+  if not reloaded and (is_new(buf) or comparable and not disk.matches(buf)) then
+    local encoding = disk.has_chosen_encoding(buf) and " ++enc=" .. vim.bo[buf].fileencoding or ""
     quiet.regardless(function()
       api.nvim_buf_call(buf, function()
-        vim.cmd("keepalt keepjumps edit!")
+        vim.cmd("keepalt keepjumps edit!" .. encoding)
       end)
     end)
   end
@@ -166,6 +187,8 @@ function M.buffer(buf)
   local modified = vim.bo[buf].modified
   if differs and not modified then
     disk.check_loadable(path)
+  elseif not record and not modified then
+    check_unseen(buf, stat)
   end
   if in_cmdline_window() then
     copy_from_disk(buf)
@@ -183,7 +206,7 @@ function M.buffer(buf)
     M.remember(buf)
     known[buf].conflict, known[buf].base = conflict, not conflict and known[buf].base or nil
   elseif differs then
-    local as_before = record.base ~= nil and stat.type == "file" and disk.read(path, #record.base + 1) == record.base
+    local as_before = has_base(buf)
     record.stamp, record.conflict = disk.stamp_of(stat), not as_before and not disk.matches(buf)
     record.base = (as_before or record.conflict) and record.base or nil
   end

@@ -1,3 +1,4 @@
+local errors = require("mcp_server.errors")
 local paths = require("mcp_server.editor.paths")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.editor.project")
@@ -84,11 +85,30 @@ local function diagnostics_in(call, selected)
   end, vim.list_slice(found, 1, MAX_DIAGNOSTICS))
 end
 
+---A buffer that cannot be read, such as a log that has grown too large, should not cost the whole context.
+---@param call mcp.Call
+---@param buf integer
+---@return boolean readable
+local function prepare(call, buf)
+  if not permissions.may_read(call, buf) then
+    return false
+  end
+  local ok, problem = call.attempt(function()
+    resolver.prepare(call, buf)
+  end)
+  if not ok and errors.from(problem).code == "EDITOR_BUSY" then
+    error(problem, 0)
+  elseif not ok then
+    call:notice(errors.describe(problem))
+  end
+  return ok
+end
+
 ---@param call mcp.Call
 ---@param context table
 local function add_selection(call, context)
   local region = selection.active() or selection.last()
-  if region and not permissions.may_read(call, region.buf) then
+  if region and not prepare(call, region.buf) then
     context.withheld_selection = { active = not region.age_s }
     return
   end
@@ -110,10 +130,7 @@ local function add_buffer(call, context)
     return nil
   end
   local buf, waits = api.nvim_win_get_buf(win), call.waits
-  local readable = permissions.may_read(call, buf)
-  if readable then
-    resolver.prepare(call, buf)
-  end
+  local readable = prepare(call, buf)
   if call.waits ~= waits then
     return add_buffer(call, context)
   end
