@@ -7,6 +7,20 @@ local has_0_12 = vim.fn.has("nvim-0.12") == 1
 ---Whether nvim_buf_set_text() takes a line at the edge of a manual fold out of that fold.
 M.set_text_shrinks_folds = not has_0_12
 
+---Whether a terminal's "Process exited" line is drawn by a TermClose autocommand.
+M.exit_line_needs_event = has_0_12
+
+---@param argv string[]
+---@param options table as for jobstart()
+---@return integer channel of a terminal in the current buffer
+function M.open_terminal(argv, options)
+  if has_0_11 then
+    return vim.fn.jobstart(argv, vim.tbl_extend("force", options, { term = true }))
+  end
+  ---@diagnostic disable-next-line: deprecated
+  return vim.fn.termopen(argv, options)
+end
+
 ---@diagnostic disable-next-line: deprecated, undefined-field
 M.diff = vim.text and vim.text.diff or vim.diff
 

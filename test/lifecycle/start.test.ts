@@ -177,9 +177,8 @@ test(":UpdateRemotePlugins does no harm", async () => {
 
 test("stopping and starting leaves nothing behind", async () => {
   const nvim = await startNeovim({ files: { f: "text\n" }, open: ["f"] });
-  const count = `local handles = 0
-    vim.uv.walk(function(handle) handles = handles + (handle:is_closing() and 0 or 1) end)
-    return { handles, #vim.api.nvim_list_chans(), #vim.api.nvim_get_autocmds({}), #vim.api.nvim_list_bufs() }`;
+  const count = `local api = vim.api
+    return { #vim.fn.readdir("/dev/fd"), #api.nvim_list_chans(), #api.nvim_get_autocmds({}), #api.nvim_list_bufs() }`;
   async function cycle() {
     await (await connect(await nvim.serve())).ok("get_buffer");
     const { pid } = await nvim.status();

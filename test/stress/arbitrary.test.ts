@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { BUILT_IN } from "../../ts/mcp/registry.ts";
 import type { JsonSchema } from "../../ts/mcp/schema.ts";
 import { git, numbered, SAVE, startEditor } from "../support/editor.ts";
+import { LONG, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 60);
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
@@ -18,7 +19,8 @@ const OUR_FAULT =
 const FILES = {
   "a.txt": numbered(30),
   "sub/a.txt": "one\r\ntwo\r\n",
-  "code.lua": "local function greet(name)\n  return 'é😀' .. name\nend\ngreet('x')\n",
+  "code.ts": "function greet(name: string) {\n  return 'é😀'+name;\n}\ngreet(1);\n",
+  "tsconfig.json": TSCONFIG,
   "empty.txt": "",
   "latin1.txt": Buffer.from("caf\xe9\nline 1", "latin1"),
   "[x] %#$a|b.txt": "line 1\n",
@@ -40,7 +42,7 @@ const mostly = <T>(good: T[], others: fc.Arbitrary<T>) =>
   fc.oneof({ weight: 2, arbitrary: fc.constantFrom(...good) }, others);
 const oddText = fc.oneof(fc.constantFrom(...WORDS), fc.string({ unit: "binary" }));
 const anyText = fc.oneof(fc.constantFrom("line 30", "line 2", "greet"), oddText);
-const anyPath = mostly(["a.txt", "code.lua", "new.txt"], mostly(NAMES, oddText));
+const anyPath = mostly(["a.txt", "code.ts", "new.txt"], mostly(NAMES, oddText));
 const anyNumber = mostly([1, 2, 3], fc.constantFrom(0, -1, 4, 30, 31, 1e6, 2 ** 31 - 1, 2 ** 31, 2 ** 53, 1.5));
 
 function plausible(name: string, schema: JsonSchema): fc.Arbitrary<unknown> {
@@ -67,7 +69,11 @@ const anyCall = fc.oneof(
 );
 
 test("any arguments get a result or a coded error", { timeout: 120_000 + RUNS * 2000 }, async () => {
-  const { nvim, agent, project } = await startEditor({ files: FILES, options: { ...SAVE, roots: ["."] } });
+  const { nvim, agent, project } = await startEditor({
+    files: FILES,
+    options: { ...SAVE, roots: ["."] },
+    init: started(TYPESCRIPT),
+  });
   git(project, "init", "--quiet");
   git(project, "add", "--all");
   git(project, "commit", "--quiet", "--message=first");
@@ -77,6 +83,7 @@ test("any arguments get a result or a coded error", { timeout: 120_000 + RUNS * 
   symlinkSync("/dev/zero", project.path("zero"));
   await nvim.open("a.txt");
   const { pid } = await nvim.status();
+  expect((await agent.json("get_diagnostics", { buffer_path: "code.ts", ...LONG })).status).toBe("complete");
 
   const succeeded = new Set<string>();
   let count = 0;
@@ -84,7 +91,7 @@ test("any arguments get a result or a coded error", { timeout: 120_000 + RUNS * 
     if (++count % 200 === 0) {
       // Else the calls soon leave no file to work on, and no room for a window.
       await nvim.command("silent! tabonly! | silent! %bwipeout!");
-      project.write({ "a.txt": FILES["a.txt"], "code.lua": FILES["code.lua"] });
+      project.write({ "a.txt": FILES["a.txt"], "code.ts": FILES["code.ts"] });
       await nvim.open("a.txt");
     }
     const { text, code, notices } = await agent.call(name, args);
@@ -102,6 +109,14 @@ test("any arguments get a result or a coded error", { timeout: 120_000 + RUNS * 
   expect(project.read("../outside/a.txt") + project.read(".env")).toBe("line 1\nKEY=1\n");
   expect(readdirSync(project.project)).not.toContain("ran");
   expect([...succeeded]).toEqual(
-    expect.arrayContaining(["get_buffer", "open_file", "edit_text", "save_buffer", "search"]),
+    expect.arrayContaining([
+      "get_buffer",
+      "open_file",
+      "edit_text",
+      "save_buffer",
+      "search",
+      "find_locations",
+      "format_buffer",
+    ]),
   );
 });

@@ -1,6 +1,7 @@
 -- The user's TermOpen and TermClose autocommands take the terminal for the current buffer. Run while the user is
 -- in a file, their `:startinsert`, `:bdelete!` or feedkeys() would act on that file.
 local Screen = require("mcp_server.editor.terminal.screen")
+local compat = require("mcp_server.compat")
 
 local api = vim.api
 local M = {}
@@ -56,7 +57,7 @@ function M.after_close(buf, exit_code)
     ignoring = false
     vim.opt.eventignore:remove("TermClose")
   end
-  if ignored and vim.fn.has("nvim-0.12") == 1 and api.nvim_buf_is_loaded(buf) then
+  if ignored and compat.exit_line_needs_event and api.nvim_buf_is_loaded(buf) then
     show_exit(buf, exit_code)
   end
 end

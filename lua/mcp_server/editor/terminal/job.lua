@@ -1,6 +1,7 @@
 -- A terminal that an agent started: a real Neovim terminal, whose raw output is kept beside it.
 local Screen = require("mcp_server.editor.terminal.screen")
 local Transcript = require("mcp_server.editor.terminal.transcript")
+local compat = require("mcp_server.compat")
 local events = require("mcp_server.editor.terminal.events")
 local processes = require("mcp_server.editor.terminal.processes")
 local quiet = require("mcp_server.editor.quiet")
@@ -24,17 +25,6 @@ local Job = {}
 Job.__index = Job
 
 local SCROLLBACK = 5000
-
----@param argv string[]
----@param options table
----@return integer channel
-local function open_terminal(argv, options)
-  if vim.fn.has("nvim-0.11") == 1 then
-    return vim.fn.jobstart(argv, vim.tbl_extend("force", options, { term = true }))
-  end
-  ---@diagnostic disable-next-line: deprecated
-  return vim.fn.termopen(argv, options)
-end
 
 ---@package
 ---@param pieces string[] the output, split at its newlines
@@ -114,7 +104,7 @@ function Job.start(buf, spec)
       self.whole = Transcript.new(self.width)
       self.followers = { [self.whole] = true }
       vim.bo.scrollback = SCROLLBACK
-      self.channel = open_terminal(processes.command_line(spec.command), options)
+      self.channel = compat.open_terminal(processes.command_line(spec.command), options)
       self.pid = vim.fn.jobpid(self.channel)
       processes.started(self.pid)
       vim.cmd("setlocal nomodifiable undolevels=-1 bufhidden=hide scrollback=" .. SCROLLBACK)
