@@ -7,8 +7,9 @@ import { execute } from "./execute.ts";
 import { footprint } from "./footprint.ts";
 import { large } from "./large.ts";
 import { lsp } from "./lsp.ts";
+import { stalls } from "./stalls.ts";
 
-const SECTIONS = { calls, large, footprint, execute, cli, lsp };
+const SECTIONS = { calls, large, stalls, footprint, execute, cli, lsp };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 const unknown = chosen.find((name) => !(name in SECTIONS));
