@@ -1,4 +1,4 @@
--- A buffer's formatted text, from conform.nvim or else a language server. The buffer itself is not touched.
+-- The edits that format a buffer, from conform.nvim or else a language server. The buffer itself is not touched.
 local errors = require("mcp_server.errors")
 local positions = require("mcp_server.editor.lsp.positions")
 local requests = require("mcp_server.editor.lsp.requests")
@@ -13,10 +13,9 @@ local FORMATTER_MS = 10000
 
 ---@param call mcp.Call
 ---@param buf integer
----@param lines string[]
----@return string[]? lines nil if conform.nvim has no formatter for the buffer
+---@return mcp.Edit[]? edits nil if conform.nvim has no formatter for the buffer
 ---@return string? formatter
-local function by_conform(call, buf, lines)
+local function by_conform(call, buf)
   local installed, conform = pcall(require, "conform")
   local listed = installed and (conform.list_formatters_to_run or conform.list_formatters)(buf) or {}
   local names = vim.tbl_map(function(formatter)
@@ -25,7 +24,7 @@ local function by_conform(call, buf, lines)
   if #names == 0 then
     return nil
   end
-  local formatter = table.concat(names, ", ")
+  local formatter, lines = table.concat(names, ", "), api.nvim_buf_get_lines(buf, 0, -1, true)
   local answer = call:await(function(resume)
     conform.format_lines(
       names,
@@ -42,17 +41,17 @@ local function by_conform(call, buf, lines)
     local reason = text.truncate(errors.describe(answer.problem or "no output"), 1000)
     errors.raise("EDITOR_ERROR", "%s failed, and nothing was changed. Check the syntax. %s", formatter, reason)
   end
-  return answer.lines, formatter
+  return text.diff(lines, answer.lines), formatter
 end
 
 ---@param call mcp.Call
 ---@param buf integer
----@param lines string[]
+---@param tick integer
 ---@param range? integer[]
----@return string[] lines
+---@return mcp.Edit[] edits
 ---@return string formatter
 ---@return boolean ranged whether the server kept to the range
-local function by_server(call, buf, lines, range)
+local function by_server(call, buf, tick, range)
   local method = "textDocument/rangeFormatting"
   local clients = range and servers.offering(call, buf, method) or {}
   local ranged = #clients > 0
@@ -72,11 +71,10 @@ local function by_server(call, buf, lines, range)
       } or nil,
     })
   end)[1]
-  if not answer then
-    return lines, servers.names(clients), ranged
+  if not answer or requests.has_changed(buf, tick) then
+    return {}, servers.names(clients), ranged
   end
-  local content = text_edits.apply(lines, answer.result, answer.client.offset_encoding, options.endofline)
-  return text_edits.lines_of(content), answer.client.name, ranged
+  return text_edits.by_line(buf, answer.result, answer.client.offset_encoding), answer.client.name, ranged
 end
 
 ---@param edits mcp.Edit[]
@@ -103,16 +101,15 @@ end
 ---@return mcp.FilePlan plan with no edits if the text is formatted already
 ---@return string formatter
 function M.plan(call, buf, range)
-  local tick, lines = api.nvim_buf_get_changedtick(buf), api.nvim_buf_get_lines(buf, 0, -1, true)
-  local formatted, formatter = by_conform(call, buf, lines)
+  local tick = api.nvim_buf_get_changedtick(buf)
+  local edits, formatter = by_conform(call, buf)
   local ranged = false
-  if not formatted then
-    formatted, formatter, ranged = by_server(call, buf, lines, range)
+  if not edits then
+    edits, formatter, ranged = by_server(call, buf, tick, range)
   end
   if requests.has_changed(buf, tick) then
     requests.raise_stale(buf)
   end
-  local edits = text.diff(lines, formatted)
   return { buf = buf, tick = tick, edits = range and not ranged and within(edits, range) or edits }, assert(formatter)
 end
 
