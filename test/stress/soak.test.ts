@@ -138,7 +138,7 @@ test("16 clients work beside a typing user, through every upset", { timeout: 120
   typing = false;
   await user;
   await Promise.all(clients.map(({ agent }) => agent?.client.close()));
-  if (process.env.SOAK_CALLS) console.log({ outcomes, words: typed.length, warm, end });
+  if (process.env.SOAK_CALLS) process.stderr.write(`${JSON.stringify({ outcomes, words: typed.length, warm, end })}\n`);
 
   expect((await nvim.lines("shared.txt")).join(" ").split("typed: ")[1]).toBe(typed.join(" "));
   expect(unexpected).toEqual([]);

@@ -163,6 +163,6 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
     numRuns: RUNS,
     seed: SEED,
   });
-  if (process.env.FUZZ_RUNS) console.log(totals);
+  if (process.env.FUZZ_RUNS) process.stderr.write(`${JSON.stringify(totals)}\n`);
   expect(Math.min(totals.applied, totals.refused, totals.restored)).toBeGreaterThan(0);
 });

@@ -8,7 +8,7 @@ local M = {}
 M.MAX_MATCHES = 5000
 M.MAX_S = 10
 local MAX_BYTES = 8 * 1024 * 1024
-local SLICE_NS = 4e6
+local SLICE_NS = 2e6
 
 ---@param call mcp.Call
 ---@return function give_way lets the user act, if a few milliseconds have passed since they last could
