@@ -10,6 +10,7 @@ export function setUpTests() {
   install("test/programs");
   const folders = [
     dirname(onPath("lua-language-server") ?? fromCondaForge("lua-language-server")),
+    dirname(onPath("clangd") ?? fromCondaForge("clangd", { spec: "clang-tools" })),
     dirname(onPath("rg") ?? fromCondaForge("rg", { spec: "ripgrep", folder: "ripgrep" })),
   ];
   const path = [join(ROOT, "test/programs/node_modules/.bin"), process.env.PATH, ...folders].join(delimiter);

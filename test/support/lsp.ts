@@ -21,6 +21,7 @@ export const TYPESCRIPT: Server = {
   init_options: { disableAutomaticTypingAcquisition: true },
 };
 export const PYRIGHT: Server = { name: "pyright", cmd: ["pyright-langserver", "--stdio"], filetypes: ["python"] };
+export const CLANGD: Server = { name: "clangd", cmd: ["clangd", "--background-index=false"], filetypes: ["c", "cpp"] };
 export const LUA: Server = {
   name: "lua_ls",
   // By default it writes beside its program, where servers that start together would collide.
