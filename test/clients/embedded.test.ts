@@ -116,10 +116,10 @@ test("is restarted if it dies, says that unsaved changes were lost, and leaves n
 
 describe.each(["closed stdin", "SIGTERM", "SIGKILL"])("no process is left after %s", (how) => {
   test.each([
-    ["with a job and a terminal", ""],
+    ["with a job, a vim.system() and a terminal", ""],
     ["with those, and stuck in a loop", "while true do vim.uv.sleep(10) end"],
   ])("%s", async (_, then) => {
-    const command = `lua vim.fn.jobstart({ 'sleep', '600' }) vim.fn.writefile({}, 'begun') ${then}`;
+    const command = `lua vim.fn.jobstart({ 'sleep', '600' }) vim.system({ 'sleep', '600' }) vim.fn.writefile({}, 'begun') ${then}`;
     const project = makeScratch();
     const { child, send, next } = spawnCommand(project, [...MINIMAL, "--allow-exec"]);
     send(toolCall(1, "run_in_terminal", { command: "tail -f /dev/null", wait_ms: 0 }));

@@ -9,10 +9,11 @@ const MAX_STDERR_LENGTH = 600;
 
 /**
  * Neovim quits when its input closes, unless it is stuck in a loop. This outlives even our SIGKILL: a second after
- * its own input closes, it ends a stuck Neovim and its jobs, each of which leads a process group.
+ * its own input closes, it ends a stuck Neovim and its jobs, each of which leads a process group. What vim.system()
+ * started is in Neovim's own group, and is left even by a Neovim that quits.
  */
 const LAST_RESORT = `read _
-for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$1" || exit; sleep 0.1; done
+for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$1" || break; sleep 0.1; done
 for job in $(pgrep -P "$1"); do kill -9 "-$job"; done
 kill -9 "-$1"`;
 
@@ -33,6 +34,14 @@ function environment(imposed: object): NodeJS.ProcessEnv {
     NVIM_MCP_EMBEDDED_SCRIPT: join(ROOT, "lua/mcp_server/embedded.lua"),
     NVIM_MCP_EMBEDDED_OPTIONS: JSON.stringify(imposed),
   };
+}
+
+function killGroup(leader: number): void {
+  try {
+    process.kill(-leader, "SIGKILL");
+  } catch {
+    // Nobody is left in it.
+  }
 }
 
 /** The process of a headless Neovim that we own. */
@@ -73,6 +82,7 @@ export class Headless {
     this.ended = new Promise((resolve) => {
       child.on("error", (error) => resolve(`could not be run (${error.message})`));
       child.on("exit", (code, signal) => {
+        if (detached && child.pid) killGroup(child.pid);
         guard?.kill("SIGKILL");
         const said = stderr.trim() && `, saying: ${stderr.trim().replace(/\s+/g, " ")}`;
         resolve(`ended (${signal ?? `exit code ${code}`}${said})`);
