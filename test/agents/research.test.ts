@@ -140,6 +140,7 @@ test("analyze_directory honours nested ignore files and deny, and counts only fi
   });
 
   git(project, "init");
+  git(project, "add", "--force", "src/lost.log");
   expect((await agent.json("analyze_directory", { path: "src", depth: 1 })).entries).toEqual(top);
 });
 

@@ -18,6 +18,7 @@ const LIST = [
   "--exclude-standard",
   ...[...UNREAD].map((name) => `-x${name}`),
 ];
+const TRACKED_YET_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
 
 async function git(cwd: string, args: string[], signal: AbortSignal, input = ""): Promise<string[]> {
   // A repository's own configuration could name a program to run as its monitor.
@@ -36,7 +37,11 @@ export async function ignoredByGit(root: string, paths: string[], signal: AbortS
 
 async function namesIn(root: string, directory: string, signal: AbortSignal): Promise<string[]> {
   const listed = await git(directory, LIST, signal).catch(() => undefined);
-  if (listed) return listed;
+  if (listed) {
+    // A tracked file is listed even if it is ignored.
+    const ignored = new Set(await git(directory, TRACKED_YET_IGNORED, signal));
+    return listed.filter((name) => !ignored.has(name));
+  }
   return withScratch(async (scratch) => {
     try {
       await git(scratch, ["init", "--quiet", "--bare", "--template="], signal);
