@@ -24,7 +24,6 @@ if version ~= command.version then
 end
 
 return {
-  settings = require("mcp_server.settings").subscribe_until_closed(command.channel),
-  pid = vim.uv.os_getpid(),
+  settings = require("mcp_server.guests").admit(command.channel),
   now = require("mcp_server.call").now(),
 }

@@ -14,6 +14,9 @@ local prompts = require("mcp_server.editor.prompts")
 ---@field deadline number epoch ms after which the op must not start
 ---@field expires number epoch ms after which nobody waits for the answer
 ---@field withheld? mcp.Permission[]
+---@field newcomer? boolean the client worked in another Neovim before
+---@field incidental? boolean no model reads the answer
+---@field picked? boolean the user picked the buffer from the resources
 
 ---@class mcp.Reply
 ---@field value? any

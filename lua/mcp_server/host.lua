@@ -1,5 +1,6 @@
 -- The life of the Node process that serves HTTP.
 local config = require("mcp_server.config")
+local guests = require("mcp_server.guests")
 local message = require("mcp_server.ui.message")
 local registry = require("mcp_server.registry")
 local settings = require("mcp_server.settings")
@@ -183,7 +184,9 @@ function M.start(port, opts)
   if vim.g.mcp_server_embedded then
     -- The user's config runs in an embedded editor too, which must not take their own editor's port.
     return
-  elseif current then
+  end
+  guests.set_stopped(false)
+  if current then
     return message.info(current.url and ("already running on " .. current.url) or "already starting")
   end
   local problem
@@ -203,9 +206,13 @@ function M.start(port, opts)
 end
 
 function M.stop()
-  local host = current
+  if vim.g.mcp_server_embedded then
+    return
+  end
+  local host, attached = current, guests.count()
+  guests.set_stopped(true)
   if not host then
-    return message.info("not running")
+    return message.info(attached > 0 and "stopped" or "not running")
   end
   current = nil
   if host.channel then

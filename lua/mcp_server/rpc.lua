@@ -2,9 +2,12 @@
 local Call = require("mcp_server.call")
 local activity = require("mcp_server.activity")
 local errors = require("mcp_server.errors")
+local guests = require("mcp_server.guests")
 local permissions = require("mcp_server.permissions")
 
 local M = {}
+
+local STOPPED = "The MCP server in Neovim has stopped. Ask the user to run :McpServerStart."
 
 ---@class mcp.Op
 ---@field needs? mcp.Permission checked before `run`; "read" if absent
@@ -30,22 +33,28 @@ local function need_same_project(call)
 end
 
 ---Neovim still takes requests while it quits, and a change made then would be lost.
-local function need_staying()
+---@param call mcp.Call
+local function need_serving(call)
   if vim.v.exiting ~= vim.NIL or vim.v.dying > 0 then
     errors.raise("EDITOR_ERROR", "Neovim has quit. Nothing was done. Try again once it is back.")
+  elseif guests.is_stopped(call.channel) then
+    errors.raise("EDITOR_ERROR", STOPPED)
   end
 end
 
 ---@param call mcp.Call
 ---@return any
 local function run_op(call)
-  need_staying()
+  need_serving(call)
   need_same_project(call)
   permissions.need_group(call)
   local family, name = call.op:match("^([%w_]+)%.([%w_]+)$")
   ---@type mcp.Op
   local op = require("mcp_server.ops." .. family)[name]
   permissions.need(call, op.needs or "read")
+  if call.newcomer then
+    return require("mcp_server.editor.newcomers").run(call, op)
+  end
   return op.run(call, call.args)
 end
 
@@ -88,6 +97,16 @@ function M.cancel_all(channel)
   for _, call in pairs(in_flight) do
     if call.channel == channel then
       call:finish()
+    end
+  end
+end
+
+---Ends every call of a command that the user has stopped.
+---@param channel integer
+function M.fail_all(channel)
+  for _, call in pairs(in_flight) do
+    if call.channel == channel then
+      call:finish({ error = errors.new("EDITOR_ERROR", "%s This call may have taken effect.", STOPPED) })
     end
   end
 end

@@ -5,11 +5,14 @@ local M = {}
 
 ---@class mcp.Settings
 ---@field version string
+---@field instance string tells this Neovim from every other
 ---@field token? string
 ---@field locked boolean the token is set but unusable, so every request is refused
 ---@field groups string[]
 ---@field custom mcp.CustomToolListing[]
 ---@field cwd string
+
+local INSTANCE = vim.fn.sha256(("%d %.0f"):format(vim.uv.os_getpid(), vim.uv.hrtime())):sub(1, 12)
 
 ---@type table<integer, true>
 local channels = {}
@@ -19,6 +22,7 @@ function M.current()
   local token, problem = config.get("token")
   return {
     version = require("mcp_server.version"),
+    instance = INSTANCE,
     token = token,
     locked = problem ~= nil,
     groups = require("mcp_server.permissions").groups(),
@@ -51,22 +55,6 @@ function M.subscribe(channel)
   end
   channels[channel] = true
   return M.current()
-end
-
----As `subscribe`, for a channel that is not a job of ours. Neovim has no event for its closing.
----@param channel integer
----@return mcp.Settings
-function M.subscribe_until_closed(channel)
-  vim.api.nvim_create_autocmd("SafeState", {
-    desc = "mcp-server: notice when nvim-mcp-server has gone",
-    callback = function()
-      if not vim.api.nvim_get_chan_info(channel).id then
-        M.unsubscribe(channel)
-      end
-      return not channels[channel]
-    end,
-  })
-  return M.subscribe(channel)
 end
 
 ---@param channel integer

@@ -1,6 +1,6 @@
 // Research through the real Gemini CLI: fallback, failures, and the ways in which a query ends early.
 import { expect, test } from "vitest";
-import { descendants } from "../support/command.ts";
+import { descendants, startCommand } from "../support/command.ts";
 import { type ApiError, DAILY_QUOTA, startResearch, type Turn } from "../support/gemini.ts";
 import { isAlive, until } from "../support/neovim.ts";
 
@@ -60,21 +60,21 @@ test("without a sign-in, a query and the health check say so", async () => {
 });
 
 /** A query that waits for the API for ever. Its CLI has a child, as it would during a search. */
-async function startEndlessQuery() {
-  const editor = await startResearch({
-    // A killed host cannot remove its temporary folder.
-    init: "vim.env.TMPDIR = vim.env.XDG_RUNTIME_DIR",
-    env: {
-      GEMINI_RESEARCHER_GEMINI_COMMAND: "sh",
-      GEMINI_RESEARCHER_GEMINI_ARGS_PREFIX: `-c 'sleep 600 & exec gemini "$@"' sh`,
-    },
-  });
+async function startEndlessQuery({ attached = false } = {}) {
+  const env = {
+    GEMINI_RESEARCHER_GEMINI_COMMAND: "sh",
+    GEMINI_RESEARCHER_GEMINI_ARGS_PREFIX: `-c 'sleep 600 & exec gemini "$@"' sh`,
+  };
+  // A killed host cannot remove its temporary folder.
+  const editor = await startResearch({ init: "vim.env.TMPDIR = vim.env.XDG_RUNTIME_DIR", env });
+  const { agent, pid: host } = attached
+    ? await startCommand(editor.project, [], { env: { ...editor.api.env, ...env } })
+    : { agent: editor.agent, pid: (await editor.nvim.status()).pid };
   editor.api.script = () => new Promise<Turn>(() => {});
   const controller = new AbortController();
-  const result = editor.agent.call("quick_query", WHY, { signal: controller.signal }).catch(() => undefined);
+  const result = agent.call("quick_query", WHY, { signal: controller.signal }).catch(() => undefined);
   const asked = until(() => editor.api.requests.length, "the model to be asked", 60_000);
   expect(await Promise.race([asked, result])).toBe(1);
-  const host = (await editor.nvim.status()).pid;
   const processes = descendants(host);
   expect(processes.map(({ name }) => name)).toContain("sleep");
   const ended = () => expect.poll(() => processes.filter(({ pid }) => isAlive(pid))).toEqual([]);
@@ -94,6 +94,13 @@ test("switching research off ends a query", async () => {
   const { nvim, result, ended } = await startEndlessQuery();
   await nvim.set("allow_research", 0);
   expect(await result).toMatchObject({ code: "PERMISSION_DENIED" });
+  await ended();
+});
+
+test(":McpServerStop ends the query of an attached command", async () => {
+  const { nvim, result, ended } = await startEndlessQuery({ attached: true });
+  await nvim.command("McpServerStop");
+  expect((await result).text).toMatch(/^EDITOR_ERROR: The user stopped the server/);
   await ended();
 });
 

@@ -1,9 +1,9 @@
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startCommand } from "../support/command.ts";
-import { EDIT, makeScratch, startEditor, startNeovim } from "../support/editor.ts";
-import { isAlive, ROOT } from "../support/neovim.ts";
+import { ALL, EDIT, makeScratch, startEditor, startNeovim } from "../support/editor.ts";
+import { isAlive, ROOT, until } from "../support/neovim.ts";
 
 const files = { "a.txt": "one\n" };
 const open = ["a.txt"];
@@ -71,7 +71,36 @@ test("fails while the editor is away, and works again when it is back", async ()
   await start();
   const again = await agent.call("get_buffer", { buffer_id: 1 });
   expect(again).toMatchObject({ code: "STALE", notices: expect.stringMatching(/has quit.*Attached/) });
-  expect(await agent.ok("get_buffer", { buffer_id: 1 })).toContain("1: one");
+  expect(await agent.ok("get_buffer")).toContain("1: one");
+});
+
+test(":McpServerStop ends an attached command's calls, and refuses more until :McpServerStart", async () => {
+  const { nvim, project } = await startEditor({ files: { ...files, "other/.git/HEAD": "" }, open, options: ALL });
+  const env = { NVIM: await nvim.eval<string>("v:servername") };
+  const listed = await startCommand(project);
+  const inherited = await startCommand(project, [], { env });
+  await inherited.agent.ok("get_buffer");
+  const waiting = listed.agent.fails("EDITOR_ERROR", "run_in_terminal", { command: "touch begun; cat" });
+  await until(() => existsSync(project.path("begun")));
+  const status = () => nvim.eval("execute('McpServerStatus')");
+  expect(await status()).toContain("2 attached");
+
+  await nvim.command("McpServerStop");
+  expect(await waiting).toMatch(/has stopped.*may have taken effect/);
+  for (const directory of ["other", "-"]) {
+    await nvim.command(`cd ${directory}`);
+    for (const { agent } of [listed, inherited]) {
+      const refusal = await agent.fails("EDITOR_ERROR", "edit_text", { old_text: "one", new_text: "1" });
+      expect(refusal).toContain(":McpServerStart");
+    }
+  }
+  expect(await status()).toMatch(/mcp-server: stopped\n/);
+
+  const later = await startCommand(project, [], { env });
+  expect(await later.agent.ok("get_buffer")).toContain("1: one");
+  expect(await status()).toContain("no URL; 1 attached");
+  await nvim.serve();
+  for (const { agent } of [listed, inherited]) expect(await agent.ok("get_buffer")).toContain("1: one");
 });
 
 test("lists tools while the editor waits for a key, and an edit refused then never runs", async () => {

@@ -50,7 +50,10 @@ test("picks the last focused editor of our work tree, at the first call, and nev
   const older = await startNamed(project, "older", project.path("src"));
   await focused.nvim.command("doautocmd FocusGained");
   await startNamed(project, "other", other);
-  expect(await agent.ok("get_buffer")).toContain("1: focused");
+  expect(await agent.call("get_buffer")).toMatchObject({
+    text: expect.stringContaining("1: focused"),
+    notices: expect.stringContaining(`start there, not in ${project.path("src")}`),
+  });
 
   await focused.nvim.command(`cd ${other}`);
   await expect.poll(async () => (await agent.call("get_buffer")).text).toContain("1: older");
@@ -92,6 +95,32 @@ test("passes over $NVIM's editor while that is in another work tree of our repos
   await expect.poll(async () => (await agent.call("get_buffer")).text).toContain("No running Neovim serves");
   await main.nvim.command("cd -");
   expect(await agent.ok("get_buffer")).toContain("1: main");
+});
+
+test("follows $NVIM's editor within its project, with a notice, and not into another", async () => {
+  const project = makeScratch({ "sub/a.txt": "", "../clone/a.txt": "" });
+  git(project, "init", "--quiet", "../clone");
+  const { nvim } = await startNamed(project, "main");
+  const { agent } = await startCommand(project, [], { env: { NVIM: await nvim.eval<string>("v:servername") } });
+  await agent.ok("get_buffer");
+  await nvim.command("cd sub");
+  await expect.poll(async () => (await agent.call("get_buffer")).notices).toContain(`moved to ${project.path("sub")}`);
+
+  await nvim.command("cd ../../clone");
+  await expect.poll(async () => (await agent.call("get_buffer")).code).toBe("EDITOR_ERROR");
+  expect(await agent.fails("EDITOR_ERROR", "get_buffer")).toContain(`has moved to ${project.path("../clone")}`);
+  await nvim.command(`cd ${project.project}`);
+  expect(await agent.ok("get_buffer", { buffer_id: 1 })).toContain("1: main");
+});
+
+test("a repository of dotfiles does not make the home folder one project", async () => {
+  const project = makeScratch({ "../home/notes/a.txt": "", "../home/site/a.txt": "" });
+  git(project, "init", "--quiet", project.home);
+  const { url } = await startNamed(project, "notes", join(project.home, "notes"));
+  const cwd = join(project.home, "site");
+  const { agent } = await startCommand(project, ["--mode", "attach"], { cwd });
+  expect(await agent.fails("EDITOR_ERROR", "get_buffer")).toContain("No running Neovim serves");
+  await (await connect(`${url}?cwd=${cwd}`)).fails("PATH_NOT_ALLOWED", "get_buffer");
 });
 
 test("autostart takes the next free port, and an explicit port that is taken names its holder", async () => {

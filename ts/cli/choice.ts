@@ -2,7 +2,7 @@ import { attach, type Reached, Unreachable } from "../nvim/attach.ts";
 import type { OpReply } from "../nvim/editor.ts";
 import { embed } from "../nvim/embedded.ts";
 import { Headless } from "../nvim/headless.ts";
-import { areSiblingWorkTrees, isSameProject } from "../nvim/project.ts";
+import { areSiblingWorkTrees, isSameProject, isWithinProject, real } from "../nvim/project.ts";
 import { type ListedEditor, listedEditors, runningEditors } from "../nvim/registry.ts";
 import { type Options, PERMISSION_FLAGS } from "./options.ts";
 
@@ -28,6 +28,8 @@ export class Choice {
   private readonly trace: (text: string) => void;
   private readonly inherited = process.env.NVIM || process.env.NVIM_LISTEN_ADDRESS;
   private mode: Options["mode"];
+  /** The directory of $NVIM's editor when we first reached it. It is not followed into a third project. */
+  private firstSeenIn?: string;
   private headless?: Headless;
   private stopped = false;
 
@@ -56,7 +58,11 @@ export class Choice {
     if (this.inherited) {
       try {
         const reached = await attach(this.inherited);
-        const fits = (directory: string) => !areSiblingWorkTrees(directory, this.options.cwd);
+        this.firstSeenIn ??= reached.link.settings.cwd;
+        const { firstSeenIn } = this;
+        const fits = (directory: string) =>
+          this.isOurs(directory) ||
+          (isWithinProject(directory, firstSeenIn) && !areSiblingWorkTrees(directory, this.options.cwd));
         if (fits(reached.link.settings.cwd)) return { ...this.keep(reached), fits };
         reached.release();
       } catch (error) {
@@ -88,7 +94,7 @@ export class Choice {
     this.mode = "attach";
     const sentences = [
       reached.introduction,
-      !this.isOurs(reached.link.settings.cwd) && `Relative paths start there, not in ${this.options.cwd}.`,
+      reached.link.settings.cwd !== real(this.options.cwd) && `Relative paths start there, not in ${this.options.cwd}.`,
       this.options.allowed.length > 0 && "Its globals decide what is allowed, not --allow flags.",
     ];
     return { ...reached, introduction: sentences.filter(Boolean).join(" ") };

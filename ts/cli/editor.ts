@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { messageOf } from "../errors.ts";
 import { BUSY_MS, MAX_CALL_MS } from "../limits.ts";
 import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "../nvim/editor.ts";
@@ -6,14 +7,6 @@ import { VERSION } from "../version.ts";
 import { Choice, type Chosen } from "./choice.ts";
 import { DEFAULT_GROUPS, type Options } from "./options.ts";
 
-/** Arguments that hold a number which another editor gave out. */
-const NUMBERS = ["buffer_id", "terminal", "change", "id"];
-
-const RENUMBERED = failure(
-  "STALE",
-  "This is another Neovim than before, so buffers and changes have other numbers. List them again, or give a path.",
-);
-
 /** The command's editor. It is chosen at the first call, and reached again whenever it has gone. */
 export class CommandEditor implements Editor {
   onToolsChanged?: () => void;
@@ -21,13 +14,18 @@ export class CommandEditor implements Editor {
   private readonly options: Options;
   private readonly trace: (text: string) => void;
   private readonly choice: Choice;
+  private readonly instance = randomUUID();
   private current?: Chosen;
   private reaching?: Promise<Chosen | OpReply>;
   private known?: Settings;
   /** The last editor, and why it went. */
-  private previous?: { pid: number; reason: string };
+  private previous?: { instance: string; reason: string };
+  /** How often the editor has been another than before. */
+  private moves = 0;
   /** What the next result must say. */
-  private news?: { text: string; renumbered: boolean };
+  private news?: string;
+  /** The editor's directory at the last result. */
+  private directory?: string;
 
   constructor(options: Options, trace: (text: string) => void) {
     this.options = options;
@@ -49,10 +47,15 @@ export class CommandEditor implements Editor {
     return this.known;
   }
 
+  get stopped(): boolean {
+    return this.current?.link.stopped ?? false;
+  }
+
   /** Resolves to the editor, or to the reply that says why there is none. */
   async connect(): Promise<Chosen | OpReply> {
     const { current } = this;
-    if (current?.fits && !current.fits(current.link.settings.cwd)) {
+    // A new connection would be served again, so one that the user stopped is kept.
+    if (current?.fits && !this.stopped && !current.fits(current.link.settings.cwd)) {
       this.lose(current, `The user's Neovim has moved to ${current.link.settings.cwd}.`);
     }
     if (this.current) return this.current;
@@ -73,15 +76,13 @@ export class CommandEditor implements Editor {
     const start = Date.now();
     const editor = await this.connect();
     if (!("link" in editor)) return editor;
-    const news = request.incidental ? undefined : this.news;
-    if (news) this.news = undefined;
+    const news = request.incidental ? undefined : this.takeNews(editor.link.settings.cwd);
     const cwd = request.cwd ?? (editor.fits ? editor.link.settings.cwd : undefined);
-    const narrowed = { ...request, withheld: this.options.withheld, ...(cwd && { cwd }) };
-    const reply =
-      news?.renumbered && NUMBERS.some((name) => name in request.args)
-        ? RENUMBERED
-        : await editor.run(narrowed, Math.min(timeoutMs, MAX_CALL_MS - (Date.now() - start)), signal);
-    return news ? { ...reply, notices: [news.text, ...(reply.notices ?? [])] } : reply;
+    // An editor that we come back to must not trust what it remembers of this session either.
+    const moved = this.moves > 0 && { newcomer: true, session: `${request.session}~${this.moves}` };
+    const narrowed = { ...request, ...moved, withheld: this.options.withheld, ...(cwd && { cwd }) };
+    const reply = await editor.run(narrowed, Math.min(timeoutMs, MAX_CALL_MS - (Date.now() - start)), signal);
+    return news ? { ...reply, notices: [news, ...(reply.notices ?? [])] } : reply;
   }
 
   log(entry: LogEntry): void {
@@ -93,15 +94,24 @@ export class CommandEditor implements Editor {
     await this.choice.stop();
   }
 
+  private takeNews(directory: string): string | undefined {
+    const { news, directory: before } = this;
+    this.news = undefined;
+    this.directory = directory;
+    const moved = before !== directory && `Neovim has moved to ${directory}. Relative paths start there.`;
+    return [news, moved].filter(Boolean).join(" ") || undefined;
+  }
+
   private lists(group: string): boolean {
     const { groups, allowed } = this.options;
     return !groups || group === "custom" || groups.includes(group) || (group === "research" && allowed.includes(group));
   }
 
-  /** The token is the command's own: it must not change when an editor is reached. */
+  /** The token and the instance are the command's own: they must not change when an editor is reached. */
   private narrowed({ groups, custom, cwd }: Pick<Settings, "groups" | "custom" | "cwd">): Settings {
     const listed = groups.filter((group) => this.lists(group));
-    return { version: VERSION, token: this.options.token, locked: false, groups: listed, custom, cwd };
+    const { instance, options } = this;
+    return { version: VERSION, instance, token: options.token, locked: false, groups: listed, custom, cwd };
   }
 
   private adopt(settings: Settings): void {
@@ -118,8 +128,9 @@ export class CommandEditor implements Editor {
       const editor = await this.choice.reach();
       this.trace(editor.introduction);
       this.current = editor;
-      const renumbered = this.previous !== undefined && this.previous.pid !== editor.pid;
-      this.news = { text: after(editor.introduction), renumbered };
+      if (this.previous && this.previous.instance !== editor.link.settings.instance) this.moves++;
+      this.news = after(editor.introduction);
+      this.directory = editor.link.settings.cwd;
       editor.link.onSettings = () => this.adopt(editor.link.settings);
       this.adopt(editor.link.settings);
       void editor.gone.then((reason) => this.lose(editor, reason));
@@ -136,7 +147,7 @@ export class CommandEditor implements Editor {
     if (this.current !== editor) return;
     this.trace(reason);
     this.current = undefined;
-    this.previous = { pid: editor.pid, reason };
+    this.previous = { instance: editor.link.settings.instance, reason };
     editor.link.close(reason);
     editor.release();
   }

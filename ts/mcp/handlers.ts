@@ -1,5 +1,5 @@
 import { messageOf, ToolError } from "../errors.ts";
-import { type Editor, withRun } from "../nvim/editor.ts";
+import { type OpRequest, withRun } from "../nvim/editor.ts";
 import { pinnedTo } from "../nvim/pinned.ts";
 import { VERSION } from "../version.ts";
 import { INSTRUCTIONS } from "./instructions.ts";
@@ -12,8 +12,9 @@ const INTERNAL_ERROR = -32603;
 
 export type Handlers = ReturnType<typeof createHandlers>;
 
-function incidental(editor: Editor): Editor {
-  return withRun(editor, (request, ...rest) => editor.run({ ...request, incidental: true }, ...rest));
+function marking(service: Service, marks: Partial<OpRequest>): Service {
+  const { editor } = service;
+  return { ...service, editor: withRun(editor, (request, ...rest) => editor.run({ ...request, ...marks }, ...rest)) };
 }
 
 /**
@@ -36,11 +37,11 @@ export function createHandlers(service: Service, listChanged = false) {
     },
     listResourceTemplates: () => ({ resourceTemplates: RESOURCE_TEMPLATES }),
     async listResources(call: CallContext) {
-      return { resources: await listResources({ ...service, editor: incidental(serviceOf(call).editor) }, call) };
+      return { resources: await listResources(marking(serviceOf(call), { incidental: true }), call) };
     },
     async readResource(uri: string, call: CallContext) {
       try {
-        return { contents: await readResource(serviceOf(call), uri, call) };
+        return { contents: await readResource(marking(serviceOf(call), { picked: true }), uri, call) };
       } catch (thrown) {
         const missing = thrown instanceof ToolError && thrown.code === "NOT_FOUND";
         throw Object.assign(new Error(messageOf(thrown)), { code: missing ? RESOURCE_NOT_FOUND : INTERNAL_ERROR });

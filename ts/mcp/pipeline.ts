@@ -5,6 +5,7 @@ import type { Defaults, ToolContext } from "../tools/record.ts";
 import { truncate } from "../tools/results.ts";
 import { parseArguments } from "./arguments.ts";
 import { type Entry, findTool, listTools } from "./registry.ts";
+import { beganElsewhere } from "./session.ts";
 
 /** What every call of one server shares. */
 export interface Service {
@@ -53,7 +54,8 @@ export function createContext(service: Service, entry: Entry, call: CallContext,
       const { session, client } = call;
       const { name: tool, group } = entry.tool;
       const waitMs = "wait_ms" in args && typeof args.wait_ms === "number" ? args.wait_ms : 0;
-      const request = { op: entry.op, tool, group, args: plain(args) as object, session, client };
+      const newcomer = beganElsewhere(session, service.editor.settings.instance);
+      const request = { op: entry.op, tool, group, args: plain(args) as object, session, client, newcomer };
       const reply = await service.editor.run(request, Math.min(WORK_MS + waitMs, MAX_CALL_MS), call.signal);
       if (reply.notices) notices.push(...reply.notices);
       if (reply.error) throw new ToolError(reply.error.code, reply.error.message);

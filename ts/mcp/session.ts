@@ -9,9 +9,14 @@ export function clientName(name: unknown): string {
   return safe || "agent";
 }
 
-/** The id carries the client's name, so no host has to remember a session. */
-export function newSession(name: unknown): string {
-  return `${clientName(name)}~${randomBytes(12).toString("base64url")}`;
+/** The id carries the client's name and the editor's instance, so no host has to remember a session. */
+export function newSession(name: unknown, instance?: string): string {
+  return [clientName(name), randomBytes(12).toString("base64url"), instance].filter(Boolean).join("~");
+}
+
+export function beganElsewhere(session: string, instance: string): boolean {
+  const origin = session.split("~")[2];
+  return origin !== undefined && origin !== instance;
 }
 
 /** Any id is valid, that of an earlier editor too. */

@@ -13,7 +13,6 @@ export const ROOT = join(__dirname, "../../../..");
 /** An editor that the command has reached, attached or embedded. */
 export interface Reached {
   link: Link;
-  pid: number;
   run: Editor["run"];
   /** For the first result: which editor this is. */
   introduction: string;
@@ -25,10 +24,10 @@ export interface Reached {
 
 export class Unreachable extends Error {}
 
-type Greeting = { problem: string } | { problem?: undefined; settings: Settings; pid: number; now: number };
+type Greeting = { problem: string } | { problem?: undefined; settings: Settings; now: number };
 
 /** Loads the plugin in an editor if need be, and subscribes to it. `name` starts the sentence of a failure. */
-export async function greet(connection: Connection, name: string): Promise<{ link: Link; pid: number }> {
+export async function greet(connection: Connection, name: string): Promise<Link> {
   const channel = await connection.channel();
   const source = readFileSync(join(ROOT, "lua/mcp_server/attach.lua"), "utf8");
   const sent = Date.now();
@@ -38,7 +37,7 @@ export async function greet(connection: Connection, name: string): Promise<{ lin
   const link = new Link(connection, channel, greeting.settings);
   // The lowest offset that fits, so that the editor never takes a deadline to be later than we do.
   if (greeting.now < sent || greeting.now > received + 1) link.clockOffsetMs = greeting.now - received;
-  return { link, pid: greeting.pid };
+  return link;
 }
 
 /** Attaches to the user's editor. While that is at a prompt, this waits. */
@@ -53,10 +52,9 @@ export async function attach(address: string): Promise<Reached> {
     throw new Error(`${address} closed the connection. It must be a Neovim's RPC address: see :echo v:servername.`);
   });
   try {
-    const { link, pid } = await Promise.race([greet(connection, `The Neovim at ${address}`), refused]);
+    const link = await Promise.race([greet(connection, `The Neovim at ${address}`), refused]);
     return {
       link,
-      pid,
       run: (...call) => link.run(...call),
       introduction: `Attached to the user's Neovim in ${link.settings.cwd} (${address}).`,
       gone: closed.then(() => `The Neovim at ${address} has quit or closed the connection.`),

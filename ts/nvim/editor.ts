@@ -1,6 +1,8 @@
 /** What Lua pushes to the host, so that authentication and the tool list never wait for the editor. */
 export interface Settings {
   version: string;
+  /** Tells this editor from every other. */
+  instance: string;
   token?: string;
   /** The token is set but unusable, so every request is refused. */
   locked: boolean;
@@ -38,6 +40,10 @@ export interface OpRequest extends Caller {
   cwd?: string;
   /** The client asked by itself and no model reads the answer, so it is no reason to choose an editor. */
   incidental?: boolean;
+  /** The client worked in another editor before, so its numbers and what it has read do not count. */
+  newcomer?: boolean;
+  /** The user picked the buffer from the resources. */
+  picked?: boolean;
 }
 
 export interface OpReply {
@@ -57,6 +63,8 @@ export interface LogEntry {
 /** An editor as the protocol layer sees it. */
 export interface Editor {
   readonly settings: Settings;
+  /** The user has run :McpServerStop. */
+  readonly stopped?: boolean;
   /** Runs one op. It always settles, and never rejects: a failure is a reply with an error. */
   run(request: OpRequest, timeoutMs: number, signal: AbortSignal): Promise<OpReply>;
   /** Adds a call that never reached the editor to its activity log. */
@@ -72,6 +80,9 @@ export function withRun(editor: Editor, run: Editor["run"]): Editor {
   return {
     get settings() {
       return editor.settings;
+    },
+    get stopped() {
+      return editor.stopped;
     },
     run,
     log: (entry) => editor.log(entry),

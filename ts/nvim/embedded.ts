@@ -31,7 +31,7 @@ async function start({ connection, ended }: Headless) {
   try {
     const startup = await Promise.race([started, failed]);
     clearInterval(cancelQuestions);
-    return { ...startup, ...(await Promise.race([greet(connection, NAME), failed])) };
+    return { ...startup, link: await Promise.race([greet(connection, NAME), failed]) };
   } finally {
     clearInterval(cancelQuestions);
     clearTimeout(limit);
@@ -61,7 +61,7 @@ function unattended(link: Link, connection: Connection): Editor["run"] {
 /** Waits for a headless Neovim to start, and stops it if it does not. */
 export async function embed(headless: Headless, { clean, cwd }: HeadlessOptions): Promise<Reached> {
   try {
-    const { link, pid, asked, error } = await start(headless);
+    const { link, asked, error } = await start(headless);
     const introduction = [
       `Using an embedded headless Neovim in ${cwd}, with ${clean ? "no" : "the user's"} config. The user cannot see it.`,
       asked && "Its config asked a question at start, which was cancelled.",
@@ -69,7 +69,6 @@ export async function embed(headless: Headless, { clean, cwd }: HeadlessOptions)
     ];
     return {
       link,
-      pid,
       run: unattended(link, headless.connection),
       introduction: introduction.filter(Boolean).join(" "),
       gone: headless.ended.then((how) => `${NAME} ${how}, and its unsaved changes were lost.`),

@@ -31,6 +31,7 @@ interface Pending {
 export class Link implements Editor {
   settings: Settings;
   onSettings?: () => void;
+  stopped = false;
   /** The editor's clock minus ours, for an editor on another machine. */
   clockOffsetMs = 0;
 
@@ -111,6 +112,10 @@ export class Link implements Editor {
     if (method === "mcp_server:settings") {
       this.settings = args[0] as Settings;
       this.onSettings?.();
+      return;
+    }
+    if (method === "mcp_server:stopped") {
+      this.stopped = args[0] as boolean;
       return;
     }
     const call = this.pending.get(args[0] as number);

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { homedir } from "node:os";
+import { dirname, join, resolve, sep } from "node:path";
 
-function real(directory: string): string {
+export function real(directory: string): string {
   try {
     return realpathSync.native(directory);
   } catch {
@@ -9,14 +10,16 @@ function real(directory: string): string {
   }
 }
 
-/** The nearest git work tree, or else the directory itself. A linked work tree has a file for its `.git`. */
-function projectOf(directory: string): string {
-  const start = real(directory);
-  for (let folder = start; ; folder = dirname(folder)) {
+/** A linked work tree has a file for its `.git`. One in the home folder holds dotfiles, and is no project. */
+function workTreeOf(directory: string): string | undefined {
+  const home = real(homedir());
+  for (let folder = real(directory); folder !== home; folder = dirname(folder)) {
     if (existsSync(join(folder, ".git"))) return folder;
-    if (dirname(folder) === folder) return start;
+    if (dirname(folder) === folder) break;
   }
 }
+
+const projectOf = (directory: string) => workTreeOf(directory) ?? real(directory);
 
 /** The folder that all work trees of a repository share. */
 function repositoryOf(project: string): string {
@@ -38,4 +41,10 @@ export function areSiblingWorkTrees(one: string, other: string): boolean {
 
 export function isSameProject(one: string, other: string): boolean {
   return one === other || projectOf(one) === projectOf(other);
+}
+
+/** As `isSameProject`, but outside git a folder below `start` counts too. */
+export function isWithinProject(directory: string, start: string): boolean {
+  if (isSameProject(directory, start)) return true;
+  return !workTreeOf(directory) && real(directory).startsWith(real(start) + sep);
 }

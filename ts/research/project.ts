@@ -39,8 +39,8 @@ export interface Root {
 export interface Job {
   signal: AbortSignal;
   progress(message: string): void;
-  /** True once the user has switched research off. */
-  revoked(): boolean;
+  /** The error to end with, once the user has switched research off or stopped the server. */
+  revoked(): { code: string; message: string } | undefined;
   /** Asks the editor for the unsaved files again. Nothing if it cannot answer. */
   unsavedIn(root: string): Promise<string[] | undefined>;
 }

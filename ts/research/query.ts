@@ -51,8 +51,8 @@ export async function supervise<Value>(job: Job, work: (run: Run) => Promise<Val
   let activity = "waiting for other queries to end";
   function report(latest = activity): void {
     activity = latest.slice(0, 200);
-    if (job.revoked())
-      stop("PERMISSION_DENIED", "The user switched g:mcp_server_allow_research off, which ended this.");
+    const revoked = job.revoked();
+    if (revoked) stop(revoked.code, revoked.message);
     else job.progress(`${activity} (${Math.round((Date.now() - started) / 1000)} s)`);
   }
   const ticker = setInterval(report, PROGRESS_MS);

@@ -38,7 +38,12 @@ async function logged(tool: string, context: ToolContext, work: (job: Job) => Pr
     const request = { op: "research.unsaved", tool, group: "research", args: { root }, session: "", client };
     return (await editor.run({ ...request, incidental: true }, MAX_CALL_MS, signal)).value as string[] | undefined;
   }
-  const job = { signal, progress, unsavedIn, revoked: () => wasListed && !listed() };
+  function revoked() {
+    if (editor.stopped) return { code: "EDITOR_ERROR", message: "The user stopped the server, which ended this." };
+    const message = "The user switched g:mcp_server_allow_research off, which ended this.";
+    return wasListed && !listed() ? { code: "PERMISSION_DENIED", message } : undefined;
+  }
+  const job = { signal, progress, unsavedIn, revoked };
   const started = performance.now();
   let outcome = "ok";
   try {

@@ -33,11 +33,17 @@ function projectOf(request: FastifyRequest): string | undefined {
 }
 
 /** Answers as JSON, unless progress comes first or the client takes only events. */
-async function answer(exchange: Exchange, requests: JSONRPCRequest[], batch: boolean, reply: FastifyReply) {
+async function answer(
+  exchange: Exchange,
+  instance: string,
+  requests: JSONRPCRequest[],
+  batch: boolean,
+  reply: FastifyReply,
+) {
   const { request, raw } = reply;
   const initialize = requests.find(({ method }) => method === "initialize");
   const clientInfo = initialize?.params?.clientInfo as { name?: unknown } | undefined;
-  const session = initialize ? newSession(clientInfo?.name) : header(request, "mcp-session-id");
+  const session = initialize ? newSession(clientInfo?.name, instance) : header(request, "mcp-session-id");
   if (initialize && session) raw.setHeader("mcp-session-id", session);
 
   const accept = header(request, "accept") ?? "";
@@ -114,6 +120,6 @@ export function streamableHttp(service: Service) {
     }
     if (requests.length === 0) return void reply.code(messages.length ? 202 : 400).send();
     if (isFull(requests.length)) return refuseMore(reply);
-    void answer(exchange, requests, Array.isArray(body), reply);
+    void answer(exchange, service.editor.settings.instance, requests, Array.isArray(body), reply);
   };
 }

@@ -38,16 +38,18 @@ local function disk_view(document)
 end
 
 ---@param document mcp.Document
----@param session string
+---@param call mcp.Call
 ---@param initial? mcp.View
 ---@return mcp.View
-function M.view(document, session, initial)
+function M.view(document, call, initial)
+  local session = call.session
   if not document.views[session] then
     table.insert(document.sessions, session)
     if #document.sessions > MAX_SESSIONS then
       document.views[table.remove(document.sessions, 1)] = nil
     end
-    document.views[session] = initial or disk_view(document)
+    -- A newcomer may have read text that went with its last editor.
+    document.views[session] = initial or call.newcomer and {} or disk_view(document)
   end
   return document.views[session]
 end
@@ -63,7 +65,7 @@ function M.mark_read(call, buf, first, last)
   end
   local document = documents.get(buf)
   local stop = last >= document.count and math.huge or last
-  local view = M.view(document, call.session, first == 1 and stop == math.huge and {} or nil)
+  local view = M.view(document, call, first == 1 and stop == math.huge and {} or nil)
   document.views[call.session] = views.splice(view, first - 1, stop, stop - first + 1, true)
 end
 
@@ -109,7 +111,7 @@ end
 ---@param last integer inclusive
 function M.check(call, buf, first, last)
   local document = documents.get(buf)
-  local view = M.view(document, call.session)
+  local view = M.view(document, call)
   -- Lines past the end are only stale if the buffer has shrunk; else they are plainly out of range.
   if not views.covers(view, first - 1, last) and (#view > 0 or last <= document.count) then
     errors.raise(

@@ -94,8 +94,8 @@ local function apply_text(step)
 end
 
 ---@param steps mcp.Step[]
----@param session? string
-local function apply_all(steps, session)
+---@param author? mcp.Call that of a client which knows the new text
+local function apply_all(steps, author)
   local rollbacks = {}
   local ok, problem = pcall(function()
     for _, step in ipairs(steps) do
@@ -103,9 +103,9 @@ local function apply_all(steps, session)
     end
     for _, step in ipairs(steps) do
       if step.document and #step.edits > 0 then
-        if session then
+        if author then
           -- The client's baseline must date from before its own edit.
-          stale.view(step.document, session)
+          stale.view(step.document, author)
         end
         rollbacks[#rollbacks + 1] = apply_text(step)
       end
@@ -225,7 +225,7 @@ function M.run(call, plan, opts)
   if call then
     call:begin()
   end
-  apply_all(steps, session)
+  apply_all(steps, opts.known and call or nil)
 
   local change = opts.undoes or opts.extends or (call and journal.open(call))
   for _, step in ipairs(steps) do

@@ -7,8 +7,10 @@ function M.show()
   local states = vim.tbl_map(function(permission)
     return ("%s %s"):format(permission, allowed[permission] and "on" or "off")
   end, { "edit", "save", "execute", "research" })
+  local attached = require("mcp_server.guests").count()
+  local state = status.running and "running on " .. status.url or attached > 0 and "no URL" or "stopped"
   local lines = {
-    "mcp-server: " .. (status.running and "running on " .. status.url or "stopped"),
+    "mcp-server: " .. state .. (attached > 0 and ("; %d attached by nvim-mcp-server"):format(attached) or ""),
     table.concat(states, ", "),
     status.pending > 0 and ("%d pending; see :McpServerReview"):format(status.pending) or nil,
   }

@@ -79,7 +79,7 @@ function M.check_editable(call, buf, extent, args)
     local problem = "%s shares a line with %s, and whole lines would go. Nothing was changed. Use edit_text."
     errors.raise("AMBIGUOUS", problem, args.symbol, extent.shared_with)
   end
-  local seen = vim.iter(stale.view(documents.get(buf), call.session)):any(function(run)
+  local seen = vim.iter(stale.view(documents.get(buf), call)):any(function(run)
     return run.first < extent.first and extent.last <= run.last
   end)
   if not seen then
