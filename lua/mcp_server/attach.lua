@@ -1,5 +1,5 @@
 -- nvim-mcp-server sends this file's text to an editor that may not have the plugin. It is not a module.
----@type { channel: integer, root: string, version: string }
+---@type { id: string, channel: integer, root: string, version: string }
 local command = ...
 
 if vim.fn.has("nvim-0.10") == 0 then
@@ -24,6 +24,6 @@ if version ~= command.version then
 end
 
 return {
-  settings = require("mcp_server.guests").admit(command.channel),
+  settings = require("mcp_server.guests").admit(command.channel, command.id),
   now = require("mcp_server.call").now(),
 }

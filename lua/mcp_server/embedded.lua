@@ -50,6 +50,16 @@ local function report()
   vim.rpcnotify(CHANNEL, "mcp_server:started", { asked = asked, error = startup_error() })
 end
 
+-- This comes before vim.lsp's own, which ends the servers. Our Lua is there once the command has attached.
+vim.api.nvim_create_autocmd("VimLeavePre", {
+  group = group,
+  callback = function()
+    if package.loaded["mcp_server.guests"] then
+      require("mcp_server.editor.terminal.processes").stop_children_on_leave()
+    end
+  end,
+})
+
 vim.api.nvim_create_autocmd("VimEnter", {
   group = group,
   once = true,

@@ -3,54 +3,60 @@ local settings = require("mcp_server.settings")
 
 local M = {}
 
----By channel: whether the user has stopped it.
----@type table<integer, boolean>
+---The id of the command on each channel.
+---@type table<integer, string>
+local attached = {}
+---By id, for each command that was ever attached, as it may connect again: whether the user has stopped it.
+---@type table<string, boolean>
 local stopped = {}
 
 ---Neovim has no event for the closing of a channel that is not a job.
 local function forget_closed()
-  for channel in pairs(stopped) do
+  for channel in pairs(attached) do
     if not vim.api.nvim_get_chan_info(channel).id then
-      stopped[channel] = nil
+      attached[channel] = nil
       settings.unsubscribe(channel)
     end
   end
 end
 
 ---@param channel integer
+---@param id string
 ---@return mcp.Settings
-function M.admit(channel)
+function M.admit(channel, id)
   vim.api.nvim_create_autocmd("SafeState", {
     group = vim.api.nvim_create_augroup("mcp_server.guests", {}),
     desc = "mcp-server: notice when nvim-mcp-server has gone",
     callback = function()
       forget_closed()
-      return next(stopped) == nil
+      return next(attached) == nil
     end,
   })
-  stopped[channel] = false
+  attached[channel], stopped[id] = id, stopped[id] or false
   return settings.subscribe(channel)
 end
 
 ---@return integer count of those that are served
 function M.count()
   forget_closed()
-  return #vim.tbl_filter(function(is_stopped)
-    return not is_stopped
-  end, vim.tbl_values(stopped))
+  return #vim.tbl_filter(function(id)
+    return not stopped[id]
+  end, vim.tbl_values(attached))
 end
 
 ---@param channel integer
 ---@return boolean
 function M.is_stopped(channel)
-  return stopped[channel] == true
+  return attached[channel] ~= nil and stopped[attached[channel]]
 end
 
----Stops or resumes those that are attached now. One that attaches later is served.
+---Stops or resumes the commands that are known. One that first attaches later is served.
 ---@param value boolean
 function M.set_stopped(value)
-  for channel in pairs(stopped) do
-    stopped[channel] = value
+  for id in pairs(stopped) do
+    stopped[id] = value
+  end
+  for channel in pairs(attached) do
     pcall(vim.rpcnotify, channel, "mcp_server:stopped", value)
     if value then
       require("mcp_server.rpc").fail_all(channel)

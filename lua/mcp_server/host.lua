@@ -160,6 +160,7 @@ function M.on_listening(channel, address)
   current.url, current.port = address.url, address.port
   if #current.restarts == 0 then
     vim.env.NVIM_MCP_URL = address.url
+    guests.set_stopped(false)
     registry.join(address)
     local moved = asked ~= 0 and asked ~= address.port
     message.info((moved and ("port %d is taken; using "):format(asked) or "listening on ") .. address.url)
@@ -184,9 +185,7 @@ function M.start(port, opts)
   if vim.g.mcp_server_embedded then
     -- The user's config runs in an embedded editor too, which must not take their own editor's port.
     return
-  end
-  guests.set_stopped(false)
-  if current then
+  elseif current then
     return message.info(current.url and ("already running on " .. current.url) or "already starting")
   end
   local problem

@@ -144,6 +144,16 @@ test("analyze_directory honours nested ignore files and deny, and counts only fi
   expect((await agent.json("analyze_directory", { path: "src", depth: 1 })).entries).toEqual(top);
 });
 
+test("analyze_directory is not emptied by a repository of dotfiles that ignores everything", async () => {
+  const scratch = makeScratch({ ...geminiSettings(), "../home/.gitignore": "*\n", "../home/nvim/init.lua": "" });
+  git(scratch, "init", scratch.home);
+  git(scratch, "-C", scratch.home, "add", "--force", "nvim");
+  const { agent, api } = await startResearch({ scratch, cwd: `${scratch.home}/nvim` });
+  api.script = () => '[{"path": "init.lua", "summary": "Some."}]';
+  const { entries } = await agent.json("analyze_directory", { path: "." });
+  expect(entries).toEqual([{ path: "init.lua", summary: "Some." }]);
+});
+
 test("the command asks too, with the user's key from ~/.gemini/.env, and warns when the policy is off", async () => {
   const api = await startModelApi();
   const variables = Object.entries(api.env).map(([name, value]) => `${name}=${value}\n`);

@@ -86,6 +86,7 @@ test(":McpServerStop ends an attached command's calls, and refuses more until :M
   expect(await status()).toContain("2 attached");
 
   await nvim.command("McpServerStop");
+  await nvim.command("silent! McpServerStart banana");
   expect(await waiting).toMatch(/has stopped.*may have taken effect/);
   for (const directory of ["other", "-"]) {
     await nvim.command(`cd ${directory}`);

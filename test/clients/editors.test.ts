@@ -113,6 +113,22 @@ test("follows $NVIM's editor within its project, with a notice, and not into ano
   expect(await agent.ok("get_buffer", { buffer_id: 1 })).toContain("1: main");
 });
 
+test("does not follow $NVIM's editor from the home folder into another folder below it", async () => {
+  const project = makeScratch({ "../home/notes/a.txt": "", "../home/site/a.txt": "" });
+  const { nvim } = await startNamed(project, "main", project.home);
+  const env = { NVIM: await nvim.eval<string>("v:servername") };
+  const { agent } = await startCommand(project, [], { env, cwd: join(project.home, "site") });
+  await agent.ok("get_buffer");
+  await nvim.command("cd notes");
+  await expect.poll(async () => (await agent.call("get_buffer")).code).toBe("EDITOR_ERROR");
+
+  // The command has let go, and a stop must still hold when it connects again.
+  await nvim.command("McpServerStop | cd ../site");
+  expect(await agent.fails("EDITOR_ERROR", "get_buffer")).toContain("has stopped");
+  await nvim.serve();
+  expect(await agent.ok("get_buffer")).toContain("1: main");
+});
+
 test("a repository of dotfiles does not make the home folder one project", async () => {
   const project = makeScratch({ "../home/notes/a.txt": "", "../home/site/a.txt": "" });
   git(project, "init", "--quiet", project.home);

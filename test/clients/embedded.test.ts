@@ -116,19 +116,26 @@ test("is restarted if it dies, says that unsaved changes were lost, and leaves n
 
 describe.each(["closed stdin", "SIGTERM", "SIGKILL"])("no process is left after %s", (how) => {
   test.each([
-    ["with a job, a vim.system() and a terminal", ""],
+    ["with a job, a vim.system(), a language server and a terminal", ""],
     ["with those, and stuck in a loop", "while true do vim.uv.sleep(10) end"],
   ])("%s", async (_, then) => {
-    const command = `lua vim.fn.jobstart({ 'sleep', '600' }) vim.system({ 'sleep', '600' }) vim.fn.writefile({}, 'begun') ${then}`;
+    // The stand-in for a language server has a child that ignores the end of its input, as no real one does on demand.
+    const command = `lua vim.fn.jobstart({ 'sleep', '600' }) vim.system({ 'sleep', '600' })
+      vim.lsp.start({ cmd = { 'sh', '-c', 'sleep 600; true' } }) vim.fn.writefile({}, 'begun') ${then}`;
     const project = makeScratch();
     const { child, send, next } = spawnCommand(project, [...MINIMAL, "--allow-exec"]);
-    send(toolCall(1, "run_in_terminal", { command: "tail -f /dev/null", wait_ms: 0 }));
+    send(
+      toolCall(1, "run_in_terminal", {
+        command: "trap '' HUP TERM; set -m; sh -c 'sleep 600 & echo $! >pid'; cat",
+        wait_ms: 0,
+      }),
+    );
     await next();
-    await until(() => descendants(child.pid).some(({ name }) => name === "tail"));
-    send(toolCall(2, "execute_command", { command }));
+    const orphan = Number(await until(() => existsSync(project.path("pid")) && project.read("pid")));
+    send(toolCall(2, "execute_command", { command: command.replace("\n", "") }));
     await until(() => existsSync(project.path("begun")));
-    const started = descendants(child.pid);
-    expect(started.map(({ name }) => name).join()).toMatch(/nvim.*sleep/);
+    await until(() => descendants(child.pid).filter(({ name }) => name === "sleep").length === 3);
+    const started = [...descendants(child.pid), { pid: orphan }];
     if (how === "closed stdin") child.stdin.end();
     else child.kill(how);
     await expect.poll(() => [child, ...started].map(({ pid }) => pid).filter(isAlive)).toEqual([]);

@@ -1,6 +1,6 @@
 // A client that outlives its editor: what it knew of the last one must not be applied to the next.
 import { describe, expect, test } from "vitest";
-import { startCommand } from "../support/command.ts";
+import { descendants, MINIMAL, spawnCommand, startCommand } from "../support/command.ts";
 import { ALL, connect, makeScratch, startNeovim } from "../support/editor.ts";
 import { isAlive, until } from "../support/neovim.ts";
 
@@ -49,6 +49,19 @@ describe.each(["HTTP", "stdio"])("over %s", (transport) => {
     await agent.ok("edit_buffer", firstLine);
   });
 
+  test("a line edit or a forced close that names no buffer needs a look at the user's window", async () => {
+    const { agent, nvim } = await outliveEditor(transport);
+    await nvim.type("A typed<Esc>");
+    await agent.client.listResources();
+    expect((await agent.call("get_buffer", { buffer_path: "b.txt" })).notices).toContain("has been replaced");
+    const { buffer_path, ...nameless } = firstLine;
+    expect(await agent.fails("STALE", "edit_buffer", nameless)).toContain("b.txt");
+    await agent.fails("STALE", "close_buffer", { force: true });
+    expect(await nvim.lines()).toEqual(["other typed"]);
+    await agent.ok("get_buffer");
+    await agent.ok("edit_buffer", nameless);
+  });
+
   test("the number of a change or a terminal holds only if this editor gave it", async () => {
     const { agent, other } = await outliveEditor(transport);
     await other.ok("edit_text", { old_text: "other", new_text: "theirs" });
@@ -67,6 +80,27 @@ describe.each(["HTTP", "stdio"])("over %s", (transport) => {
     await agent.ok("get_context");
     await agent.ok("read_terminal", { terminal: theirs.terminal });
   });
+});
+
+test("with --port, each client hears of a crash, and one that comes later is not held to it", async () => {
+  const { child, stderr } = spawnCommand(makeScratch({ "a.txt": "one\n" }), [
+    ...MINIMAL,
+    "--allow-edit",
+    "--port",
+    "0",
+  ]);
+  const url = await until(() => stderr().match(/http:\S+/)?.[0]);
+  const clients = [await connect(url), await connect(url)];
+  for (const agent of clients) await agent.ok("get_buffer", { buffer_path: "a.txt" });
+  process.kill(descendants(child.pid).find(({ name }) => name.endsWith("nvim")).pid, "SIGKILL");
+  await expect.poll(() => descendants(child.pid)).toEqual([]);
+  for (const agent of clients) {
+    const refused = { code: "STALE", notices: expect.stringContaining("unsaved changes were lost") };
+    expect(await agent.call("edit_buffer", firstLine)).toMatchObject(refused);
+  }
+  const later = await (await connect(url)).call("edit_buffer", firstLine);
+  expect(later.text).toContain("Change 1");
+  expect(later.notices).not.toContain("lost");
 });
 
 test("a restart of the server in the same editor keeps the numbers", async () => {

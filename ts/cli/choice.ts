@@ -61,8 +61,8 @@ export class Choice {
         this.firstSeenIn ??= reached.link.settings.cwd;
         const { firstSeenIn } = this;
         const fits = (directory: string) =>
-          this.isOurs(directory) ||
-          (isWithinProject(directory, firstSeenIn) && !areSiblingWorkTrees(directory, this.options.cwd));
+          isWithinProject(directory, this.options.cwd) ||
+          (isSameProject(directory, firstSeenIn) && !areSiblingWorkTrees(directory, this.options.cwd));
         if (fits(reached.link.settings.cwd)) return { ...this.keep(reached), fits };
         reached.release();
       } catch (error) {

@@ -1,10 +1,11 @@
-import { randomUUID } from "node:crypto";
 import { messageOf } from "../errors.ts";
 import { BUSY_MS, MAX_CALL_MS } from "../limits.ts";
+import { COMMAND_ID } from "../nvim/attach.ts";
 import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "../nvim/editor.ts";
 import { BUSY } from "../nvim/link.ts";
 import { VERSION } from "../version.ts";
 import { Choice, type Chosen } from "./choice.ts";
+import { Clients } from "./clients.ts";
 import { DEFAULT_GROUPS, type Options } from "./options.ts";
 
 /** The command's editor. It is chosen at the first call, and reached again whenever it has gone. */
@@ -14,18 +15,12 @@ export class CommandEditor implements Editor {
   private readonly options: Options;
   private readonly trace: (text: string) => void;
   private readonly choice: Choice;
-  private readonly instance = randomUUID();
+  private readonly clients = new Clients();
   private current?: Chosen;
   private reaching?: Promise<Chosen | OpReply>;
   private known?: Settings;
-  /** The last editor, and why it went. */
-  private previous?: { instance: string; reason: string };
-  /** How often the editor has been another than before. */
-  private moves = 0;
-  /** What the next result must say. */
-  private news?: string;
-  /** The editor's directory at the last result. */
-  private directory?: string;
+  /** Why the last editor went. */
+  private loss?: string;
 
   constructor(options: Options, trace: (text: string) => void) {
     this.options = options;
@@ -54,8 +49,7 @@ export class CommandEditor implements Editor {
   /** Resolves to the editor, or to the reply that says why there is none. */
   async connect(): Promise<Chosen | OpReply> {
     const { current } = this;
-    // A new connection would be served again, so one that the user stopped is kept.
-    if (current?.fits && !this.stopped && !current.fits(current.link.settings.cwd)) {
+    if (current?.fits && !current.fits(current.link.settings.cwd)) {
       this.lose(current, `The user's Neovim has moved to ${current.link.settings.cwd}.`);
     }
     if (this.current) return this.current;
@@ -76,10 +70,12 @@ export class CommandEditor implements Editor {
     const start = Date.now();
     const editor = await this.connect();
     if (!("link" in editor)) return editor;
-    const news = request.incidental ? undefined : this.takeNews(editor.link.settings.cwd);
+    const { news, moves } = request.incidental
+      ? { news: "", moves: 0 }
+      : this.clients.meet(request.session, editor, this.loss);
     const cwd = request.cwd ?? (editor.fits ? editor.link.settings.cwd : undefined);
     // An editor that we come back to must not trust what it remembers of this session either.
-    const moved = this.moves > 0 && { newcomer: true, session: `${request.session}~${this.moves}` };
+    const moved = moves > 0 && { newcomer: true, session: `${request.session}~${moves}` };
     const narrowed = { ...request, ...moved, withheld: this.options.withheld, ...(cwd && { cwd }) };
     const reply = await editor.run(narrowed, Math.min(timeoutMs, MAX_CALL_MS - (Date.now() - start)), signal);
     return news ? { ...reply, notices: [news, ...(reply.notices ?? [])] } : reply;
@@ -94,14 +90,6 @@ export class CommandEditor implements Editor {
     await this.choice.stop();
   }
 
-  private takeNews(directory: string): string | undefined {
-    const { news, directory: before } = this;
-    this.news = undefined;
-    this.directory = directory;
-    const moved = before !== directory && `Neovim has moved to ${directory}. Relative paths start there.`;
-    return [news, moved].filter(Boolean).join(" ") || undefined;
-  }
-
   private lists(group: string): boolean {
     const { groups, allowed } = this.options;
     return !groups || group === "custom" || groups.includes(group) || (group === "research" && allowed.includes(group));
@@ -110,8 +98,15 @@ export class CommandEditor implements Editor {
   /** The token and the instance are the command's own: they must not change when an editor is reached. */
   private narrowed({ groups, custom, cwd }: Pick<Settings, "groups" | "custom" | "cwd">): Settings {
     const listed = groups.filter((group) => this.lists(group));
-    const { instance, options } = this;
-    return { version: VERSION, instance, token: options.token, locked: false, groups: listed, custom, cwd };
+    return {
+      version: VERSION,
+      instance: COMMAND_ID,
+      token: this.options.token,
+      locked: false,
+      groups: listed,
+      custom,
+      cwd,
+    };
   }
 
   private adopt(settings: Settings): void {
@@ -123,21 +118,17 @@ export class CommandEditor implements Editor {
   }
 
   private async reach(): Promise<Chosen | OpReply> {
-    const after = (text: string) => (this.previous ? `${this.previous.reason} ${text}` : text);
     try {
       const editor = await this.choice.reach();
       this.trace(editor.introduction);
       this.current = editor;
-      if (this.previous && this.previous.instance !== editor.link.settings.instance) this.moves++;
-      this.news = after(editor.introduction);
-      this.directory = editor.link.settings.cwd;
       editor.link.onSettings = () => this.adopt(editor.link.settings);
       this.adopt(editor.link.settings);
       void editor.gone.then((reason) => this.lose(editor, reason));
       return editor;
     } catch (error) {
       this.trace(messageOf(error));
-      return failure("EDITOR_ERROR", after(messageOf(error)));
+      return failure("EDITOR_ERROR", [this.loss, messageOf(error)].filter(Boolean).join(" "));
     } finally {
       this.reaching = undefined;
     }
@@ -147,7 +138,7 @@ export class CommandEditor implements Editor {
     if (this.current !== editor) return;
     this.trace(reason);
     this.current = undefined;
-    this.previous = { instance: editor.link.settings.instance, reason };
+    this.loss = reason;
     editor.link.close(reason);
     editor.release();
   }

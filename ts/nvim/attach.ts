@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../errors.ts";
@@ -10,12 +11,17 @@ import { Link } from "./link.ts";
 /** The package's top folder, as seen from the bundle in rplugin/node/mcp-server/dist. */
 export const ROOT = join(__dirname, "../../../..");
 
+/** Tells this run of the command from every other, also when it connects again. */
+export const COMMAND_ID = randomUUID();
+
 /** An editor that the command has reached, attached or embedded. */
 export interface Reached {
   link: Link;
   run: Editor["run"];
   /** For the first result: which editor this is. */
   introduction: string;
+  /** The editor's directory when that was written. */
+  directory: string;
   /** Settles with the reason once the editor has gone. */
   gone: Promise<string>;
   /** Lets go of the editor. It ends only if we started it. */
@@ -31,7 +37,9 @@ export async function greet(connection: Connection, name: string): Promise<Link>
   const channel = await connection.channel();
   const source = readFileSync(join(ROOT, "lua/mcp_server/attach.lua"), "utf8");
   const sent = Date.now();
-  const greeting = (await connection.request(source, [{ channel, root: ROOT, version: VERSION }])) as Greeting;
+  const greeting = (await connection.request(source, [
+    { id: COMMAND_ID, channel, root: ROOT, version: VERSION },
+  ])) as Greeting;
   const received = Date.now();
   if (greeting.problem !== undefined) throw new Error(`${name} ${greeting.problem}.`);
   const link = new Link(connection, channel, greeting.settings);
@@ -57,6 +65,7 @@ export async function attach(address: string): Promise<Reached> {
       link,
       run: (...call) => link.run(...call),
       introduction: `Attached to the user's Neovim in ${link.settings.cwd} (${address}).`,
+      directory: link.settings.cwd,
       gone: closed.then(() => `The Neovim at ${address} has quit or closed the connection.`),
       release: () => void socket.destroy(),
     };

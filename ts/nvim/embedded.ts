@@ -71,6 +71,7 @@ export async function embed(headless: Headless, { clean, cwd }: HeadlessOptions)
       link,
       run: unattended(link, headless.connection),
       introduction: introduction.filter(Boolean).join(" "),
+      directory: link.settings.cwd,
       gone: headless.ended.then((how) => `${NAME} ${how}, and its unsaved changes were lost.`),
       release: () => void headless.stop(),
     };

@@ -10,11 +10,13 @@ const MAX_STDERR_LENGTH = 600;
 /**
  * Neovim quits when its input closes, unless it is stuck in a loop. This outlives even our SIGKILL: a second after
  * its own input closes, it ends a stuck Neovim and its jobs, each of which leads a process group. What vim.system()
- * started is in Neovim's own group, and is left even by a Neovim that quits.
+ * started is in Neovim's own group, and is left even by a Neovim that quits. stop.sh is spared, as it ends what
+ * terminals started.
  */
 const LAST_RESORT = `read _
 for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$1" || break; sleep 0.1; done
-for job in $(pgrep -P "$1"); do kill -9 "-$job"; done
+cleaners=$(pgrep -P "$1" -f terminal/stop.sh)
+for job in $(pgrep -P "$1" | grep -vxF "\${cleaners:-none}"); do kill -9 "-$job"; done
 kill -9 "-$1"`;
 
 export interface HeadlessOptions {

@@ -11,7 +11,7 @@ export function real(directory: string): string {
 }
 
 /** A linked work tree has a file for its `.git`. One in the home folder holds dotfiles, and is no project. */
-function workTreeOf(directory: string): string | undefined {
+export function workTreeOf(directory: string): string | undefined {
   const home = real(homedir());
   for (let folder = real(directory); folder !== home; folder = dirname(folder)) {
     if (existsSync(join(folder, ".git"))) return folder;

@@ -5,6 +5,7 @@ import { lstat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, ToolError } from "../errors.ts";
+import { workTreeOf } from "../nvim/project.ts";
 import { denyRules, matcher } from "./deny.ts";
 import type { Project } from "./project.ts";
 import { withScratch } from "./scratch.ts";
@@ -18,7 +19,7 @@ const LIST = [
   "--exclude-standard",
   ...[...UNREAD].map((name) => `-x${name}`),
 ];
-const TRACKED_YET_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+const TRACKED_YET_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.gitignore"];
 
 async function git(cwd: string, args: string[], signal: AbortSignal, input = ""): Promise<string[]> {
   // A repository's own configuration could name a program to run as its monitor.
@@ -36,7 +37,7 @@ export async function ignoredByGit(root: string, paths: string[], signal: AbortS
 }
 
 async function namesIn(root: string, directory: string, signal: AbortSignal): Promise<string[]> {
-  const listed = await git(directory, LIST, signal).catch(() => undefined);
+  const listed = workTreeOf(directory) && (await git(directory, LIST, signal).catch(() => undefined));
   if (listed) {
     // A tracked file is listed even if it is ignored.
     const ignored = new Set(await git(directory, TRACKED_YET_IGNORED, signal));

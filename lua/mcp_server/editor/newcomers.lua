@@ -11,9 +11,10 @@ local told = {}
 local count = 0
 
 ---@param call mcp.Call
+---@param known table<string|integer, true>
 ---@return string? remedy for a number that this editor has not given to the client
-local function remedy_for_old_number(call)
-  local args, known = call.args, told[call.session] or {}
+local function remedy_for_old_number(call, known)
+  local args = call.args
   local change = call.tool == "undo_change" and args.id or args.change
   -- Beside a path, a wrong number is refused anyway.
   if args.buffer_id and not (args.buffer_path or known.list_buffers) then
@@ -30,18 +31,20 @@ end
 ---@param op mcp.Op
 ---@return any
 function M.run(call, op)
-  local remedy = call.group ~= "custom" and not call.picked and remedy_for_old_number(call)
+  if call.incidental or call.picked then
+    return op.run(call, call.args)
+  elseif not told[call.session] then
+    told, count = count < MAX_SESSIONS and told or {}, count % MAX_SESSIONS + 1
+    told[call.session] = {}
+    call:notice("The editor or its server has been replaced. Read files again, and list what you know by number.")
+  end
+  local known = told[call.session]
+  local remedy = call.group ~= "custom" and remedy_for_old_number(call, known)
   if remedy then
-    errors.raise("STALE", "This is another Neovim than before, with other numbers. Nothing was done. %s.", remedy)
+    errors.raise("STALE", "That number may be from an earlier Neovim. Nothing was done. %s.", remedy)
   end
   local value = op.run(call, call.args)
-  if not call.incidental then
-    if not told[call.session] then
-      told, count = count < MAX_SESSIONS and told or {}, count % MAX_SESSIONS + 1
-      told[call.session] = {}
-    end
-    told[call.session][call.tool == "run_in_terminal" and value.terminal or call.tool] = true
-  end
+  known[call.tool == "run_in_terminal" and value.terminal or call.tool] = true
   return value
 end
 

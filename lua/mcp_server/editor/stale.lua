@@ -72,6 +72,9 @@ end
 ---Notes that the client has been told which buffer the user's window shows.
 ---@param call mcp.Call
 function M.mark_facing(call)
+  if call.incidental then
+    return
+  end
   local win = windows.find_user_window()
   if not facing[call.session] and win then
     facing, facing_count = facing_count < MAX_FACING and facing or {}, facing_count % MAX_FACING + 1
@@ -83,7 +86,7 @@ end
 ---@param call mcp.Call
 ---@param buf integer of the user's window
 function M.check_facing(call, buf)
-  if facing[call.session] and facing[call.session] ~= buf then
+  if (facing[call.session] or call.newcomer) and facing[call.session] ~= buf then
     errors.raise(
       "STALE",
       "The user's window now shows %s, not the buffer that you last saw in it. Nothing was changed. Name the "

@@ -191,6 +191,9 @@ M.close_buffer = {
     end
     call.target = paths.display_name(buf)
     check_closable(call, buf, args.force)
+    if vim.bo[buf].modified and not (args.buffer_id or args.buffer_path) then
+      stale.check_facing(call, buf)
+    end
     local tick = api.nvim_buf_get_changedtick(buf)
     readiness.for_windows(call, buf == api.nvim_get_current_buf())
     check_closable(call, buf, args.force)

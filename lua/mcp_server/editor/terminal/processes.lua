@@ -11,6 +11,9 @@ M.END_MARK = "\27]7717;" .. EDITOR .. "\7"
 local groups = {}
 ---@type uv.uv_pipe_t?
 local to_reaper
+---The processes that run stop.sh.
+---@type table<integer, true>
+local cleaners = {}
 
 ---@param buf integer
 ---@return string label that every process of this terminal inherits
@@ -22,9 +25,9 @@ end
 ---@param input? uv.uv_pipe_t
 ---@param on_done? function
 local function run_stop(args, input, on_done)
-  local process, problem
+  local process, pid
   ---@diagnostic disable-next-line: missing-fields
-  process, problem = vim.uv.spawn("/bin/sh", {
+  process, pid = vim.uv.spawn("/bin/sh", {
     args = { HERE .. "/stop.sh", unpack(args) },
     stdio = { input },
     env = { "PATH=/usr/bin:/bin:" .. (vim.env.PATH or "") },
@@ -32,11 +35,13 @@ local function run_stop(args, input, on_done)
     detached = true,
   }, function()
     assert(process):close()
+    cleaners[pid] = nil
     if on_done then
       on_done()
     end
   end)
-  assert(process, problem):unref()
+  assert(process, pid):unref()
+  cleaners[pid] = true
 end
 
 local function tell_reaper()
@@ -82,6 +87,20 @@ end
 ---@param on_done? function
 function M.stop(what, on_done)
   run_stop({ what.hang_up and "HUP TERM" or "TERM", what.label or "", tostring(what.group or "") }, nil, on_done)
+end
+
+---For an editor that is leaving: ends the group of each job and language server. Neovim signals only its leader.
+function M.stop_children_on_leave()
+  local children = vim.tbl_filter(function(pid)
+    return not cleaners[pid]
+  end, vim.api.nvim_get_proc_children(vim.uv.os_getpid()))
+  if #children > 0 then
+    vim.api.nvim_create_autocmd("VimLeave", {
+      callback = function()
+        run_stop({ "TERM", "", unpack(vim.tbl_map(tostring, children)) })
+      end,
+    })
+  end
 end
 
 return M
