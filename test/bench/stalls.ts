@@ -116,7 +116,12 @@ async function format() {
   const { "main.ts": code, ...project } = files(33_333);
   const init = `${STALL_METER}\nvim.cmd("syntax off | autocmd FileType typescript setlocal expandtab shiftwidth=2")\n${started(server)}`;
   const { nvim, url } = await start({ ...project, "main.ts": code as string }, init);
-  const settle = () => call(url, "get_hover", { line: 1, symbol: "f0" });
+  // A slow machine's server needs longer to take in a file of this size than one call waits.
+  const answers = () =>
+    call(url, "get_hover", { line: 1, symbol: "f0" }).catch((error) => {
+      if (!error.message.includes("TIMEOUT")) throw error;
+    });
+  const settle = () => until(answers, "the language server to catch up", 180_000);
   await call(url, "get_diagnostics", LONG);
   const formatted = async () => (await nvim.eval("getline(2)")) === "  return a + 0;";
   await compare(
