@@ -91,12 +91,13 @@ function M.cancel(channel, id)
   end
 end
 
----Cancels every call of a host that has gone.
+---Ends every call of a host.
 ---@param channel integer
-function M.cancel_all(channel)
+---@param failure? mcp.Error to answer with, if the host is still there
+function M.cancel_all(channel, failure)
   for _, call in pairs(in_flight) do
     if call.channel == channel then
-      call:finish()
+      call:finish(failure and { error = failure })
     end
   end
 end
@@ -104,11 +105,7 @@ end
 ---Ends every call of a command that the user has stopped.
 ---@param channel integer
 function M.fail_all(channel)
-  for _, call in pairs(in_flight) do
-    if call.channel == channel then
-      call:finish({ error = errors.new("EDITOR_ERROR", "%s This call may have taken effect.", STOPPED) })
-    end
-  end
+  M.cancel_all(channel, errors.new("EDITOR_ERROR", "%s This call may have taken effect.", STOPPED))
 end
 
 ---@return boolean

@@ -1,6 +1,6 @@
 // A language server for the faults that real ones will not produce on demand. Its argument is the body of a
 // function that gets `server` and returns `{ capabilities, ...handlers by method }`.
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 
 const waiting = new Map();
@@ -15,7 +15,6 @@ const server = {
   /** The text and version of each open file, by URI. */
   documents: {},
   uri: (name) => `file://${process.cwd()}/${name}`,
-  read: (name) => readFileSync(name, "utf8"),
   range: (line, from, to) => ({ start: { line, character: from }, end: { line, character: to } }),
   notify: (method, params) => send({ method, params }),
   request: (method, params) =>

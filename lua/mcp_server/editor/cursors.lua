@@ -1,5 +1,6 @@
 -- Keeps each cursor, and the far end of a selection, on its text while lines change around it.
 -- Neovim follows only what moves whole lines, and never moves the far end.
+local selection = require("mcp_server.editor.selection")
 local text = require("mcp_server.editor.text")
 
 local api = vim.api
@@ -137,12 +138,12 @@ end
 function M.note(buf)
   local positions = {}
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
-    local cursor, own_mode = api.nvim_win_get_cursor(win), win == api.nvim_get_current_win() and mode() or "n"
-    if own_mode:find("^[vV\22sS\19]") then
+    local cursor, is_current = api.nvim_win_get_cursor(win), win == api.nvim_get_current_win()
+    if is_current and selection.is_active() then
       local far = vim.fn.getpos("v")
       positions[#positions + 1] = { win = win, row = far[2] - 1, column = far[3] - 1, far_end = true }
     end
-    local inserting = own_mode:find("^[iR]") ~= nil
+    local inserting = is_current and mode():find("^[iR]") ~= nil
     positions[#positions + 1] = { win = win, row = cursor[1] - 1, column = cursor[2], inserting = inserting }
   end
   return positions
@@ -166,7 +167,7 @@ end
 local function put(position)
   local win, guessed = position.win, position.guessed
   local line = math.min(position.row + 1, api.nvim_buf_line_count(api.nvim_win_get_buf(win)))
-  if position.removed and win == api.nvim_get_current_win() and mode():find("^[vV\22sS\19]") then
+  if position.removed and win == api.nvim_get_current_win() and selection.is_active() then
     -- The selection would go on over a line that the user never chose.
     vim.cmd("normal! \27")
   end
@@ -176,7 +177,7 @@ local function put(position)
     if not near and (now[1] ~= line or now[2] ~= position.column) then
       api.nvim_win_set_cursor(win, { line, position.column })
     end
-  elseif mode():find("^[vV\22sS\19]") and (vim.fn.line("v") ~= line or vim.fn.col("v") ~= position.column + 1) then
+  elseif selection.is_active() and (vim.fn.line("v") ~= line or vim.fn.col("v") ~= position.column + 1) then
     local view = vim.fn.winsaveview()
     swap_ends()
     api.nvim_win_set_cursor(win, { line, position.column })

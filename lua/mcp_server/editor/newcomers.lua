@@ -1,14 +1,11 @@
 -- A newcomer is a client that worked in another Neovim before. The numbers that it holds mean something else here.
+local BySession = require("mcp_server.editor.by_session")
 local errors = require("mcp_server.errors")
 
 local M = {}
 
-local MAX_SESSIONS = 1000
-
 ---By session: the tools that have shown it this editor's numbers, and the terminals that it started here.
----@type table<string, table<string|integer, true>>
-local told = {}
-local count = 0
+local told = BySession.new()
 
 ---@param call mcp.Call
 ---@param known table<string|integer, true>
@@ -33,12 +30,11 @@ end
 function M.run(call, op)
   if call.incidental or call.picked then
     return op.run(call, call.args)
-  elseif not told[call.session] then
-    told, count = count < MAX_SESSIONS and told or {}, count % MAX_SESSIONS + 1
-    told[call.session] = {}
+  elseif not told:get(call.session) then
+    told:set(call.session, {})
     call:notice("The editor or its server has been replaced. Read files again, and list what you know by number.")
   end
-  local known = told[call.session]
+  local known = told:get(call.session)
   local remedy = call.group ~= "custom" and remedy_for_old_number(call, known)
   if remedy then
     errors.raise("STALE", "That number may be from an earlier Neovim. Nothing was done. %s.", remedy)

@@ -1,4 +1,6 @@
 -- Whether the user is in the middle of something that a call would disturb, and waiting for them.
+local selection = require("mcp_server.editor.selection")
+
 local M = {}
 
 local TYPING_MS = 1000
@@ -15,11 +17,6 @@ end
 ---@return string
 local function mode()
   return vim.api.nvim_get_mode().mode
-end
-
----@return boolean
-local function in_visual_mode()
-  return mode():find("^[vV\22sS\19]") ~= nil
 end
 
 ---@return string?
@@ -121,7 +118,7 @@ function M.for_windows(call, focus)
     M.for_buffers(call)
   end
   -- Even a short visit to another window ends a selection.
-  if focus or in_visual_mode() then
+  if focus or selection.is_active() then
     M.for_focus(call)
   end
   call:begin()

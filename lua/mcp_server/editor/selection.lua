@@ -45,8 +45,13 @@ function M.on_key()
   was_at_line_end = api.nvim_get_mode().mode:find("^[\22\19]") ~= nil and vim.fn.getcurpos()[5] == vim.v.maxcol
 end
 
+---@return boolean whether the user is in visual or select mode
+function M.is_active()
+  return api.nvim_get_mode().mode:find("^[vV\22sS\19]") ~= nil
+end
+
 function M.on_mode_changed()
-  if not api.nvim_get_mode().mode:find("^[vV\22sS\19]") and TYPES[vim.fn.visualmode()] then
+  if not M.is_active() and TYPES[vim.fn.visualmode()] then
     remember(vim.fn.visualmode(), was_at_line_end or vim.fn.getcurpos()[5] == vim.v.maxcol)
   end
 end

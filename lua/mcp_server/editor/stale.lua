@@ -1,4 +1,5 @@
 -- The stale guard: line numbers count only while they mean what the client last saw.
+local BySession = require("mcp_server.editor.by_session")
 local disk = require("mcp_server.editor.disk")
 local documents = require("mcp_server.editor.documents")
 local errors = require("mcp_server.errors")
@@ -11,12 +12,9 @@ local api = vim.api
 local M = {}
 
 local MAX_SESSIONS = 64
-local MAX_FACING = 1000
 
 ---By session: the buffer that it last knew the user's window to show.
----@type table<string, integer>
-local facing = {}
-local facing_count = 0
+local facing = BySession.new()
 
 ---What a client knows before it reads anything here: the file on disk.
 ---@param document mcp.Document
@@ -76,17 +74,15 @@ function M.mark_facing(call)
     return
   end
   local win = windows.find_user_window()
-  if not facing[call.session] and win then
-    facing, facing_count = facing_count < MAX_FACING and facing or {}, facing_count % MAX_FACING + 1
-  end
-  facing[call.session] = win and api.nvim_win_get_buf(win)
+  facing:set(call.session, win and api.nvim_win_get_buf(win))
 end
 
 ---Raises STALE if a client that names no buffer takes the user to be in another one.
 ---@param call mcp.Call
 ---@param buf integer of the user's window
 function M.check_facing(call, buf)
-  if (facing[call.session] or call.newcomer) and facing[call.session] ~= buf then
+  local seen = facing:get(call.session)
+  if (seen or call.newcomer) and seen ~= buf then
     errors.raise(
       "STALE",
       "The user's window now shows %s, not the buffer that you last saw in it. Nothing was changed. Name the "

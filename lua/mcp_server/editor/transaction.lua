@@ -221,16 +221,16 @@ end
 ---@return mcp.Outcome
 function M.run(call, plan, opts)
   local steps = preflight.check(call, plan, opts.save)
-  local session = call and opts.known and call.session or nil
+  local author = opts.known and call or nil
   if call then
     call:begin()
   end
-  apply_all(steps, opts.known and call or nil)
+  apply_all(steps, author)
 
   local change = opts.undoes or opts.extends or (call and journal.open(call))
   for _, step in ipairs(steps) do
     if step.document then
-      record_text(step, change, call and call.session or tracking.USER, session)
+      record_text(step, change, call and call.session or tracking.USER, author and author.session)
     end
   end
   if opts.undoes then
