@@ -1,5 +1,7 @@
+import { globalAgent } from "node:http";
 import { expect, test } from "vitest";
 import { connect, EDIT, numbered, startEditor } from "../support/editor.ts";
+import { send, toolCall } from "../support/http.ts";
 
 const replace = (line: number, more = {}) => ({ action: "replace", start_line: line, new_lines: ["agent"], ...more });
 
@@ -105,4 +107,18 @@ test("an edit that names no buffer is STALE once the user has gone to another", 
   await agent.ok("open_file", { path: "f" });
   await agent.ok("edit_buffer", replace(3));
   expect([(await nvim.lines("f")).indexOf("agent"), (await nvim.lines("g")).indexOf("agent")]).toEqual([2, 1]);
+});
+
+test("an edit that names no buffer stays guarded when the thousandth session comes", async () => {
+  const { nvim, agent } = await startEditor({ files: { f: "f\n", g: "g\n" }, open: ["f"], options: EDIT });
+  const url = await nvim.lua("return require('mcp_server').status().url");
+  const look = async (session: number) => {
+    const headers = { "content-type": "application/json", "mcp-session-id": `other~${session}` };
+    expect((await send(url, toolCall("get_cursor"), headers, { agent: globalAgent })).text).toContain("line");
+  };
+  for (let session = 0; session < 995; session++) await look(session);
+  await agent.ok("get_buffer");
+  for (let session = 995; session < 1005; session++) await look(session);
+  await nvim.open("g");
+  await agent.fails("STALE", "edit_buffer", replace(1));
 });
