@@ -26,6 +26,7 @@ local prompts = require("mcp_server.editor.prompts")
 ---@class mcp.Call: mcp.Request
 ---@field target? string what the call acts on, for the activity log
 ---@field waits integer how often the op has given way, which lets the user act
+---@field late? mcp.Reply what is true if the call expires while the op waits
 ---@field package begun? boolean
 ---@field package ended? boolean
 ---@field package notices? string[]
@@ -62,6 +63,11 @@ function Call.new(request, on_reply)
   return call
 end
 
+---@return number milliseconds until the call expires
+function Call:time_left()
+  return self.expires - Call.now()
+end
+
 ---@param op fun(call: mcp.Call): any
 function Call:run(op)
   self.thread = coroutine.create(op)
@@ -78,7 +84,8 @@ function Call:step(...)
   if not self.begun and now > self.deadline then
     return self:finish({ error = busy("Neovim was waiting for the user or busy with other work") })
   elseif now > self.expires then
-    return self:finish({ error = errors.new("TIMEOUT", "Neovim did not finish in time. Check, then retry.") })
+    local unknown = { error = errors.new("TIMEOUT", "Neovim did not finish in time. Check, then retry.") }
+    return self:finish(self.late or unknown)
   elseif running then
     local count, values = select("#", ...), { ... }
     vim.defer_fn(function()
@@ -150,6 +157,7 @@ end
 ---@param value any
 ---@param within_ms number
 function Call:provisional(value, within_ms)
+  self.late = { value = value }
   vim.rpcnotify(self.channel, "mcp_server:provisional", self.id, { value = value, notices = self.notices }, within_ms)
 end
 
@@ -186,7 +194,7 @@ function Call:suspend(start, timeout_ms)
   self.waits = self.waits + 1
   timer = assert(vim.uv.new_timer())
   vim.uv.update_time()
-  timer:start(math.max(0, math.ceil(timeout_ms or (self.expires - Call.now() + 1))), 0, resume)
+  timer:start(math.max(0, math.ceil(timeout_ms or self:time_left() + 1)), 0, resume)
   stop = start and start(resume)
   return coroutine.yield()
 end

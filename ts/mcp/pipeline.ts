@@ -39,6 +39,13 @@ function plain(value: unknown): unknown {
   return result;
 }
 
+/** An op that takes `lsp_wait_ms`, given or not, may ask a language server several times, and a cold one is slow. */
+function timeFor(args: object): number {
+  if ("lsp_wait_ms" in args) return MAX_CALL_MS;
+  const waitMs = "wait_ms" in args && typeof args.wait_ms === "number" ? args.wait_ms : 0;
+  return Math.min(WORK_MS + waitMs, MAX_CALL_MS);
+}
+
 /** The context in which a tool or a resource runs its op. Notices collect in `notices`. */
 export function createContext(service: Service, entry: Entry, call: CallContext, notices: string[]) {
   const context: ToolContext & { reachedEditor: boolean } = {
@@ -53,10 +60,9 @@ export function createContext(service: Service, entry: Entry, call: CallContext,
       context.reachedEditor = true;
       const { session, client } = call;
       const { name: tool, group } = entry.tool;
-      const waitMs = "wait_ms" in args && typeof args.wait_ms === "number" ? args.wait_ms : 0;
       const newcomer = beganElsewhere(session, service.editor.settings.instance);
       const request = { op: entry.op, tool, group, args: plain(args) as object, session, client, newcomer };
-      const reply = await service.editor.run(request, Math.min(WORK_MS + waitMs, MAX_CALL_MS), call.signal);
+      const reply = await service.editor.run(request, timeFor(args), call.signal);
       if (reply.notices) notices.push(...reply.notices);
       if (reply.error) throw new ToolError(reply.error.code, reply.error.message);
       return reply.value as Value;

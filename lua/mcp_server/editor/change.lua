@@ -104,6 +104,8 @@ end
 ---@param outcome mcp.Outcome of the first part; it takes in the second
 ---@param opts mcp.ChangeOptions
 local function follow_up(call, outcome, opts)
+  local unfinished = "Change %d was made, but what should follow it did not finish in time. Check the outcome."
+  call.late = { error = errors.new("TIMEOUT", unfinished, outcome.id) }
   local ok, problem = call.attempt(function()
     local plan, must_save = opts.follow_up()
     plan = plan_when_ready(call, function()

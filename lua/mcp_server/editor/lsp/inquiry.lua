@@ -138,7 +138,7 @@ function M.run(call, talks, deadline, patience_ms)
   if #talks == 0 then
     return
   end
-  deadline = math.min(deadline, listening.now() + call.expires - call.now() - ANSWER_MS)
+  deadline = math.min(deadline, listening.now() + call:time_left() - ANSWER_MS)
   call:await(function(finish)
     local inquiries, remaining, over, impatience = {}, #talks, false, nil
     ---@param inquiry mcp.Inquiry

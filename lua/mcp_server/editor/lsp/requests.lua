@@ -16,6 +16,7 @@ local STARTING_WAIT_MS = 40000
 local PATIENCE_MS = 1500
 local INDEXING_MS = 5000
 local ATTEMPTS = 3
+local OUT_OF_TIME = "The call used up its time on the language server. Nothing was changed. Try again in a moment."
 
 ---@class mcp.Answer
 ---@field client vim.lsp.Client
@@ -93,6 +94,7 @@ function M.ask(call, clients, ask)
     talks[index] = { client = client, run = ask }
     wait_ms = listening.age(client) < STARTING_MS and STARTING_WAIT_MS or wait_ms
   end
+  call.late = call.late or { error = errors.new("TIMEOUT", OUT_OF_TIME) }
   inquiries.run(call, talks, listening.now() + (call.args.lsp_wait_ms or wait_ms), PATIENCE_MS)
   local answers, silent, failure = {}, {}, nil
   for _, talk in ipairs(talks) do

@@ -1,5 +1,4 @@
 -- Runs a search program off the main loop, within limits of time and output.
-local Call = require("mcp_server.call")
 local errors = require("mcp_server.errors")
 local process = require("mcp_server.editor.process")
 
@@ -46,7 +45,7 @@ function M.run(call, command, options)
       end
     end
     return process.start(command, vim.tbl_extend("force", options, { stdout = collect }), resume)
-  end, math.min(M.MAX_S * 1000, call.expires - Call.now() - 5000))
+  end, math.min(M.MAX_S * 1000, call:time_left() - 5000))
   if type(outcome) == "table" then
     return { code = outcome.code, stdout = table.concat(chunks), stderr = vim.trim(outcome.stderr or "") }
   end
