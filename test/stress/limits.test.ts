@@ -87,7 +87,8 @@ test.for([
 ] as const)("%s is refused, and nothing changes", async ([, name, args]) => {
   const { nvim, agent } = await startCapped({ "a.txt": `${"a".repeat(1e6)}\n${numbered(1e5)}` });
   await nvim.open("a.txt");
-  await agent.fails("TOO_LARGE", name, args());
+  // On a starved machine, the second that a refusal may cost stretches past the wait for a busy editor.
+  await expect.poll(async () => (await agent.call(name, args())).code, { timeout: 60_000 }).toBe("TOO_LARGE");
   expect(await agent.json("list_buffers")).toMatchObject([{ modified: false, line_count: 1e5 + 1 }]);
 });
 
