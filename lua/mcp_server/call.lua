@@ -38,6 +38,7 @@ Call.__index = Call
 
 local BUSY_MS = 3000
 local RETRY_MS = 20
+local RESERVE_MS = 3000
 
 -- An op can give control to the event loop (`:sleep`, a formatter on save). No other may start inside it.
 local running = false
@@ -63,9 +64,11 @@ function Call.new(request, on_reply)
   return call
 end
 
----@return number milliseconds until the call expires
-function Call:time_left()
-  return self.expires - Call.now()
+---Shortens a wait, so that there is still time to make a change and to answer.
+---@param wanted_ms number
+---@return number milliseconds
+function Call:fit(wanted_ms)
+  return math.max(0, math.min(wanted_ms, self.expires - Call.now() - RESERVE_MS))
 end
 
 ---@param op fun(call: mcp.Call): any
@@ -157,7 +160,6 @@ end
 ---@param value any
 ---@param within_ms number
 function Call:provisional(value, within_ms)
-  self.late = { value = value }
   vim.rpcnotify(self.channel, "mcp_server:provisional", self.id, { value = value, notices = self.notices }, within_ms)
 end
 
@@ -194,7 +196,7 @@ function Call:suspend(start, timeout_ms)
   self.waits = self.waits + 1
   timer = assert(vim.uv.new_timer())
   vim.uv.update_time()
-  timer:start(math.max(0, math.ceil(timeout_ms or self:time_left() + 1)), 0, resume)
+  timer:start(math.max(0, math.ceil(timeout_ms or (self.expires - Call.now() + 1))), 0, resume)
   stop = start and start(resume)
   return coroutine.yield()
 end

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { descendants, MINIMAL, runCommand, spawnCommand, startCommand, toolCall } from "../support/command.ts";
-import { makeScratch } from "../support/editor.ts";
+import { connect, makeScratch } from "../support/editor.ts";
 import { isAlive, ROOT, until } from "../support/neovim.ts";
 
 const files = { "a.txt": "one\n" };
@@ -147,4 +147,21 @@ test("answers a piped request before it ends", () => {
   const { status, stdout } = runCommand(makeScratch(), MINIMAL, { input });
   expect(status).toBe(0);
   expect(JSON.parse(stdout).result.tools.length).toBeGreaterThan(17);
+});
+
+test.each(["", "?cwd="])("its start counts towards the 57 s of the call that caused it (/mcp%s)", async (query) => {
+  const project = withConfig(`
+    local seconds, microseconds = vim.uv.gettimeofday()
+    vim.uv.sleep(500)
+    vim.opt.runtimepath:append(${JSON.stringify(ROOT)})
+    local rpc = require("mcp_server.rpc")
+    local dispatch = rpc.dispatch
+    function rpc.dispatch(request)
+      vim.fn.writefile({ tostring(request.expires - seconds * 1000 - microseconds / 1000) }, "allowed")
+      return dispatch(request)
+    end`);
+  const { stderr } = spawnCommand(project, ["--port", "0"]);
+  const url = await until(() => stderr().match(/http:\S+/)?.[0]);
+  await (await connect(url + (query && query + project.project))).ok("get_buffer", read);
+  expect(Number(project.read("allowed"))).toBeLessThan(57_400);
 });

@@ -1,31 +1,33 @@
 // A call whose steps are each in time can still use up the time of the whole call.
 import { expect, test } from "vitest";
-import { EDIT, startEditor } from "../support/editor.ts";
+import { ALL, startEditor } from "../support/editor.ts";
 import { LONG, scripted, started, whileHeld } from "../support/lsp.ts";
 
 const RENAME = { line: 1, symbol: "one", new_name: "new" };
 const RENAMED = '{ changes: { [server.uri("a.txt")]: [{ range: server.range(0, 0, 3), newText: "new" }] } }';
 
-/** `leave(ms)` sets the time that the newest call has left, so that no test has to use up a minute. */
+/** So that no test uses up a minute, `leave` sets the time of the call in flight, and `allow` that of later ones. */
 async function start(handlers: string) {
   const server = scripted(`return {
     capabilities: { renameProvider: true, codeActionProvider: true,
-      executeCommandProvider: { commands: ["gopls.apply_fix"] },
+      executeCommandProvider: { commands: ["gopls.apply_fix", "install"] },
       diagnosticProvider: { interFileDependencies: false, workspaceDiagnostics: false } },
     "textDocument/rename": () => (${RENAMED}),
     "textDocument/diagnostic": () => ({ kind: "full", items: [] }),
     ${handlers} }`);
   const files = { "a.txt": "one\n" };
-  const editor = await startEditor({ files, open: ["a.txt"], init: started(server), options: EDIT });
+  const editor = await startEditor({ files, open: ["a.txt"], init: started(server), options: ALL });
   await editor.nvim.lua(`
     local rpc = require("mcp_server.rpc")
     local dispatch = rpc.dispatch
     function rpc.dispatch(request)
       _G.newest = request
+      request.expires = _G.allowed and require("mcp_server.call").now() + _G.allowed or request.expires
       return dispatch(request)
     end`);
   const leave = (ms: number) => editor.nvim.lua(`_G.newest.expires = require("mcp_server.call").now() + ${ms}`);
-  return { ...editor, leave };
+  const allow = (ms: number) => editor.nvim.lua(`_G.allowed = ${ms}`);
+  return { ...editor, leave, allow };
 }
 
 const SLOW_RENAME = `async "textDocument/rename"() { await server.hold(); return ${RENAMED} },`;
@@ -60,19 +62,36 @@ test("time that runs out between an action's edit and its command names the chan
   expect(await nvim.lines()).toEqual(["new"]);
 });
 
-test("the wait for diagnostics leaves time to make the change", async () => {
+test.each([
+  ["is silent", "TIMEOUT", "await server.hold(); await server.never()"],
+  ["fails", "EDITOR_ERROR", 'await server.hold(); throw new Error("halfway")'],
+])("a command that may do more than edit, and %s, is not said to have changed nothing", async (_, code, body) => {
+  const { agent, nvim, allow } = await start(`
+    "textDocument/codeAction": () => [{ title: "Fix", command: { title: "", command: "install" } }],
+    async "workspace/executeCommand"() { ${body} },`);
+  await agent.ok("get_diagnostics", LONG);
+  await allow(8000);
+  const answer = agent.fails(code, "apply_code_action", { line: 1, title: "Fix" });
+  await whileHeld(nvim, () => {});
+  expect(await answer).toContain("may have taken effect");
+  expect(await answer).not.toContain("Nothing was changed");
+});
+
+test("the wait for diagnostics leaves time to make the change and to answer", async () => {
   const { agent, nvim, leave } = await start(`${SLOW_RENAME} "textDocument/diagnostic": () => server.never(),`);
-  await nvim.lua(`
-    local transaction = require("mcp_server.editor.transaction")
-    local run = transaction.run
-    function transaction.run(call, ...)
-      _G.left = call.expires - call.now()
-      return run(call, ...)
-    end`);
   const answer = agent.ok("rename_symbol", { ...RENAME, ...LONG });
-  await whileHeld(nvim, () => leave(10_000));
-  expect(await answer).toMatch(/Change 1: not saved[\s\S]*Diagnostics pending/);
-  expect(await nvim.lua("return _G.left")).toBeGreaterThan(2000);
+  await whileHeld(nvim, () => leave(6000));
+  // Only a wait that ended by itself can name the server.
+  expect(await answer).toMatch(/Change 1: not saved[\s\S]*Diagnostics pending[\s\S]*from scripted/);
+});
+
+test("a terminal's wait ends in time to give its output", async () => {
+  const { agent, allow } = await start("");
+  const { terminal } = await agent.json("run_in_terminal", { command: "echo begun; cat", wait_ms: 0 });
+  await agent.ok("read_terminal", { terminal, wait_for: "begun", ...LONG });
+  await allow(4000);
+  const result = await agent.json("read_terminal", { terminal, wait_for: "never", ...LONG });
+  expect(result).toMatchObject({ running: true, output: expect.stringContaining("begun") });
 });
 
 test.each([

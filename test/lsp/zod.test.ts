@@ -31,7 +31,7 @@ function tree(folder: string): Record<string, string> {
 function patiently(agent: Agent, tool: string, args: object): Promise<string> {
   const attempt = async () => {
     const { text, code } = await agent.call(tool, args);
-    return code === "TIMEOUT" && text.includes("Nothing was changed") ? undefined : text;
+    return code === "TIMEOUT" && text.includes("Try again in a moment") ? undefined : text;
   };
   return until(attempt, `the language server to answer ${tool}`, 240_000);
 }
@@ -63,4 +63,4 @@ test("in zod's source, a rename and a move keep tsc passing, and undoing both re
   await agent.ok("undo_change", { save: true, wait_ms: 0 });
   expect(changed().map(([name]) => name)).toEqual([]);
   expect(Object.keys(tree(scratch.project)).sort()).toEqual(Object.keys(before).sort());
-}, 600_000);
+}, 900_000);

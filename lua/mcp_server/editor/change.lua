@@ -125,7 +125,7 @@ local function follow_up(call, outcome, opts)
   end)
   if not ok then
     local reason = errors.describe(problem):gsub("%s*Nothing was %a+%.", "")
-    call:notice("The edit was made, but what should follow it was not: " .. reason)
+    call:notice("The edit was made, but what should follow it failed: " .. reason)
   end
 end
 
@@ -154,6 +154,7 @@ function M.make(call, make_plan, opts)
     baseline = baseline or impact.start(call, plan)
     -- The change is made, and the agent must hear so even if a prompt now stalls the editor.
     outcome.diagnostics = { status = "pending" }
+    call.late = { value = result }
     call:provisional(result, impact.time_left(baseline) + STALL_MS)
     outcome.diagnostics = impact.measure(call, baseline, outcome)
   end

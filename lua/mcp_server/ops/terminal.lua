@@ -41,6 +41,7 @@ end
 ---@param terminal mcp.Terminal
 ---@param wait mcp.TerminalWait
 local function wait_on(call, terminal, wait)
+  wait.ms = call:fit(wait.ms)
   if wait.ms > 0 and terminal:status() then
     call:begin()
     call:provisional({ terminal = terminal.buf, running = true, output = "", stalled = true }, wait.ms + STALLED_MS)

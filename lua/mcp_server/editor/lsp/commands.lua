@@ -12,6 +12,7 @@ local M = {}
 local LATE_EDIT_MS = 300
 -- How long the edits of a command that outlives its call are refused.
 local ABANDONED_MS = 60000
+local MAY_HAVE_RUN = "The action's command was sent and may have taken effect, so check before you retry."
 
 ---Commands that do nothing but edit, so they need no permission to execute.
 M.EDIT_ONLY = {
@@ -107,6 +108,7 @@ function M.run(call, client, command)
       vim.defer_fn(release, ABANDONED_MS)
     end
   end)
+  local aftermath = not vim.list_contains(M.EDIT_ONLY, command.command) and MAY_HAVE_RUN or nil
   requests.ask(call, { client }, function(inquiry)
     ---@type any
     local args = command.command == "_typescript.applyRefactoring" and assert(command.arguments)[1]
@@ -125,7 +127,7 @@ function M.run(call, client, command)
       return #edits > 0 or problem or listening.now() > limit
     end)
     return nil, not refusal and problem or nil
-  end)
+  end, aftermath)
   release()
   if refusal then
     error(refusal, 0)

@@ -11,8 +11,6 @@ local M = {}
 
 local WAIT_MS = 2000
 local STARTING_WAIT_MS = 10000
--- Of the call's own time, for making a change and answering.
-local RESERVE_MS = 3000
 local MAX_ASKED = 3
 
 M.SEVERITIES = { "error", "warn", "info", "hint" }
@@ -52,8 +50,7 @@ function M.wait_ms(call, buffers)
       return not heard.warm and listening.age(client) < STARTING_WAIT_MS
     end) or servers.expected(buf)
   end)
-  local wanted = call.args.wait_ms or (starting and STARTING_WAIT_MS or WAIT_MS)
-  return math.max(0, math.min(wanted, call:time_left() - RESERVE_MS))
+  return call:fit(call.args.wait_ms or (starting and STARTING_WAIT_MS or WAIT_MS))
 end
 
 ---@param check mcp.Check

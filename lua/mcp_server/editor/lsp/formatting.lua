@@ -34,7 +34,7 @@ local function by_conform(call, buf)
         resume({ problem = problem, lines = new })
       end
     )
-  end, call.args.lsp_wait_ms or FORMATTER_MS)
+  end, call:fit(call.args.lsp_wait_ms or FORMATTER_MS))
   if not answer then
     errors.raise("TIMEOUT", "%s did not finish in time. Nothing was changed.", formatter)
   elseif answer.problem or not answer.lines then

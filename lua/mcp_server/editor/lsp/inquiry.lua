@@ -8,7 +8,6 @@ local M = {}
 local RETRY_MS = 50
 local CHECK_MS = 25
 local ALIVE_MS = 200
-local ANSWER_MS = 1000
 local CONTENT_MODIFIED, SERVER_CANCELLED = -32801, -32802
 
 ---@class mcp.Inquiry
@@ -138,7 +137,7 @@ function M.run(call, talks, deadline, patience_ms)
   if #talks == 0 then
     return
   end
-  deadline = math.min(deadline, listening.now() + call:time_left() - ANSWER_MS)
+  deadline = listening.now() + call:fit(deadline - listening.now())
   call:await(function(finish)
     local inquiries, remaining, over, impatience = {}, #talks, false, nil
     ---@param inquiry mcp.Inquiry

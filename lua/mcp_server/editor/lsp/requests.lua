@@ -16,7 +16,7 @@ local STARTING_WAIT_MS = 40000
 local PATIENCE_MS = 1500
 local INDEXING_MS = 5000
 local ATTEMPTS = 3
-local OUT_OF_TIME = "The call used up its time on the language server. Nothing was changed. Try again in a moment."
+local UNCHANGED = "Nothing was changed. Try again in a moment."
 
 ---@class mcp.Answer
 ---@field client vim.lsp.Client
@@ -87,14 +87,17 @@ end
 ---@param call mcp.Call
 ---@param clients vim.lsp.Client[]
 ---@param ask fun(inquiry: mcp.Inquiry): any, lsp.ResponseError?
+---@param aftermath? string what a failure leaves behind, if the request may do things by itself
 ---@return mcp.Answer[] answers that are not empty, in the order of `clients`
-function M.ask(call, clients, ask)
+function M.ask(call, clients, ask, aftermath)
   local talks, wait_ms = {}, WAIT_MS
   for index, client in ipairs(clients) do
     talks[index] = { client = client, run = ask }
     wait_ms = listening.age(client) < STARTING_MS and STARTING_WAIT_MS or wait_ms
   end
-  call.late = call.late or { error = errors.new("TIMEOUT", OUT_OF_TIME) }
+  if aftermath or not call.late then
+    call.late = { error = errors.new("TIMEOUT", "The call used up its time. %s", aftermath or UNCHANGED) }
+  end
   inquiries.run(call, talks, listening.now() + (call.args.lsp_wait_ms or wait_ms), PATIENCE_MS)
   local answers, silent, failure = {}, {}, nil
   for _, talk in ipairs(talks) do
@@ -108,9 +111,9 @@ function M.ask(call, clients, ask)
   end
   local silence = #silent > 0 and ("%s did not answer in time."):format(servers.names(silent)) or nil
   if #answers == 0 and silence then
-    errors.raise("TIMEOUT", "%s Nothing was changed. Try again in a moment.", silence)
+    errors.raise("TIMEOUT", "%s %s", silence, aftermath or UNCHANGED)
   elseif #answers == 0 and failure then
-    errors.raise("EDITOR_ERROR", "%s\nNothing was changed. Check the arguments.", failure)
+    errors.raise("EDITOR_ERROR", "%s\n%s", failure, aftermath or "Nothing was changed. Check the arguments.")
   end
   for _, trouble in pairs({ silence, failure }) do
     call:notice(trouble)

@@ -189,7 +189,7 @@ function M.offering(call, buf, method)
       return has_started(client) and compat.supports(client, method, buf)
     end, M.all({ bufnr = buf }))
   end
-  wait(call, listening.now() + (call.args.lsp_wait_ms or START_MS), function()
+  wait(call, listening.now() + call:fit(call.args.lsp_wait_ms or START_MS), function()
     return vim.iter(M.all({ bufnr = buf })):any(function(client)
       -- One server that never starts must not hold up every request to the others.
       return not has_started(client) and (#able() == 0 or listening.age(client) < START_MS / 5)

@@ -45,7 +45,7 @@ function M.run(call, command, options)
       end
     end
     return process.start(command, vim.tbl_extend("force", options, { stdout = collect }), resume)
-  end, math.min(M.MAX_S * 1000, call:time_left() - 5000))
+  end, call:fit(M.MAX_S * 1000))
   if type(outcome) == "table" then
     return { code = outcome.code, stdout = table.concat(chunks), stderr = vim.trim(outcome.stderr or "") }
   end

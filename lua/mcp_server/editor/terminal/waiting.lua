@@ -25,7 +25,7 @@ local function without_echo(output, typed)
 end
 
 ---@class mcp.TerminalWait
----@field ms integer the longest wait
+---@field ms number the longest wait
 ---@field read fun(): mcp.Output
 ---@field text? string ends the wait once it is in the output
 ---@field typed? string
