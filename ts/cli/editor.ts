@@ -1,5 +1,5 @@
 import { messageOf } from "../errors.ts";
-import { BUSY_MS, MAX_CALL_MS } from "../limits.ts";
+import { BUSY_MS } from "../limits.ts";
 import { COMMAND_ID } from "../nvim/attach.ts";
 import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "../nvim/editor.ts";
 import { BUSY } from "../nvim/link.ts";
@@ -67,7 +67,6 @@ export class CommandEditor implements Editor {
       return failure("PERMISSION_DENIED", `${cause} Ask the user to add it.`);
     }
     if (request.incidental && !this.current && !this.reaching) return failure("EDITOR_ERROR", "No editor is chosen.");
-    const start = Date.now();
     const editor = await this.connect();
     if (!("link" in editor)) return editor;
     const { news, moves } = request.incidental
@@ -77,7 +76,7 @@ export class CommandEditor implements Editor {
     // An editor that we come back to must not trust what it remembers of this session either.
     const moved = moves > 0 && { newcomer: true, session: `${request.session}~${moves}` };
     const narrowed = { ...request, ...moved, withheld: this.options.withheld, ...(cwd && { cwd }) };
-    const reply = await editor.run(narrowed, Math.min(timeoutMs, MAX_CALL_MS - (Date.now() - start)), signal);
+    const reply = await editor.run(narrowed, timeoutMs, signal);
     return news ? { ...reply, notices: [news, ...(reply.notices ?? [])] } : reply;
   }
 

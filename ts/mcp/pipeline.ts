@@ -43,7 +43,7 @@ function plain(value: unknown): unknown {
 function timeFor(args: object): number {
   if ("lsp_wait_ms" in args) return MAX_CALL_MS;
   const waitMs = "wait_ms" in args && typeof args.wait_ms === "number" ? args.wait_ms : 0;
-  return Math.min(WORK_MS + waitMs, MAX_CALL_MS);
+  return WORK_MS + waitMs;
 }
 
 /** The context in which a tool or a resource runs its op. Notices collect in `notices`. */
@@ -61,7 +61,8 @@ export function createContext(service: Service, entry: Entry, call: CallContext,
       const { session, client } = call;
       const { name: tool, group } = entry.tool;
       const newcomer = beganElsewhere(session, service.editor.settings.instance);
-      const request = { op: entry.op, tool, group, args: plain(args) as object, session, client, newcomer };
+      const since = Date.now();
+      const request = { op: entry.op, tool, group, args: plain(args) as object, session, client, newcomer, since };
       const reply = await service.editor.run(request, timeFor(args), call.signal);
       if (reply.notices) notices.push(...reply.notices);
       if (reply.error) throw new ToolError(reply.error.code, reply.error.message);

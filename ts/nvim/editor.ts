@@ -34,6 +34,8 @@ export interface OpRequest extends Caller {
   tool: string;
   group: string;
   args: object;
+  /** When the op was asked for, in epoch ms. The time spent reaching an editor counts towards the longest call. */
+  since: number;
   /** Permissions that this client gives up. */
   withheld?: string[];
   /** The op is refused unless this is still the project directory. */

@@ -1,5 +1,5 @@
 import { messageOf } from "../errors.ts";
-import { BUSY_MS } from "../limits.ts";
+import { BUSY_MS, MAX_CALL_MS } from "../limits.ts";
 import type { Connection } from "./connection.ts";
 import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "./editor.ts";
 
@@ -49,10 +49,11 @@ export class Link implements Editor {
     connection.onNotification((method, args) => this.receive(method, args));
   }
 
-  run(request: OpRequest, timeoutMs: number, signal: AbortSignal): Promise<OpReply> {
+  run({ since, ...request }: OpRequest, wantedMs: number, signal: AbortSignal): Promise<OpReply> {
     if (this.closedBecause || signal.aborted) {
       return Promise.resolve(failure("EDITOR_ERROR", this.closedBecause ?? "The call was cancelled."));
     }
+    const timeoutMs = Math.min(wantedMs, since + MAX_CALL_MS - Date.now());
     return new Promise((resolve) => {
       const id = this.nextId++;
       const abandon = (reply: OpReply) => {

@@ -1,6 +1,5 @@
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
-import { MAX_CALL_MS } from "../limits.ts";
 import { type Editor, failure, withRun } from "./editor.ts";
 import { isSameProject } from "./project.ts";
 import { runningEditors } from "./registry.ts";
@@ -18,11 +17,9 @@ export function pinnedTo(project: string, editor: Editor): Editor {
   return withRun(editor, async (request, timeoutMs, signal) => {
     let refusal = failure("INVALID_ARGUMENT", "The URL's cwd must be an absolute path. Ask the user to correct it.");
     if (isAbsolute(directory)) {
-      const start = Date.now();
       if (!request.incidental) await editor.connect?.();
       const { cwd } = editor.settings;
-      const leftMs = Math.min(timeoutMs, MAX_CALL_MS - (Date.now() - start));
-      if (isSameProject(cwd, directory)) return editor.run({ ...request, cwd }, leftMs, signal);
+      if (isSameProject(cwd, directory)) return editor.run({ ...request, cwd }, timeoutMs, signal);
       const cause = `This editor is in ${cwd}, and the URL is for ${directory}. Nothing was done.`;
       refusal = failure("PATH_NOT_ALLOWED", `${cause} ${await wayOut(directory)}`);
     }

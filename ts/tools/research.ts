@@ -36,7 +36,8 @@ async function logged(tool: string, context: ToolContext, work: (job: Job) => Pr
   const wasListed = listed();
   async function unsavedIn(root: string) {
     const request = { op: "research.unsaved", tool, group: "research", args: { root }, session: "", client };
-    return (await editor.run({ ...request, incidental: true }, MAX_CALL_MS, signal)).value as string[] | undefined;
+    const reply = await editor.run({ ...request, incidental: true, since: Date.now() }, MAX_CALL_MS, signal);
+    return reply.value as string[] | undefined;
   }
   function revoked() {
     if (editor.stopped) return { code: "EDITOR_ERROR", message: "The user stopped the server, which ended this." };
