@@ -3,10 +3,9 @@ import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import type { Agent } from "../support/agent.ts";
 import { makeScratch, SAVE, startEditor } from "../support/editor.ts";
 import { enabled, TYPESCRIPT } from "../support/lsp.ts";
-import { ROOT, until } from "../support/neovim.ts";
+import { ROOT } from "../support/neovim.ts";
 
 const compilerOptions = {
   strict: true,
@@ -27,15 +26,6 @@ function tree(folder: string): Record<string, string> {
   );
 }
 
-/** On a slow machine the compiler is busy with this project for longer than a call waits. The error says to retry. */
-function patiently(agent: Agent, tool: string, args: object): Promise<string> {
-  const attempt = async () => {
-    const { text, code } = await agent.call(tool, args);
-    return code === "TIMEOUT" && text.includes("Try again in a moment") ? undefined : text;
-  };
-  return until(attempt, `the language server to answer ${tool}`, 240_000);
-}
-
 test("in zod's source, a rename and a move keep tsc passing, and undoing both restores every byte", async () => {
   const scratch = makeScratch({
     "tsconfig.json": JSON.stringify({ compilerOptions }),
@@ -47,12 +37,18 @@ test("in zod's source, a rename and a move keep tsc passing, and undoing both re
   const before = tree(scratch.project);
   const changed = () => Object.entries(tree(scratch.project)).filter(([name, bytes]) => before[name] !== bytes);
   const { agent } = await startEditor({ scratch, init: enabled(TYPESCRIPT), options: SAVE });
+  // On a slow machine the compiler is busy with this project for longer than a call waits.
+  async function patiently(tool: string, args: object): Promise<string> {
+    const { text, code } = await agent.retrying("TIMEOUT", tool, args, 240_000);
+    expect(code, text).toBeUndefined();
+    return text;
+  }
 
   const rename = { buffer_path: "src/v4/core/util.ts", symbol: "joinValues", new_name: "joinAll", save: true };
-  expect(await patiently(agent, "rename_symbol", rename)).toContain("Change 1: saved");
+  expect(await patiently("rename_symbol", rename)).toContain("Change 1: saved");
   expect(changed().length).toBeGreaterThan(30);
   const move = { action: "move", path: "src/v4/core/errors.ts", new_path: "src/v4/core/report/issues.ts" };
-  expect(await patiently(agent, "manage_file", move)).toContain("Change 2: saved");
+  expect(await patiently("manage_file", move)).toContain("Change 2: saved");
   expect(scratch.read("src/v4/core/index.ts")).toContain('"./report/issues.js"');
   const tsc = await promisify(execFile)(join(ROOT, "node_modules/.bin/tsc"), ["-p", scratch.project]).catch(
     (error) => error,

@@ -88,7 +88,7 @@ test.for([
   const { nvim, agent } = await startCapped({ "a.txt": `${"a".repeat(1e6)}\n${numbered(1e5)}` });
   await nvim.open("a.txt");
   // On a starved machine, the second that a refusal may cost stretches past the wait for a busy editor.
-  await expect.poll(async () => (await agent.call(name, args())).code, { timeout: 60_000 }).toBe("TOO_LARGE");
+  expect(await agent.retrying("EDITOR_BUSY", name, args(), 60_000)).toMatchObject({ code: "TOO_LARGE" });
   expect(await agent.json("list_buffers")).toMatchObject([{ modified: false, line_count: 1e5 + 1 }]);
 });
 

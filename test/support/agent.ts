@@ -3,6 +3,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { until } from "./neovim.ts";
 
 export interface Result {
   text: string;
@@ -42,6 +43,15 @@ export class Agent {
     const result = await this.client.callTool({ name, arguments: { ...args } }, undefined, options);
     const [text, notices = ""] = (result.content as { text: string }[]).map((block) => block.text);
     return { text, notices, code: result.isError ? text.slice(0, text.indexOf(":")) : undefined };
+  }
+
+  /** Calls again while the failure has this code and says to try again, as it may on a slow machine. */
+  retrying(code: string, name: string, args: object, timeoutMs: number): Promise<Result> {
+    const attempt = async () => {
+      const result = await this.call(name, args);
+      return result.code === code && result.text.includes("Try again in a moment") ? undefined : result;
+    };
+    return until(attempt, `${name} to get past ${code}`, timeoutMs);
   }
 
   /** The text of a call that must succeed. */
