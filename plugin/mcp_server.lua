@@ -10,15 +10,15 @@ let g:loaded_mcp_server = 1
 command! -bar -nargs=? McpServerStart call v:lua.require'mcp_server'.start(trim(<q-args>))
 command! -bar McpServerStop call v:lua.require'mcp_server'.stop()
 command! -bar McpServerStatus call v:lua.require'mcp_server.ui.status'.show()
-command! -bar -nargs=? -complete=customlist,v:lua.require'mcp_server.ui.clients'.complete
-  \ McpServerConfig call v:lua.require'mcp_server.ui.clients'.show(trim(<q-args>))
+command! -bar -nargs=? -complete=customlist,v:lua.require'mcp_server.ui.config_snippets'.complete
+  \ McpServerConfig call v:lua.require'mcp_server.ui.config_snippets'.show(trim(<q-args>))
 command! -bar McpServerLog call v:lua.require'mcp_server.ui.log'.open()
 command! -bar McpServerReview call v:lua.require'mcp_server.ui.review'.toggle()
 command! -bar -range -bang McpServerAccept
-  \ call v:lua.require'mcp_server.ui.verdicts'.accept(#{all: <bang>0, line1: <line1>, line2: <line2>})
+  \ call v:lua.require'mcp_server.ui.accept_reject'.accept(#{all: <bang>0, line1: <line1>, line2: <line2>})
 command! -bar -range -bang McpServerReject
-  \ call v:lua.require'mcp_server.ui.verdicts'.reject(#{all: <bang>0, line1: <line1>, line2: <line2>})
-command! -bar -nargs=? McpServerUndo call v:lua.require'mcp_server.ui.verdicts'.undo(trim(<q-args>))
+  \ call v:lua.require'mcp_server.ui.accept_reject'.reject(#{all: <bang>0, line1: <line1>, line2: <line2>})
+command! -bar -nargs=? McpServerUndo call v:lua.require'mcp_server.ui.accept_reject'.undo(trim(<q-args>))
 
 noremap <silent> <Plug>(McpServerAccept) :McpServerAccept<CR>
 noremap <silent> <Plug>(McpServerReject) :McpServerReject<CR>

@@ -10,7 +10,7 @@ import { build } from "esbuild";
 const withoutUnused = {
   name: "without-unused",
   setup(bundle) {
-    // ts/nvim/connection.ts passes its own logger, and ts/mcp/server.ts its own validator.
+    // ts/nvim/connection.ts passes its own logger, and ts/mcp/sdk-v1.ts its own validator.
     bundle.onResolve({ filter: /^winston$|\/ajv-provider\.js$/ }, ({ path }) => ({ path, namespace: "unused" }));
     bundle.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "module.exports = {};" }));
   },
@@ -39,13 +39,13 @@ const safeDecoding = {
 const modernApart = {
   name: "modern-apart",
   setup(bundle) {
-    bundle.onResolve({ filter: /^\.\/modern\.ts$/ }, () => ({ path: "./modern.js", external: true }));
+    bundle.onResolve({ filter: /^\.\/sdk-v2\.ts$/ }, () => ({ path: "./modern.js", external: true }));
   },
 };
 
 await build({
   absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
-  entryPoints: { host: "ts/host.ts", cli: "ts/cli.ts", modern: "ts/mcp/modern.ts" },
+  entryPoints: { host: "ts/host.ts", cli: "ts/cli.ts", modern: "ts/mcp/sdk-v2.ts" },
   outdir: "rplugin/node/mcp-server/dist",
   bundle: true,
   platform: "node",

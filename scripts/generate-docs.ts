@@ -1,8 +1,8 @@
 // Writes the tool reference from the tool records, and the options in the help from the option records.
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { BUILT_IN, type Entry } from "../ts/mcp/registry.ts";
-import type { JsonSchema } from "../ts/mcp/schema.ts";
+import type { JsonSchema } from "../ts/tools/define/schema.ts";
+import { BUILT_IN, type Entry } from "../ts/tools/index.ts";
 
 const [nvim = "nvim", flag] = process.argv.slice(2);
 

@@ -1,8 +1,9 @@
 // nvim-mcp-server. While it serves, only protocol goes to standard output.
-import { CommandEditor } from "./cli/editor.ts";
+
 import { Given, help, type Options, readOptions } from "./cli/options.ts";
+import { CommandEditor } from "./cli/reconnecting-editor.ts";
 import { messageOf } from "./errors.ts";
-import { runningEditors } from "./nvim/registry.ts";
+import { runningEditors } from "./nvim/discovery.ts";
 import { VERSION } from "./version.ts";
 
 const MAX_TRACE_LENGTH = 500;

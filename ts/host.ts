@@ -2,13 +2,13 @@
 import { messageOf } from "./errors.ts";
 import { DEFAULTS } from "./mcp/pipeline.ts";
 import { connect } from "./nvim/connection.ts";
-import type { Settings } from "./nvim/editor.ts";
 import { Link } from "./nvim/link.ts";
+import type { Settings } from "./nvim/protocol.ts";
 import { type Listener, type ListenOptions, listen } from "./transport/listen.ts";
 import { VERSION } from "./version.ts";
 
-const LISTENING = "require('mcp_server.host').on_listening(...)";
-const FAILURE = "require('mcp_server.host').on_failure(...)";
+const LISTENING = "require('mcp_server.server.host').on_listening(...)";
+const FAILURE = "require('mcp_server.server.host').on_failure(...)";
 
 /** Time for the answers to the calls in flight to leave. */
 const DRAIN_MS = 50;

@@ -191,7 +191,7 @@ local reported = {}
 function M.get(name)
   local value, problem = M.read(name)
   if problem and reported[name] ~= problem then
-    require("mcp_server.ui.message").warn(problem)
+    require("mcp_server.user.notify").warn(problem)
   end
   reported[name] = problem
   return value, problem
@@ -204,7 +204,7 @@ function M.set(opts)
       vim.g["mcp_server_" .. name] = value
       M.get(name)
     else
-      require("mcp_server.ui.message").warn(("unknown option %s; see :help mcp-server-options"):format(name))
+      require("mcp_server.user.notify").warn(("unknown option %s; see :help mcp-server-options"):format(name))
     end
   end
 end

@@ -1,9 +1,9 @@
 -- :checkhealth mcp_server. The user asked for it and waits, so this alone may block.
 local client = require("mcp_server.health.client")
 local config = require("mcp_server.config")
-local globs = require("mcp_server.editor.globs")
-local host = require("mcp_server.host")
-local paths = require("mcp_server.editor.paths")
+local globs = require("mcp_server.files.globs")
+local host = require("mcp_server.server.host")
+local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local trial = require("mcp_server.health.trial")
 

@@ -8,7 +8,7 @@ local autostarted = false
 function M._autostart()
   if not autostarted and require("mcp_server.config").get("autostart") then
     autostarted = true
-    local host = require("mcp_server.host")
+    local host = require("mcp_server.server.host")
     if not host.status().running then
       host.start(nil, { search = true })
     end
@@ -31,11 +31,11 @@ function M.start(port)
     return vim.notify("mcp-server: needs Neovim 0.10 or later", vim.log.levels.ERROR)
   end
   autostarted = true
-  require("mcp_server.host").start(port)
+  require("mcp_server.server.host").start(port)
 end
 
 function M.stop()
-  require("mcp_server.host").stop()
+  require("mcp_server.server.host").stop()
 end
 
 ---@class mcp.Status
@@ -48,7 +48,7 @@ end
 ---Cheap enough for a status line.
 ---@return mcp.Status
 function M.status()
-  local host, journal = package.loaded["mcp_server.host"], package.loaded["mcp_server.journal"]
+  local host, journal = package.loaded["mcp_server.server.host"], package.loaded["mcp_server.review.journal"]
   local status = host and host.status() or { running = false }
   status.pending = journal and journal.pending_count() or 0
   return status
@@ -57,7 +57,7 @@ end
 ---Offers a Lua function to agents as a tool, before or after the server starts.
 ---@param tool mcp.CustomTool
 function M.register_tool(tool)
-  require("mcp_server.custom").register(tool)
+  require("mcp_server.server.registered_tools").register(tool)
 end
 
 return M

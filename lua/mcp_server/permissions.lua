@@ -1,8 +1,8 @@
 -- The gate: every decision on what an agent may do and which files it may reach, made at call time.
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
-local globs = require("mcp_server.editor.globs")
-local paths = require("mcp_server.editor.paths")
+local globs = require("mcp_server.files.globs")
+local paths = require("mcp_server.files.paths")
 
 local M = {}
 

@@ -86,7 +86,7 @@ test("cancellation ends the CLI and all that it started", async () => {
   controller.abort();
   await ended();
   await expect
-    .poll(() => nvim.lua("return require('mcp_server.activity').entries()"))
+    .poll(() => nvim.lua("return require('mcp_server.call.log').entries()"))
     .toContainEqual(expect.objectContaining({ target: "Gemini", outcome: "cancelled" }));
 });
 

@@ -46,7 +46,7 @@ test("an answer has true counts, the files that were read, and a warning about u
   }
   expect(second.results[0].output).toBe("saved text");
   expect(progress).toContainEqual(expect.stringContaining("flash: reading src/a.ts"));
-  expect(await nvim.lua("return require('mcp_server.activity').entries()")).toContainEqual(
+  expect(await nvim.lua("return require('mcp_server.call.log').entries()")).toContainEqual(
     expect.objectContaining({ tool: "quick_query", target: "Gemini", outcome: "ok" }),
   );
 });

@@ -154,7 +154,7 @@ test.each(["", "?cwd="])("its start counts towards the 57 s of the call that cau
     local seconds, microseconds = vim.uv.gettimeofday()
     vim.uv.sleep(500)
     vim.opt.runtimepath:append(${JSON.stringify(ROOT)})
-    local rpc = require("mcp_server.rpc")
+    local rpc = require("mcp_server.server.dispatch")
     local dispatch = rpc.dispatch
     function rpc.dispatch(request)
       vim.fn.writefile({ tostring(request.expires - seconds * 1000 - microseconds / 1000) }, "allowed")

@@ -50,7 +50,7 @@ describe.each(Object.entries(TRANSPORTS))(`a 2.x client pinned to ${REVISION}, o
     const cancel = new AbortController();
     const call = client.callTool({ name: "open_file", arguments: { path: "a.txt" } }, { signal: cancel.signal });
     const outcome = () =>
-      nvim.lua("return require('mcp_server.activity').entries()[2]").then((entry) => entry?.outcome);
+      nvim.lua("return require('mcp_server.call.log').entries()[2]").then((entry) => entry?.outcome);
     await expect.poll(outcome).toBe("running");
     cancel.abort();
     await expect(call).rejects.toThrow();

@@ -24,7 +24,7 @@ test("a running server gets a real call, and the token is never shown", async ()
   }
   expect(report).toContain("Agents may: read, edit\n");
   expect(report).not.toMatch(/ERROR|WARNING|Research|s3cret/);
-  expect(await nvim.lua("return require('mcp_server.activity').entries()")).toMatchObject([
+  expect(await nvim.lua("return require('mcp_server.call.log').entries()")).toMatchObject([
     { client: "checkhealth", tool: "list_buffers", outcome: "ok" },
   ]);
 

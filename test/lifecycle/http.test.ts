@@ -103,7 +103,7 @@ describe("cancellation", () => {
     const { nvim, url } = await startEditor({ files: { f: "" } });
     await nvim.type("q:");
     const [first, second] = ["a", "b"].map((session) => send(url, blocked, { "mcp-session-id": session }));
-    await until(() => nvim.lua("return #require('mcp_server.activity').entries() == 2"));
+    await until(() => nvim.lua("return #require('mcp_server.call.log').entries() == 2"));
     const cancel = { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 7 } };
     expect((await send(url, cancel, { "mcp-session-id": "a" })).status).toBe(202);
     expect((await first).text).toContain("cancelled");
@@ -116,10 +116,10 @@ describe("cancellation", () => {
     await nvim.type("q:");
     const abort = new AbortController();
     const dropped = send(url, blocked, {}, { signal: abort.signal }).catch(() => {});
-    await until(() => nvim.lua("return require('mcp_server.rpc').has_calls_in_flight()"));
+    await until(() => nvim.lua("return require('mcp_server.server.dispatch').has_calls_in_flight()"));
     abort.abort();
     await dropped;
-    await expect.poll(() => nvim.lua("return require('mcp_server.activity').entries()[1].outcome")).toBe("cancelled");
+    await expect.poll(() => nvim.lua("return require('mcp_server.call.log').entries()[1].outcome")).toBe("cancelled");
     expect(await nvim.eval("bufexists('f')")).toBe(0);
   });
 });

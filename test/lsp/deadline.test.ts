@@ -18,7 +18,7 @@ async function start(handlers: string) {
   const files = { "a.txt": "one\n" };
   const editor = await startEditor({ files, open: ["a.txt"], init: started(server), options: ALL });
   await editor.nvim.lua(`
-    local rpc = require("mcp_server.rpc")
+    local rpc = require("mcp_server.server.dispatch")
     local dispatch = rpc.dispatch
     function rpc.dispatch(request)
       _G.newest = request

@@ -4,9 +4,9 @@ import { startNeovim } from "../support/editor.ts";
 
 const APPLY = `local lines, edits = ...
   vim.api.nvim_buf_set_lines(0, 0, -1, true, lines)
-  local by_line = require("mcp_server.editor.lsp.text_edits").by_line(0, edits, "utf-16")
+  local by_line = require("mcp_server.lsp.edits.text_edits").by_line(0, edits, "utf-16")
   for index = #by_line, 1, -1 do
-    require("mcp_server.editor.text").splice(lines, by_line[index].first, by_line[index].last, by_line[index].lines)
+    require("mcp_server.text").splice(lines, by_line[index].first, by_line[index].last, by_line[index].lines)
   end
   return table.concat(lines, "\\n")`;
 

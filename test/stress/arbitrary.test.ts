@@ -3,8 +3,8 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, symlinkSync, truncateSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { BUILT_IN } from "../../ts/mcp/registry.ts";
-import type { JsonSchema } from "../../ts/mcp/schema.ts";
+import type { JsonSchema } from "../../ts/tools/define/schema.ts";
+import { BUILT_IN } from "../../ts/tools/index.ts";
 import { git, numbered, SAVE, startEditor } from "../support/editor.ts";
 import { LONG, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
 

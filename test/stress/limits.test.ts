@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { BUILT_IN } from "../../ts/mcp/registry.ts";
+import { BUILT_IN } from "../../ts/tools/index.ts";
 import { git, numbered, SAVE, startEditor } from "../support/editor.ts";
 import type { Files } from "../support/neovim.ts";
 import { namesPath, sampleCalls } from "../support/samples.ts";

@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../../ts/mcp/schema.ts";
+import type { JsonSchema } from "../../ts/tools/define/schema.ts";
 
 /** What a sample call aims at: a path, a buffer, or with neither, whatever the user has in front of them. */
 export interface Target {

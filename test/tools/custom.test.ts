@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { BUILT_IN } from "../../ts/mcp/registry.ts";
+import { BUILT_IN } from "../../ts/tools/index.ts";
 import { startEditor, startNeovim } from "../support/editor.ts";
 
 const REGISTER = "require('mcp_server').register_tool";

@@ -2,7 +2,7 @@
 import { lstatSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { BUILT_IN } from "../../ts/mcp/registry.ts";
+import { BUILT_IN } from "../../ts/tools/index.ts";
 import type { Agent } from "../support/agent.ts";
 import { ALL, EDIT, git, SAVE, startEditor } from "../support/editor.ts";
 import { type Neovim, until } from "../support/neovim.ts";

@@ -2,7 +2,7 @@
 import { cpSync, existsSync, rmSync, symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { denyRules, matcher } from "../../ts/research/deny.ts";
+import { denyRules, matcher } from "../../ts/research/policy/deny.ts";
 import { makeScratch, startEditor, startNeovim } from "../support/editor.ts";
 import { type NeovimOptions, ROOT } from "../support/neovim.ts";
 
@@ -182,7 +182,7 @@ test("the rules for Gemini deny what the gate denies", async () => {
   const names = [".env", ".ENV.local", ".env.example", "a.PEM", "id_rsa", ".ssh", "secret", "a", "b", "B.txt", "a.txt"];
   const path = fc.array(fc.constantFrom(...names, "x.yml", "é (1)+", "other"), { minLength: 1, maxLength: 4 });
   const gate = `local deny, paths = ...
-    local denied = require("mcp_server.editor.globs").matcher(deny)
+    local denied = require("mcp_server.files.globs").matcher(deny)
     return vim.tbl_filter(denied, paths)`;
   await fc.assert(
     fc.asyncProperty(

@@ -2,7 +2,7 @@ import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { MAX_RESULT_LINES, MAX_WAIT_MS } from "../limits.ts";
-import type { Defaults } from "../tools/record.ts";
+import type { Defaults } from "../tools/define/record.ts";
 
 export const DEFAULT_GROUPS = ["core", "edit", "lsp", "context", "execute"];
 const GROUPS = [...DEFAULT_GROUPS, "custom", "research"];

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { ToolError } from "../errors.ts";
 import { MAX_JSON_DEPTH } from "../limits.ts";
-import type { JsonSchema } from "./schema.ts";
+import type { JsonSchema } from "../tools/define/schema.ts";
 
 const MAX_REPORTED = 5;
 

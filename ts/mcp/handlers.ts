@@ -1,10 +1,10 @@
 import { messageOf, ToolError } from "../errors.ts";
-import { type OpRequest, withRun } from "../nvim/editor.ts";
 import { pinnedTo } from "../nvim/pinned.ts";
+import { type OpRequest, withRun } from "../nvim/protocol.ts";
+import { findTool, listTools } from "../tools/index.ts";
 import { VERSION } from "../version.ts";
 import { INSTRUCTIONS } from "./instructions.ts";
 import { type CallContext, callTool, type Service } from "./pipeline.ts";
-import { findTool, listTools } from "./registry.ts";
 import { listResources, RESOURCE_TEMPLATES, readResource } from "./resources.ts";
 
 const RESOURCE_NOT_FOUND = -32002;

@@ -1,10 +1,10 @@
 import { messageOf, ToolError } from "../errors.ts";
 import { MAX_CALL_MS, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "../limits.ts";
-import type { Caller, Editor } from "../nvim/editor.ts";
-import type { Defaults, ToolContext } from "../tools/record.ts";
-import { truncate } from "../tools/results.ts";
+import type { Caller, Editor } from "../nvim/protocol.ts";
+import type { Defaults, ToolContext } from "../tools/define/record.ts";
+import { truncate } from "../tools/format/results.ts";
+import { type Entry, findTool, listTools } from "../tools/index.ts";
 import { parseArguments } from "./arguments.ts";
-import { type Entry, findTool, listTools } from "./registry.ts";
 import { beganElsewhere } from "./session.ts";
 
 /** What every call of one server shares. */

@@ -7,4 +7,4 @@ export function isModern(message: unknown, versionHeader?: string): boolean {
   return versionHeader === FIRST_MODERN || meta?.[VERSION_KEY] !== undefined;
 }
 
-export const loadModern = () => import("./modern.ts");
+export const loadModern = () => import("./sdk-v2.ts");

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Caller } from "../nvim/editor.ts";
+import type { Caller } from "../nvim/protocol.ts";
 
 const MAX_NAME_LENGTH = 32;
 const MAX_SESSION_LENGTH = 128;

@@ -5,8 +5,8 @@ import { messageOf } from "../errors.ts";
 import { VERSION } from "../version.ts";
 import { isNobodyThere, openSocket } from "./address.ts";
 import { type Connection, connectGuarded } from "./connection.ts";
-import type { Editor, Settings } from "./editor.ts";
 import { Link } from "./link.ts";
+import type { Editor, Settings } from "./protocol.ts";
 
 /** The package's top folder, as seen from the bundle in rplugin/node/mcp-server/dist. */
 export const ROOT = join(__dirname, "../../../..");
@@ -35,7 +35,7 @@ type Greeting = { problem: string } | { problem?: undefined; settings: Settings;
 /** Loads the plugin in an editor if need be, and subscribes to it. `name` starts the sentence of a failure. */
 export async function greet(connection: Connection, name: string): Promise<Link> {
   const channel = await connection.channel();
-  const source = readFileSync(join(ROOT, "lua/mcp_server/attach.lua"), "utf8");
+  const source = readFileSync(join(ROOT, "rplugin/node/mcp-server/bootstrap/attach.lua"), "utf8");
   const sent = Date.now();
   const greeting = (await connection.request(source, [
     { id: COMMAND_ID, channel, root: ROOT, version: VERSION },

@@ -1,8 +1,8 @@
 import { greet, type Reached } from "./attach.ts";
 import type { Connection } from "./connection.ts";
-import type { Editor } from "./editor.ts";
 import type { Headless, HeadlessOptions } from "./headless.ts";
 import type { Link } from "./link.ts";
+import type { Editor } from "./protocol.ts";
 
 const START_MS = 20_000;
 const PROMPT_CHECK_MS = 250;
@@ -10,7 +10,7 @@ const PROMPT_CHECK_MS = 250;
 const NAME = "The embedded Neovim";
 const REMEDY = "Check that --nvim names Neovim 0.10 or later, and correct its config or use --config-mode minimal.";
 
-/** What lua/mcp_server/embedded.lua reports once the config has run. */
+/** What rplugin/node/mcp-server/bootstrap/embedded.lua reports once the config has run. */
 interface Startup {
   asked: boolean;
   error?: string;

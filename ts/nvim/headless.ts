@@ -33,7 +33,7 @@ function environment(imposed: object): NodeJS.ProcessEnv {
   const { NVIM, NVIM_LISTEN_ADDRESS, NVIM_MCP_URL, ...rest } = process.env;
   return {
     ...rest,
-    NVIM_MCP_EMBEDDED_SCRIPT: join(ROOT, "lua/mcp_server/embedded.lua"),
+    NVIM_MCP_EMBEDDED_SCRIPT: join(ROOT, "rplugin/node/mcp-server/bootstrap/embedded.lua"),
     NVIM_MCP_EMBEDDED_OPTIONS: JSON.stringify(imposed),
   };
 }

@@ -1,11 +1,11 @@
 import { messageOf } from "../errors.ts";
 import { BUSY_MS, MAX_CALL_MS } from "../limits.ts";
 import type { Connection } from "./connection.ts";
-import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "./editor.ts";
+import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "./protocol.ts";
 
-const DISPATCH = "return require('mcp_server.rpc').dispatch(...)";
-const CANCEL = "require('mcp_server.rpc').cancel(...)";
-const LOG = "require('mcp_server.rpc').log(...)";
+const DISPATCH = "return require('mcp_server.server.dispatch').dispatch(...)";
+const CANCEL = "require('mcp_server.server.dispatch').cancel(...)";
+const LOG = "require('mcp_server.server.dispatch').log(...)";
 
 /** Time for a message that Lua sent just before a deadline to arrive. */
 const GRACE_MS = 100;

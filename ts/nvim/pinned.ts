@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
-import { type Editor, failure, withRun } from "./editor.ts";
+import { runningEditors } from "./discovery.ts";
 import { isSameProject } from "./project.ts";
-import { runningEditors } from "./registry.ts";
+import { type Editor, failure, withRun } from "./protocol.ts";
 
 async function wayOut(directory: string): Promise<string> {
   const right = (await runningEditors()).find(({ cwd }) => isSameProject(cwd, directory));

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { ignoredByGit } from "./files.ts";
-import type { Mention } from "./project.ts";
+import type { Mention } from "./types.ts";
 
 const MAX_BYTES = 2 * 1024 * 1024;
 /** The CLI reads the name of an attachment as a glob and as a URL. */

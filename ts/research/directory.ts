@@ -3,9 +3,9 @@ import { ToolError } from "../errors.ts";
 import { MAX_RESULT_BYTES } from "../limits.ts";
 import { cache, split } from "./chunks.ts";
 import { listFiles } from "./files.ts";
-import type { Folder, Job } from "./project.ts";
 import { inert } from "./prompt.ts";
 import { ask, QUICK_MODELS, supervise } from "./query.ts";
+import type { Folder, Job } from "./types.ts";
 import { MAX_WARNINGS_BYTES, staleWarnings, warning, within } from "./warnings.ts";
 
 const MAX_SUMMARY_LENGTH = 400;

@@ -6,10 +6,10 @@ import { join, relative } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, ToolError } from "../errors.ts";
 import { workTreeOf } from "../nvim/project.ts";
-import { denyRules, matcher } from "./deny.ts";
-import type { Project } from "./project.ts";
-import { withScratch } from "./scratch.ts";
-import { leadsToAllowedFile, UNREAD } from "./survey.ts";
+import { withScratch } from "./gemini/scratch.ts";
+import { denyRules, matcher } from "./policy/deny.ts";
+import { leadsToAllowedFile, UNREAD } from "./policy/scan.ts";
+import type { Project } from "./types.ts";
 
 const LIST = [
   "ls-files",

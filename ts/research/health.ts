@@ -1,10 +1,10 @@
 // health_check. It asks no model, so it costs no quota.
 import { messageOf, ToolError } from "../errors.ts";
 import { VERSION } from "../version.ts";
-import { checkPolicyLoaded, classify, EXIT } from "./failures.ts";
-import { launch, READ_ONLY } from "./launch.ts";
-import { isEnforced, RELAXED, shippedPolicy } from "./policy.ts";
-import type { Root } from "./project.ts";
+import { checkPolicyLoaded, classify, EXIT } from "./gemini/failures.ts";
+import { launch, READ_ONLY } from "./gemini/launch.ts";
+import { isEnforced, RELAXED, shippedPolicy } from "./policy/index.ts";
+import type { Root } from "./types.ts";
 
 const PROBE_MS = 40_000;
 

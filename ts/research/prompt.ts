@@ -1,6 +1,6 @@
 // The text that Gemini gets.
 import { relative } from "node:path";
-import type { Question } from "./project.ts";
+import type { Question } from "./types.ts";
 
 const FOCUS = {
   security: "Concentrate on security: trust boundaries, input handling, secrets and access control.",

@@ -1,10 +1,10 @@
 // The life of a query: its turn, its deadline, its progress, and the fall back from model to model.
 import { ToolError } from "../errors.ts";
-import { attempt, type Reply } from "./attempt.ts";
-import { ModelFailure } from "./failures.ts";
-import { isEnforced, policyFor, RELAXED } from "./policy.ts";
-import type { Job, Project } from "./project.ts";
+import { attempt, type Reply } from "./gemini/attempt.ts";
+import { ModelFailure } from "./gemini/failures.ts";
+import { isEnforced, policyFor, RELAXED } from "./policy/index.ts";
 import { preamble } from "./prompt.ts";
+import type { Job, Project } from "./types.ts";
 
 export const QUICK_MODELS = ["flash", "flash-lite", "auto"];
 export const DEEP_MODELS = ["pro", ...QUICK_MODELS];

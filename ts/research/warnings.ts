@@ -1,8 +1,8 @@
 import { stat } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
-import { literal } from "./deny.ts";
-import type { Project } from "./project.ts";
+import { literal } from "./policy/deny.ts";
 import type { Run } from "./query.ts";
+import type { Project } from "./types.ts";
 
 export const MAX_WARNINGS_BYTES = 5000;
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { MAX_RESULT_BYTES } from "../limits.ts";
-import { BUF, focus, integer, offset, positive } from "./fields.ts";
-import { defineTool } from "./record.ts";
-import { keepStart, page } from "./results.ts";
+import { BUF, focus, integer, offset, positive } from "./define/fields.ts";
+import { defineTool } from "./define/record.ts";
+import { keepStart, page } from "./format/results.ts";
 
 interface BufferInfo {
   number: number;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { MAX_RESULT_BYTES } from "../limits.ts";
-import { defineTool, type ToolContext } from "./record.ts";
-import { fitting, keepEnd, keepStart, truncate } from "./results.ts";
+import { defineTool, type ToolContext } from "./define/record.ts";
+import { fitting, keepEnd, keepStart, truncate } from "./format/results.ts";
 
 const MAX_ECHO_BYTES = 1000;
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { describeSelection, type Selection } from "./cursor.ts";
-import { offset } from "./fields.ts";
-import { defineTool, type ToolContext } from "./record.ts";
-import { fitting, page } from "./results.ts";
+import { offset } from "./define/fields.ts";
+import { defineTool, type ToolContext } from "./define/record.ts";
+import { fitting, page } from "./format/results.ts";
 
 /** By severity, from errors to hints. */
 type Counts = [number, number, number, number];

@@ -1,13 +1,13 @@
 import { MAX_RESULT_BYTES } from "../limits.ts";
-import { positive } from "./fields.ts";
-import { defineTool } from "./record.ts";
+import { positive } from "./define/fields.ts";
+import { defineTool } from "./define/record.ts";
 
 interface Position {
   line: number;
   column: number;
 }
 
-/** See mcp.Selection in lua/mcp_server/editor/selection.lua. */
+/** See mcp.Selection in lua/mcp_server/user/selection.lua. */
 export interface Selection {
   type: string;
   text: string;

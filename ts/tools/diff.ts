@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { focus } from "./fields.ts";
-import { defineTool } from "./record.ts";
+import { focus } from "./define/fields.ts";
+import { defineTool } from "./define/record.ts";
 
 interface Labels {
   a: string;

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { BUF, CHANGE, integer, offset, positive } from "./fields.ts";
-import { describeOutcome, type Outcome } from "./outcome.ts";
-import { defineTool } from "./record.ts";
-import { list } from "./results.ts";
-import { withWaits } from "./waits.ts";
+import { BUF, CHANGE, integer, offset, positive } from "./define/fields.ts";
+import { defineTool } from "./define/record.ts";
+import { withWaits } from "./define/waits.ts";
+import { describeOutcome, type Outcome } from "./format/outcome.ts";
+import { list } from "./format/results.ts";
 
 const REPLACEMENT = {
   old_text: z.string().min(1, "must not be empty; to add text, replace a neighbouring line with itself and more"),

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { MAX_RESULT_LINES } from "../limits.ts";
-import { integer, offset } from "./fields.ts";
-import { defineTool } from "./record.ts";
-import { page, truncate } from "./results.ts";
+import { integer, offset } from "./define/fields.ts";
+import { defineTool } from "./define/record.ts";
+import { page, truncate } from "./format/results.ts";
 
 interface Entry {
   filename: string;

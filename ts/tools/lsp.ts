@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { BUF, CHANGE, offset, positive, waitMs } from "./fields.ts";
-import { type Diagnostic, describeOutcome, type Outcome } from "./outcome.ts";
-import { defineTool } from "./record.ts";
-import { keepStart, list, page } from "./results.ts";
-import { withWaits } from "./waits.ts";
+import { BUF, CHANGE, offset, positive, waitMs } from "./define/fields.ts";
+import { defineTool } from "./define/record.ts";
+import { withWaits } from "./define/waits.ts";
+import { type Diagnostic, describeOutcome, type Outcome } from "./format/outcome.ts";
+import { keepStart, list, page } from "./format/results.ts";
 
 const name = z.string().min(1, "must not be empty");
 

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { ToolError } from "../errors.ts";
 import { MAX_CALL_MS } from "../limits.ts";
-import type { Folder, Job, Question, Root } from "../research/project.ts";
-import { positive } from "./fields.ts";
-import { defineTool, type ToolContext } from "./record.ts";
-import { fitting } from "./results.ts";
+import type { Folder, Job, Question, Root } from "../research/types.ts";
+import { positive } from "./define/fields.ts";
+import { defineTool, type ToolContext } from "./define/record.ts";
+import { fitting } from "./format/results.ts";
 
 const MAX_PROMPT_BYTES = 1024 * 1024;
 const MAX_PATHS = 500;

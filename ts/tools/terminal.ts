@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { MAX_RESULT_BYTES, MAX_WAIT_MS } from "../limits.ts";
-import { positive, waitMs } from "./fields.ts";
-import { defineTool, type ToolContext } from "./record.ts";
-import { keepEnd } from "./results.ts";
+import { positive, waitMs } from "./define/fields.ts";
+import { defineTool, type ToolContext } from "./define/record.ts";
+import { keepEnd } from "./format/results.ts";
 
 interface Report {
   terminal: number;

@@ -3,7 +3,7 @@ import { MAX_BODY_BYTES } from "../limits.ts";
 import type { Service } from "../mcp/pipeline.ts";
 import { checkHeaders } from "./guards.ts";
 import { TOO_LONG } from "./messages.ts";
-import { isOwnConnection } from "./peer.ts";
+import { isOwnConnection } from "./same-user.ts";
 import { refuse, streamableHttp } from "./streamable.ts";
 
 const OTHER_USER = "This connection belongs to another user. Set g:mcp_server_token to let it in.";

@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
-import type { Settings } from "../nvim/editor.ts";
+import type { Settings } from "../nvim/protocol.ts";
 
 export interface Refusal {
   status: number;

@@ -8,14 +8,14 @@ import {
 import { messageOf } from "../errors.ts";
 import { MAX_CALLS_IN_FLIGHT } from "../limits.ts";
 import { nestsTooDeep } from "../mcp/arguments.ts";
-import { Exchange, REQUEST_CANCELLED } from "../mcp/exchange.ts";
 import { createHandlers, type Handlers } from "../mcp/handlers.ts";
-import type { serveMessages } from "../mcp/modern.ts";
 import type { Service } from "../mcp/pipeline.ts";
 import { isModern, loadModern } from "../mcp/revision.ts";
+import type { serveMessages } from "../mcp/sdk-v2.ts";
 import { callerOf, newSession } from "../mcp/session.ts";
 import { END_BYTES, readLines } from "./lines.ts";
 import { IN_FLIGHT, isResponse, SERVER_ERROR, TOO_DEEP, TOO_LONG, TOO_MANY } from "./messages.ts";
+import { Exchange, REQUEST_CANCELLED } from "./multiplexer.ts";
 
 /** After its input ends, a piped request gets this long. Clients send SIGTERM after 2 s. */
 const DRAIN_MS = 1500;

@@ -10,13 +10,13 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import { messageOf } from "../errors.ts";
 import { MAX_CALLS_IN_FLIGHT } from "../limits.ts";
 import { nestsTooDeep } from "../mcp/arguments.ts";
-import { Exchange } from "../mcp/exchange.ts";
 import { createHandlers } from "../mcp/handlers.ts";
 import type { Service } from "../mcp/pipeline.ts";
 import { FIRST_MODERN, isModern, loadModern } from "../mcp/revision.ts";
 import { callerOf, newSession } from "../mcp/session.ts";
 import { IN_FLIGHT, isResponse, SERVER_ERROR, TOO_DEEP, TOO_MANY } from "./messages.ts";
-import { relay } from "./relay.ts";
+import { Exchange } from "./multiplexer.ts";
+import { relay } from "./web-bridge.ts";
 
 export function refuse(reply: FastifyReply, status: number, message: string, code: number = SERVER_ERROR): void {
   void reply.code(status).send({ jsonrpc: "2.0", id: null, error: { code, message } });

@@ -1,7 +1,7 @@
 -- A host that runs only for :checkhealth, so that a stopped server can be checked too and stays stopped.
 local config = require("mcp_server.config")
-local host = require("mcp_server.host")
-local settings = require("mcp_server.settings")
+local host = require("mcp_server.server.host")
+local settings = require("mcp_server.server.subscribers")
 
 local M = {}
 

@@ -1,15 +1,15 @@
 local errors = require("mcp_server.errors")
-local files = require("mcp_server.editor.files")
-local loading = require("mcp_server.editor.loading")
-local paths = require("mcp_server.editor.paths")
+local files = require("mcp_server.buffer.file_operations")
+local loading = require("mcp_server.buffer.hidden")
+local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local quiet = require("mcp_server.editor.quiet")
-local readiness = require("mcp_server.editor.readiness")
-local resolver = require("mcp_server.editor.resolver")
-local save = require("mcp_server.editor.save")
-local stale = require("mcp_server.editor.stale")
-local text = require("mcp_server.editor.text")
-local windows = require("mcp_server.editor.windows")
+local quiet = require("mcp_server.user.silence")
+local readiness = require("mcp_server.user.typing")
+local resolver = require("mcp_server.buffer.resolver")
+local save = require("mcp_server.buffer.save")
+local stale = require("mcp_server.review.stale_guard")
+local text = require("mcp_server.text")
+local windows = require("mcp_server.user.windows")
 
 local api = vim.api
 
@@ -60,7 +60,7 @@ M.get_buffer = {
     end
     local buf = resolver.buffer(call, args)
     if args.symbol then
-      local symbol = require("mcp_server.editor.lsp.extents").find(call, buf, args)
+      local symbol = require("mcp_server.lsp.symbols.range").find(call, buf, args)
       args.start_line, args.end_line = symbol.first, symbol.last
     end
     local count = api.nvim_buf_line_count(buf)
@@ -93,7 +93,7 @@ M.open_file = {
     if is_new then
       files.missing_folders(path)
     elseif not files.loaded_buffer(path) then
-      require("mcp_server.editor.disk").check_loadable(path)
+      require("mcp_server.files.disk").check_loadable(path)
     end
     readiness.for_windows(call, args.focus)
     local buf = resolver.prepare(call, is_new and loading.load(path) or resolver.file(call, path))
@@ -124,7 +124,7 @@ M.open_file = {
 ---@return integer[]
 local function buffers_of_change(call, id)
   local buffers = {}
-  for _, file in ipairs(require("mcp_server.journal").get(id).files) do
+  for _, file in ipairs(require("mcp_server.review.journal").get(id).files) do
     if file.document and file.document.attached then
       buffers[#buffers + 1] = resolver.prepare(call, file.document.buf)
     end
@@ -153,7 +153,7 @@ M.save_buffer = {
     end
     save.write_all(buffers, args.autocmds)
     if #created > 0 then
-      require("mcp_server.editor.lsp.moves").announce(created)
+      require("mcp_server.lsp.file_operations").announce(created)
     end
     return vim.tbl_map(function(buf)
       return { buffer = buf, path = api.nvim_buf_get_name(buf) }

@@ -1,8 +1,8 @@
 local errors = require("mcp_server.errors")
-local json = require("mcp_server.editor.json")
-local readiness = require("mcp_server.editor.readiness")
-local supplied = require("mcp_server.editor.supplied")
-local text = require("mcp_server.editor.text")
+local json = require("mcp_server.json")
+local readiness = require("mcp_server.user.typing")
+local supplied = require("mcp_server.user.run_code")
+local text = require("mcp_server.text")
 
 local api = vim.api
 

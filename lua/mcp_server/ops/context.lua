@@ -1,12 +1,12 @@
 local errors = require("mcp_server.errors")
-local paths = require("mcp_server.editor.paths")
+local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local project = require("mcp_server.editor.project")
-local resolver = require("mcp_server.editor.resolver")
-local selection = require("mcp_server.editor.selection")
-local stale = require("mcp_server.editor.stale")
-local text = require("mcp_server.editor.text")
-local windows = require("mcp_server.editor.windows")
+local project = require("mcp_server.files.project")
+local resolver = require("mcp_server.buffer.resolver")
+local selection = require("mcp_server.user.selection")
+local stale = require("mcp_server.review.stale_guard")
+local text = require("mcp_server.text")
+local windows = require("mcp_server.user.windows")
 
 local api = vim.api
 
@@ -202,7 +202,7 @@ M.get_context = {
     context.neovim, context.cwd, context.mode = VERSION, project.directory(), api.nvim_get_mode().mode
     context.modified, context.diagnostics = modified_buffers(), count_diagnostics()
     context.language_servers = language_servers()
-    context.terminals = require("mcp_server.editor.terminal").list()
+    context.terminals = require("mcp_server.terminal").list()
     context.permissions = permissions.summary(call)
     return context
   end,
@@ -210,7 +210,7 @@ M.get_context = {
 
 M.search = {
   run = function(call, args)
-    local matches = require("mcp_server.editor.search").find(call, args)
+    local matches = require("mcp_server.search").find(call, args)
     local offset = args.offset or 0
     return { items = text.slice(matches, offset, math.min(#matches, offset + args.limit)), total = #matches }
   end,

@@ -1,10 +1,10 @@
 local errors = require("mcp_server.errors")
-local paths = require("mcp_server.editor.paths")
-local readiness = require("mcp_server.editor.readiness")
-local resolver = require("mcp_server.editor.resolver")
-local selection = require("mcp_server.editor.selection")
-local stale = require("mcp_server.editor.stale")
-local windows = require("mcp_server.editor.windows")
+local paths = require("mcp_server.files.paths")
+local readiness = require("mcp_server.user.typing")
+local resolver = require("mcp_server.buffer.resolver")
+local selection = require("mcp_server.user.selection")
+local stale = require("mcp_server.review.stale_guard")
+local windows = require("mcp_server.user.windows")
 
 local api = vim.api
 

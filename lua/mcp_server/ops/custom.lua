@@ -1,9 +1,9 @@
-local custom = require("mcp_server.custom")
+local custom = require("mcp_server.server.registered_tools")
 local errors = require("mcp_server.errors")
-local json = require("mcp_server.editor.json")
+local json = require("mcp_server.json")
 local permissions = require("mcp_server.permissions")
-local readiness = require("mcp_server.editor.readiness")
-local supplied = require("mcp_server.editor.supplied")
+local readiness = require("mcp_server.user.typing")
+local supplied = require("mcp_server.user.run_code")
 
 ---@type table<string, mcp.Op>
 local M = {}

@@ -1,9 +1,9 @@
 local diff = require("mcp_server.ui.diff")
-local disk = require("mcp_server.editor.disk")
+local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
-local git = require("mcp_server.editor.git")
-local readiness = require("mcp_server.editor.readiness")
-local resolver = require("mcp_server.editor.resolver")
+local git = require("mcp_server.git")
+local readiness = require("mcp_server.user.typing")
+local resolver = require("mcp_server.buffer.resolver")
 
 local api = vim.api
 
@@ -78,7 +78,7 @@ M.show_git_diff = {
     end
     local a, b = git_side(ref_a), args.staged and { kind = "index", ref = git.INDEX } or git_side(ref_b)
     git.read_sides(call, resolver.path(args.path), a, b, MAX_SIDE_BYTES)
-    local buf = b.kind == "disk" and require("mcp_server.editor.paths").buffer_of(b.path)
+    local buf = b.kind == "disk" and require("mcp_server.files.paths").buffer_of(b.path)
     if buf and vim.bo[buf].modified then
       call:notice("The buffer has unsaved changes, which the diff does not show.")
     end

@@ -1,15 +1,15 @@
-local change = require("mcp_server.editor.change")
+local change = require("mcp_server.edit.change")
 local errors = require("mcp_server.errors")
-local journal = require("mcp_server.journal")
-local matching = require("mcp_server.editor.matching")
-local paths = require("mcp_server.editor.paths")
+local journal = require("mcp_server.review.journal")
+local matching = require("mcp_server.edit.find_text")
+local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local preflight = require("mcp_server.editor.preflight")
-local resolver = require("mcp_server.editor.resolver")
-local revert = require("mcp_server.journal.revert")
-local servers = require("mcp_server.editor.lsp.servers")
-local stale = require("mcp_server.editor.stale")
-local text = require("mcp_server.editor.text")
+local preflight = require("mcp_server.edit.checks")
+local resolver = require("mcp_server.buffer.resolver")
+local revert = require("mcp_server.edit.undo")
+local servers = require("mcp_server.lsp.clients")
+local stale = require("mcp_server.review.stale_guard")
+local text = require("mcp_server.text")
 
 local api = vim.api
 
@@ -117,7 +117,7 @@ M.edit_buffer = {
       stale.check_facing(call, assert(resolver.find(args)))
     end
     local first, last, edit
-    local extents = args.symbol and require("mcp_server.editor.lsp.extents")
+    local extents = args.symbol and require("mcp_server.lsp.symbols.range")
     change.wants_save(call)
     local symbol = extents and extents.find(call, editable(call, args), args)
     local function result(outcome)
@@ -214,7 +214,7 @@ M.manage_file = {
       -- Servers are asked only about a change that would be allowed.
       change.wants_save(call)
       preflight.check(call, { entry }, true)
-      local moves = require("mcp_server.editor.lsp.moves")
+      local moves = require("mcp_server.lsp.file_operations")
       local buf = moves.attach(call, path)
       imports = buf and entry.move_to and moves.import_updates(call, buf, path, entry.move_to) or {}
     end

@@ -1,8 +1,8 @@
 local errors = require("mcp_server.errors")
-local lists = require("mcp_server.editor.lists")
-local readiness = require("mcp_server.editor.readiness")
-local resolver = require("mcp_server.editor.resolver")
-local windows = require("mcp_server.editor.windows")
+local lists = require("mcp_server.user.quickfix")
+local readiness = require("mcp_server.user.typing")
+local resolver = require("mcp_server.buffer.resolver")
+local windows = require("mcp_server.user.windows")
 
 ---@type table<string, mcp.Op>
 local M = {}

@@ -1,8 +1,8 @@
 -- The gate's part of research: which folder, and which files in it. The host runs Gemini.
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
-local mentions = require("mcp_server.editor.mentions")
-local paths = require("mcp_server.editor.paths")
+local mentions = require("mcp_server.ops.research_mentions")
+local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 
 ---@type table<string, mcp.Op>
@@ -62,7 +62,7 @@ local function unsaved_in(root)
 end
 
 ---@param root string
----@return table project see Project in ts/research/project.ts
+---@return table project see Project in ts/research/types.ts
 local function describe(root)
   return { root = root, home = vim.uv.os_homedir(), deny = config.get("deny"), unsaved = unsaved_in(root) }
 end

@@ -1,11 +1,11 @@
 local errors = require("mcp_server.errors")
-local paths = require("mcp_server.editor.paths")
+local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local project = require("mcp_server.editor.project")
-local readiness = require("mcp_server.editor.readiness")
-local terminals = require("mcp_server.editor.terminal")
-local text = require("mcp_server.editor.text")
-local waiting = require("mcp_server.editor.terminal.waiting")
+local project = require("mcp_server.files.project")
+local readiness = require("mcp_server.user.typing")
+local terminals = require("mcp_server.terminal")
+local text = require("mcp_server.text")
+local waiting = require("mcp_server.terminal.waiting")
 
 local api = vim.api
 
@@ -85,7 +85,7 @@ end
 ---@param cwd string
 local function fill_quickfix(call, job, cwd)
   local function fill(id)
-    return require("mcp_server.editor.terminal.quickfix").fill(job.name, job:read(), cwd, id)
+    return require("mcp_server.terminal.quickfix").fill(job.name, job:read(), cwd, id)
   end
   local count, partial, id = fill()
   local source = partial and ", from a part of the output" or ""
@@ -126,7 +126,7 @@ M.send_to_terminal = {
   needs = "execute",
   run = function(call, args)
     local enter = args.enter and (args.text or not args.keys) and "\r" or ""
-    local keys = require("mcp_server.editor.terminal.keys").encode(args.keys or "")
+    local keys = require("mcp_server.terminal.keys").encode(args.keys or "")
     local input = (args.text or "") .. enter .. keys
     if input == "" or input:find("%z") then
       errors.raise("INVALID_ARGUMENT", "There is nothing to send, or a NUL byte. Give text or keys.")

@@ -1,6 +1,6 @@
 -- A side-by-side diff in a tab of its own, which leaves nothing behind when it is closed.
-local quiet = require("mcp_server.editor.quiet")
-local windows = require("mcp_server.editor.windows")
+local quiet = require("mcp_server.user.silence")
+local windows = require("mcp_server.user.windows")
 
 local api = vim.api
 local M = {}

@@ -1,7 +1,7 @@
 -- :McpServerLog: the calls that agents made, kept live while it is on screen.
-local activity = require("mcp_server.activity")
+local activity = require("mcp_server.call.log")
 local panel = require("mcp_server.ui.panel")
-local paths = require("mcp_server.editor.paths")
+local paths = require("mcp_server.files.paths")
 
 local api = vim.api
 local M = {}

@@ -17,7 +17,7 @@ end
 ---@return integer buf
 function M.open(name, lines, height)
   local buffer_name = "mcp-server://" .. name
-  local buf = require("mcp_server.editor.paths").buffer_of(buffer_name)
+  local buf = require("mcp_server.files.paths").buffer_of(buffer_name)
   if not buf then
     buf = api.nvim_create_buf(false, true)
     api.nvim_buf_set_name(buf, buffer_name)

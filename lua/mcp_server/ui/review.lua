@@ -1,8 +1,8 @@
 -- The inline review: pending hunks drawn with extmarks, which the user can type around.
-local documents = require("mcp_server.editor.documents")
-local hunks = require("mcp_server.journal.hunks")
-local journal = require("mcp_server.journal")
-local message = require("mcp_server.ui.message")
+local documents = require("mcp_server.review.documents")
+local hunks = require("mcp_server.review.hunks")
+local journal = require("mcp_server.review.journal")
+local message = require("mcp_server.user.notify")
 
 local api = vim.api
 local M = {}
@@ -109,7 +109,7 @@ function M.toggle()
     end
   end
   if shown and #items > 0 then
-    require("mcp_server.editor.lists").push(nil, "Agents' changes", items)
+    require("mcp_server.user.quickfix").push(nil, "Agents' changes", items)
   end
   message.info(("review %s; %d pending"):format(shown and "on" or "off", #items))
 end
@@ -130,7 +130,7 @@ function M.jump(direction)
   if not stop then
     return message.info("no pending hunks")
   end
-  local windows = require("mcp_server.editor.windows")
+  local windows = require("mcp_server.user.windows")
   windows.move_cursor(windows.show(stop.buf, "none", true), stop.line, 1)
 end
 

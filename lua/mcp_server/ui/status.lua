@@ -7,7 +7,7 @@ function M.show()
   local states = vim.tbl_map(function(permission)
     return ("%s %s"):format(permission, allowed[permission] and "on" or "off")
   end, { "edit", "save", "execute", "research" })
-  local attached = require("mcp_server.guests").count()
+  local attached = require("mcp_server.server.cli_connections").count()
   local state = status.running and "running on " .. status.url or attached > 0 and "no URL" or "stopped"
   local lines = {
     "mcp-server: " .. state .. (attached > 0 and ("; %d attached by nvim-mcp-server"):format(attached) or ""),

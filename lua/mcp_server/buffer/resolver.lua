@@ -1,0 +1,129 @@
+-- The one way to a buffer's text: finds it, passes the gate, loads it and syncs it with the disk.
+local disk = require("mcp_server.files.disk")
+local errors = require("mcp_server.errors")
+local loading = require("mcp_server.buffer.hidden")
+local paths = require("mcp_server.files.paths")
+local permissions = require("mcp_server.permissions")
+local readiness = require("mcp_server.user.typing")
+local rejections = require("mcp_server.review.rejection_notices")
+local sync = require("mcp_server.buffer.reload")
+local windows = require("mcp_server.user.windows")
+
+local api = vim.api
+local M = {}
+
+M.CONFLICT = "%s changed on disk while its buffer has unsaved changes; both versions are intact. The user can "
+  .. "compare them with :w !diff %% - and then keep the buffer with :w! or the disk with :e!"
+
+---@param input string
+---@return integer? buf the one open buffer whose name ends in these whole components
+local function by_trailing_components(input)
+  local suffix, found = "/" .. input, {}
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    local open = vim.bo[buf].buflisted and paths.is_file_buffer(buf)
+    if open and vim.endswith(api.nvim_buf_get_name(buf), suffix) then
+      found[#found + 1] = buf
+    end
+  end
+  if #found > 1 then
+    local names = vim.tbl_map(api.nvim_buf_get_name, found)
+    errors.raise("AMBIGUOUS", "%s matches several buffers. Give one of:\n%s", input, table.concat(names, "\n"))
+  end
+  return found[1]
+end
+
+---The absolute path that an agent means, through the gate. The file need not exist.
+---@param input string
+---@return string
+function M.path(input)
+  local plain = not paths.has_scheme(input) and input ~= "" and not input:find("%z")
+  local path = plain and paths.absolute(input)
+  if path and not vim.uv.fs_lstat(path) then
+    local own = paths.buffer_of(path)
+    local buf = not (own and api.nvim_buf_is_loaded(own)) and by_trailing_components(input)
+    input = buf and api.nvim_buf_get_name(buf) or input
+  end
+  return permissions.path(input)
+end
+
+---@param call mcp.Call
+---@param path string
+---@return integer buf
+local function load(call, path)
+  disk.check_loadable(path)
+  readiness.for_text(call)
+  call:begin()
+  local buf = paths.buffer_of(path)
+  return buf and api.nvim_buf_is_loaded(buf) and buf or loading.load(path)
+end
+
+---Readies a buffer for reading: through the gate, loaded, and as new as its file.
+---@param call mcp.Call
+---@param buf integer
+---@return integer buf
+function M.prepare(call, buf)
+  permissions.check_read(call, buf)
+  local name, is_file = api.nvim_buf_get_name(buf), paths.is_file_buffer(buf)
+  call.target = call.target or paths.display_name(buf)
+  if not api.nvim_buf_is_loaded(buf) then
+    if not is_file or name == "" then
+      errors.raise("NOT_FOUND", "Buffer %d is closed. list_buffers shows what is open.", buf)
+    end
+    load(call, name)
+  elseif is_file and name ~= "" and not sync.is_current(buf) then
+    if sync.will_reload(buf) then
+      readiness.for_lines(call, buf)
+    else
+      readiness.for_text(call)
+    end
+    local trouble = sync.buffer(buf)
+    if trouble == "conflict" then
+      call:notice("Conflict: " .. M.CONFLICT:format(name))
+    elseif trouble == "deleted" then
+      call:notice(("%s is not on disk any more. Its buffer holds the last text."):format(name))
+    end
+  end
+  loading.touch(buf)
+  rejections.tell(call, buf)
+  return buf
+end
+
+---The buffer of a file, which is loaded unseen if it is not open.
+---@param call mcp.Call
+---@param input string a path as an agent gives it
+---@return integer buf
+function M.file(call, input)
+  local path = M.path(input)
+  return M.prepare(call, paths.buffer_of(path) or load(call, path))
+end
+
+---The buffer that `buffer_id` or `buffer_path` names, as it is. Nil for a file that has none.
+---@param args { buffer_id?: integer, buffer_path?: string }
+---@return integer?
+function M.find(args)
+  local id, input = args.buffer_id, args.buffer_path
+  if id and (id > 2 ^ 31 - 1 or not api.nvim_buf_is_valid(id)) then
+    errors.raise("NOT_FOUND", "There is no buffer %d. list_buffers shows what is open.", id)
+  end
+  if input then
+    local buf = paths.buffer_of(M.path(input))
+    if id and id ~= buf then
+      errors.raise("INVALID_ARGUMENT", "buffer_id %d is not %s. Give only one of the two.", id, input)
+    end
+    return buf
+  end
+  return id or api.nvim_win_get_buf(windows.user_window())
+end
+
+---The buffer that `buffer_id` or `buffer_path` names, or else that of the user's window.
+---@param call mcp.Call
+---@param args { buffer_id?: integer, buffer_path?: string }
+---@return integer buf
+function M.buffer(call, args)
+  if args.buffer_path and not args.buffer_id then
+    return M.file(call, args.buffer_path)
+  end
+  return M.prepare(call, assert(M.find(args)))
+end
+
+return M

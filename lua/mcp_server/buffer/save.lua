@@ -1,0 +1,127 @@
+-- Writes a buffer so that no question is asked and the file is never left damaged.
+local disk = require("mcp_server.files.disk")
+local errors = require("mcp_server.errors")
+local permissions = require("mcp_server.permissions")
+local quiet = require("mcp_server.user.silence")
+local resolver = require("mcp_server.buffer.resolver")
+local sync = require("mcp_server.buffer.reload")
+
+local api = vim.api
+local M = {}
+
+---Raises unless the file's encoding can hold these lines. Neovim would write `¿` for what it cannot.
+---@param buf integer
+---@param lines? string[] all of the buffer if absent
+function M.check_encoding(buf, lines)
+  local encoding = disk.encoding(buf)
+  if not encoding then
+    return
+  end
+  ---@param content string
+  ---@return boolean
+  local function fits(content)
+    return vim.iconv(vim.iconv(content, "utf-8", encoding) or "", encoding, "utf-8") == content
+  end
+  lines = lines or api.nvim_buf_get_lines(buf, 0, -1, true)
+  if fits(table.concat(lines, "\n")) then
+    return
+  end
+  errors.raise(
+    "INVALID_ARGUMENT",
+    "%s is encoded in %s, which cannot hold the line %q. The file is unchanged. Use other characters, or ask "
+      .. "the user to :set fileencoding=utf-8",
+    api.nvim_buf_get_name(buf),
+    vim.bo[buf].fileencoding,
+    (vim.iter(lines):find(function(line)
+      return not fits(line)
+    end) or ""):sub(1, 200)
+  )
+end
+
+---Raises unless the buffer may be written to its file.
+---@param call mcp.Call
+---@param buf integer
+function M.check(call, buf)
+  permissions.check_file_buffer(buf)
+  local path = api.nvim_buf_get_name(buf)
+  if path == "" then
+    errors.raise("INVALID_ARGUMENT", "Buffer %d has no file name. Ask the user to name it with :w FILE", buf)
+  end
+  permissions.check_write(call, path)
+  local stat = vim.uv.fs_stat(path)
+  if vim.bo[buf].readonly or (stat and (stat.type ~= "file" or not vim.uv.fs_access(path, "W"))) then
+    errors.raise("EDITOR_ERROR", "%s is read-only, so it was not saved. Ask the user to make it writable.", path)
+  end
+  if not sync.is_current(buf) and sync.buffer(buf) == "conflict" then
+    errors.raise("CONFLICT", "Not saved: " .. resolver.CONFLICT:format(path))
+  end
+end
+
+---@param buf integer that has passed `check`
+---@param autocmds boolean false skips format-on-save; language servers still hear of the write
+function M.write(buf, autocmds)
+  M.check_encoding(buf)
+  local path = api.nvim_buf_get_name(buf)
+  local before, stamp = disk.read(path), disk.stamp(path)
+  local options = { write = true, writebackup = true }
+  if not autocmds then
+    options.eventignore = vim.o.eventignore == "" and "BufWritePre" or vim.o.eventignore .. ",BufWritePre"
+  end
+  local writes = vim.fn.undotree(buf).save_last
+  local ok, problem = pcall(quiet.run, function()
+    quiet.with_options(options, {}, function()
+      quiet.with_options({ fixendofline = false }, { buf = buf }, function()
+        api.nvim_buf_call(buf, function()
+          -- The bang keeps Neovim from asking; `check` has made the checks that it skips.
+          vim.cmd("write! ++p")
+        end)
+      end)
+    end)
+  end)
+  -- An autocommand that fails after the write does not undo it.
+  if ok or vim.fn.undotree(buf).save_last ~= writes then
+    return sync.remember(buf, true)
+  end
+  if disk.stamp(path) ~= stamp then
+    if not before then
+      vim.uv.fs_unlink(path)
+    elseif disk.read(path) ~= before and not pcall(disk.write, path, before, "w") then
+      errors.raise(
+        "EDITOR_ERROR",
+        "Could not save %s, and the file on disk is damaged: %s. The buffer holds the whole text; tell the user.",
+        path,
+        errors.describe(problem)
+      )
+    end
+    sync.remember(buf)
+  end
+  errors.raise(
+    "EDITOR_ERROR",
+    "Could not save %s: %s. The file on disk is as it was, and the buffer keeps the changes.",
+    path,
+    errors.describe(problem)
+  )
+end
+
+---Writes each buffer in turn. A failure says exactly which files were written.
+---@param buffers integer[] that have passed `check`
+---@param autocmds boolean
+function M.write_all(buffers, autocmds)
+  local names = vim.tbl_map(api.nvim_buf_get_name, buffers)
+  for index, buf in ipairs(buffers) do
+    local ok, problem = pcall(M.write, buf, autocmds)
+    if not ok then
+      local failure = errors.from(problem)
+      if #buffers > 1 then
+        failure.message = ("%s\nWritten: %s\nNot written: %s"):format(
+          failure.message,
+          index > 1 and table.concat(names, ", ", 1, index - 1) or "none",
+          table.concat(names, ", ", index)
+        )
+      end
+      error(failure, 0)
+    end
+  end
+end
+
+return M

@@ -1,0 +1,200 @@
+-- Puts edits into a buffer, touching as few bytes as it can, so that cursors, marks and folds stay.
+local compat = require("mcp_server.compat")
+local cursors = require("mcp_server.user.keep_cursors")
+local quiet = require("mcp_server.user.silence")
+local text = require("mcp_server.text")
+
+local api = vim.api
+local M = {}
+
+-- Past these sizes, finer edits cost more than the positions in them are worth.
+local MAX_PAIRED_LINES = 2000
+local MAX_WORD_DIFF_BYTES = 2000
+
+---@param old string
+---@param new string
+---@return integer prefix bytes, in whole characters
+---@return integer suffix
+local function common_ends(old, new)
+  local limit, prefix, suffix = math.min(#old, #new), 0, 0
+  while prefix < limit and old:byte(prefix + 1) == new:byte(prefix + 1) do
+    prefix = prefix + 1
+  end
+  while prefix > 0 and text.continues_character(old:byte(prefix + 1) or new:byte(prefix + 1)) do
+    prefix = prefix - 1
+  end
+  while suffix < limit - prefix and old:byte(#old - suffix) == new:byte(#new - suffix) do
+    suffix = suffix + 1
+  end
+  while suffix > 0 and text.continues_character(old:byte(#old - suffix + 1)) do
+    suffix = suffix - 1
+  end
+  return prefix, suffix
+end
+
+---@param line string
+---@return string[]
+local function words(line)
+  local found = {}
+  for word, gap in line:gmatch("([%w_\128-\255]*)([^%w_\128-\255]?)") do
+    found[#found + 1] = word ~= "" and word or nil
+    found[#found + 1] = gap ~= "" and gap or nil
+  end
+  return found
+end
+
+---@param buf integer
+---@param row integer
+---@return boolean
+local function in_manual_fold(buf, row)
+  return vim.iter(vim.fn.win_findbuf(buf)):any(function(win)
+    return vim.wo[win].foldmethod == "manual"
+      and api.nvim_win_call(win, function()
+        return vim.fn.foldlevel(row + 1) > 0
+      end)
+  end)
+end
+
+---@param buf integer
+---@param row integer
+---@param old string
+---@param new string
+local function change_line(buf, row, old, new)
+  local prefix, suffix = common_ends(old, new)
+  if compat.set_text_shrinks_folds and old ~= new and in_manual_fold(buf, row) then
+    return vim.fn.setbufline(buf, row + 1, (new:gsub("%z", "\n")))
+  end
+  local removed, added = old:sub(prefix + 1, #old - suffix), new:sub(prefix + 1, #new - suffix)
+  if #removed + #added > MAX_WORD_DIFF_BYTES then
+    return api.nvim_buf_set_text(buf, row, prefix, row, prefix + #removed, { added })
+  end
+  local old_words = words(removed)
+  local edits = text.diff(old_words, words(added))
+  for index = #edits, 1, -1 do
+    local edit = edits[index]
+    local from = prefix + #table.concat(old_words, "", 1, edit.first)
+    local to = prefix + #table.concat(old_words, "", 1, edit.last)
+    api.nvim_buf_set_text(buf, row, from, row, to, { table.concat(edit.lines) })
+  end
+end
+
+---When a hunk grows or shrinks: after how many lines to add or drop the difference, so that the lines that
+---are paired up resemble each other most.
+---@param old string[]
+---@param new string[]
+---@return integer
+local function best_gap(old, new)
+  local paired = math.min(#old, #new)
+  local best, best_score, score = 0, 0, 0
+  for index = 1, #old ~= #new and paired or 0 do
+    local top_prefix, top_suffix = common_ends(old[index], new[index])
+    local low_prefix, low_suffix = common_ends(old[#old - paired + index], new[#new - paired + index])
+    score = score + top_prefix + top_suffix - low_prefix - low_suffix
+    if score >= best_score then
+      best, best_score = index, score
+    end
+  end
+  return best
+end
+
+---@param buf integer
+---@param first integer
+---@param old string[]
+---@param new string[]
+local function replace_lines(buf, first, old, new)
+  local paired, gap = math.min(#old, #new), best_gap(old, new)
+  -- Before 0.12, a change inside a line drops the marks on it.
+  quiet.with_modifiers("lockmarks", function()
+    for index = 1, paired do
+      local old_index = index <= gap and index or #old - paired + index
+      local new_index = index <= gap and index or #new - paired + index
+      change_line(buf, first + old_index - 1, old[old_index], new[new_index])
+    end
+  end)
+  if #old ~= #new then
+    local row = first + gap
+    api.nvim_buf_set_lines(buf, row, row + #old - paired, true, text.slice(new, gap, gap + #new - paired))
+  end
+end
+
+---@param lines string[]
+---@return string[]
+local function unindented(lines)
+  return vim.tbl_map(function(line)
+    return line:sub(line:find("%S") or #line + 1)
+  end, lines)
+end
+
+---@param buf integer
+---@param edit mcp.Edit
+local function apply_one(buf, edit)
+  local new, old_count = edit.lines, edit.last - edit.first
+  local paired = math.min(old_count, #new)
+  local empties_buffer = #new == 1 and new[1] == "" and old_count == api.nvim_buf_line_count(buf)
+  if paired == 0 or paired > MAX_PAIRED_LINES or empties_buffer then
+    -- One empty line would be saved as a newline; no lines are saved as an empty file.
+    return api.nvim_buf_set_lines(buf, edit.first, edit.last, true, empties_buffer and {} or new)
+  end
+  local old = api.nvim_buf_get_lines(buf, edit.first, edit.last, true)
+  local old_end, new_end = #old, #new
+  local function replace_from(old_start, new_start)
+    if old_start < old_end or new_start < new_end then
+      replace_lines(
+        buf,
+        edit.first + old_start,
+        text.slice(old, old_start, old_end),
+        text.slice(new, new_start, new_end)
+      )
+      old_end, new_end = old_start, new_start
+    end
+  end
+  -- A line that is only indented, as when code is wrapped in a block, stays the same line and keeps its marks.
+  local parts = #old + #new > 2 and text.diff(unindented(old), unindented(new)) or {}
+  for index = #parts, 1, -1 do
+    replace_from(parts[index].last, new_end - (old_end - parts[index].last))
+    replace_from(parts[index].first, new_end - #parts[index].lines)
+  end
+  replace_from(0, 0)
+end
+
+---Ends the buffer's open undo step. Else an edit would merge with the user's insert, or with the last edit.
+---@param buf integer
+local function end_undo_step(buf)
+  api.nvim_buf_call(buf, function()
+    api.nvim_command("noautocmd let &l:undolevels = &l:undolevels")
+  end)
+end
+
+---Takes back the last undo step, leaving nothing to redo.
+---@param buf integer
+function M.take_back(buf)
+  api.nvim_buf_call(buf, function()
+    api.nvim_command("silent undo!")
+  end)
+end
+
+---Applies the edits as one undo step, or not at all.
+---@param buf integer
+---@param edits mcp.Edit[] top to bottom, not overlapping
+function M.apply(buf, edits)
+  local tick, positions = api.nvim_buf_get_changedtick(buf), cursors.note(buf)
+  cursors.follow(positions, edits, function(first, last)
+    return api.nvim_buf_get_lines(buf, first, last, true)
+  end)
+  end_undo_step(buf)
+  local ok, problem = pcall(function()
+    for index = #edits, 1, -1 do
+      apply_one(buf, edits[index])
+    end
+  end)
+  end_undo_step(buf)
+  if not ok then
+    if api.nvim_buf_get_changedtick(buf) ~= tick then
+      M.take_back(buf)
+    end
+    error(problem, 0)
+  end
+  cursors.put(positions)
+end
+
+return M

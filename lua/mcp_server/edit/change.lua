@@ -1,0 +1,164 @@
+-- What every changing tool shares: waiting for the editor, the CHANGE arguments, the transaction, the diagnostics.
+local config = require("mcp_server.config")
+local errors = require("mcp_server.errors")
+local journal = require("mcp_server.review.journal")
+local paths = require("mcp_server.files.paths")
+local permissions = require("mcp_server.permissions")
+local preflight = require("mcp_server.edit.checks")
+local readiness = require("mcp_server.user.typing")
+local servers = require("mcp_server.lsp.clients")
+local transaction = require("mcp_server.edit.transaction")
+
+local M = {}
+
+local STALL_MS = 500
+
+---Whether the call asks for its change to be saved. Raises at once if that is not allowed.
+---@param call mcp.Call
+---@return mcp.Saving
+function M.wants_save(call)
+  if call.args.save == nil then
+    return config.get("autosave") and permissions.allows("save", call) and "where possible"
+  elseif call.args.save then
+    permissions.need(call, "save", "save: true")
+  end
+  return call.args.save
+end
+
+---Waits until the buffer of a file that is to be moved or deleted can be renamed or closed.
+---@param call mcp.Call
+---@param entry mcp.FilePlan
+---@param plan mcp.FilePlan[]
+local function wait_for_buffer(call, entry, plan)
+  local buf = paths.buffer_of(entry.path)
+  if not buf then
+    return
+  elseif entry.move_to or #vim.fn.win_findbuf(buf) == 0 or vim.fn.getcmdwintype() ~= "" then
+    return readiness.for_buffers(call)
+  end
+  -- The user's next keys would go to another file. A change that will be refused should not end their mode.
+  preflight.check(call, plan)
+  readiness.for_windows(call, buf == vim.api.nvim_get_current_buf())
+end
+
+---Returns a plan that was made with nothing happening since, at a moment when it can be applied.
+---@param call mcp.Call
+---@param make_plan fun(): mcp.FilePlan[]
+---@return mcp.FilePlan[]
+local function plan_when_ready(call, make_plan)
+  while true do
+    readiness.for_text(call)
+    local waits = call.waits
+    local plan = make_plan()
+    for _, entry in ipairs(plan) do
+      if call.waits ~= waits then
+        break
+      elseif entry.buf == vim.api.nvim_get_current_buf() then
+        readiness.for_lines(call, entry.buf)
+      elseif entry.move_to or entry.delete then
+        wait_for_buffer(call, entry, plan)
+      end
+    end
+    if call.waits == waits then
+      return plan
+    end
+  end
+end
+
+---@class mcp.ChangeOptions: mcp.TransactionOptions
+---@field result? fun(outcome: mcp.Outcome): any the op's value, which holds the outcome; the outcome itself if absent
+---@field follow_up? fun(): mcp.FilePlan[], boolean more for the same change, and whether that must be saved.
+---It runs once the first plan is applied, and may await.
+
+---Whether a language server may have something to say about the plan's files. Decided without loading vim.lsp.
+---@param plan mcp.FilePlan[]
+---@return boolean
+local function concerns_servers(plan)
+  return package.loaded["vim.lsp"] ~= nil
+    and vim.iter(plan):any(function(entry)
+      return not entry.buf or #servers.of(entry.buf) > 0 or servers.expected(entry.buf)
+    end)
+end
+
+---Learns the diagnostics before the change. That takes time, so the plan is made again afterwards.
+---@param call mcp.Call
+---@param make_plan fun(): mcp.FilePlan[]
+---@param plan mcp.FilePlan[]
+---@param save? mcp.Saving
+---@return mcp.FilePlan[] plan
+---@return mcp.Baseline baseline
+local function with_baseline(call, make_plan, plan, save)
+  local impact = require("mcp_server.lsp.diagnostics.before_after")
+  -- A change that will be refused should not wait for a server first.
+  preflight.check(call, plan, save)
+  local baseline = impact.start(call, plan)
+  repeat
+    impact.take_baseline(call, baseline, plan)
+    plan = plan_when_ready(call, make_plan)
+  until not impact.is_outdated(baseline)
+  return plan, baseline
+end
+
+---The first part of the change stands whatever happens here, so a failure is only a notice.
+---@param call mcp.Call
+---@param outcome mcp.Outcome of the first part; it takes in the second
+---@param opts mcp.ChangeOptions
+local function follow_up(call, outcome, opts)
+  local unfinished = "Change %d was made, but what should follow it did not finish in time. Check the outcome."
+  call.late = { error = errors.new("TIMEOUT", unfinished, outcome.id) }
+  local ok, problem = call.attempt(function()
+    local plan, must_save = opts.follow_up()
+    plan = plan_when_ready(call, function()
+      return plan
+    end)
+    local first = journal.get(outcome.id)
+    if #plan == 0 or first.verdict == "undone" then
+      return
+    end
+    local more = transaction.run(call, plan, { save = must_save or opts.save, extends = first })
+    local earlier = vim.tbl_filter(function(file)
+      return not vim.iter(more.files):any(function(later)
+        return later.path == file.path and later.action == file.action
+      end)
+    end, outcome.files)
+    outcome.files, outcome.saved = vim.list_extend(earlier, more.files), outcome.saved and more.saved
+  end)
+  if not ok then
+    local reason = errors.describe(problem):gsub("%s*Nothing was %a+%.", "")
+    call:notice("The edit was made, but what should follow it failed: " .. reason)
+  end
+end
+
+---Makes a change, and waits for the diagnostics that it causes. `make_plan` only reads and never awaits slow
+---work: it is called again whenever it, or the editor, had to be waited for.
+---@param call mcp.Call
+---@param make_plan fun(): mcp.FilePlan[]
+---@param opts mcp.ChangeOptions `save` forces saving; else the call's arguments decide
+---@return any result
+function M.make(call, make_plan, opts)
+  local wanted = M.wants_save(call)
+  opts.save = opts.save or wanted
+  local plan, baseline = plan_when_ready(call, make_plan), nil
+  local checking = call.args.wait_ms ~= 0
+  if checking and concerns_servers(plan) then
+    plan, baseline = with_baseline(call, make_plan, plan, opts.save)
+  end
+  local outcome = transaction.run(call, plan, opts)
+  if opts.follow_up then
+    follow_up(call, outcome, opts)
+  end
+  local result = opts.result and opts.result(outcome) or outcome
+  -- A new file may have started the session's first server.
+  if baseline or (checking and concerns_servers(plan)) then
+    local impact = require("mcp_server.lsp.diagnostics.before_after")
+    baseline = baseline or impact.start(call, plan)
+    -- The change is made, and the agent must hear so even if a prompt now stalls the editor.
+    outcome.diagnostics = { status = "pending" }
+    call.late = { value = result }
+    call:provisional(result, impact.time_left(baseline) + STALL_MS)
+    outcome.diagnostics = impact.measure(call, baseline, outcome)
+  end
+  return result
+end
+
+return M

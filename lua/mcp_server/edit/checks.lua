@@ -1,0 +1,220 @@
+-- Everything that a transaction can find wrong before it changes anything.
+local disk = require("mcp_server.files.disk")
+local documents = require("mcp_server.review.documents")
+local errors = require("mcp_server.errors")
+local files = require("mcp_server.buffer.file_operations")
+local paths = require("mcp_server.files.paths")
+local permissions = require("mcp_server.permissions")
+local resolver = require("mcp_server.buffer.resolver")
+local save = require("mcp_server.buffer.save")
+local sync = require("mcp_server.buffer.reload")
+local text = require("mcp_server.text")
+local tracking = require("mcp_server.review.document")
+
+local api = vim.api
+local M = {}
+
+-- More hunks than this in one file are recorded in batches; the weave's cost grows with their square.
+local MAX_HUNKS = 1000
+-- The journal keeps a record for each line.
+local MAX_LINES = 1000000
+
+---A plan's entry with what the transaction needs to apply it.
+---@class mcp.Step: mcp.FilePlan
+---@field document? mcp.Document
+---@field old? string[][] the lines that each edit replaces
+---@field options? table<string, any> of a new file's buffer
+---@field held? string why it will not be saved
+---@field changed? mcp.ChangedFile
+
+---@param buf integer
+---@param edits mcp.Edit[]
+---@return mcp.Edit[]
+local function in_batches(buf, edits)
+  local size, batches = math.ceil(#edits / MAX_HUNKS), {}
+  for index, edit in ipairs(edits) do
+    if (index - 1) % size == 0 then
+      batches[#batches + 1] = edit
+    else
+      local batch = batches[#batches]
+      vim.list_extend(batch.lines, api.nvim_buf_get_lines(buf, batch.last, edit.first, true))
+      vim.list_extend(batch.lines, edit.lines)
+      batch.last = edit.last
+    end
+  end
+  return batches
+end
+
+---@param lines integer
+local function check_span(lines)
+  if lines > MAX_LINES then
+    errors.raise("TOO_LARGE", "The edit spans %d lines, and the limit is %d. Split it.", lines, MAX_LINES)
+  end
+end
+
+---Narrows edits to the lines that really differ.
+---@param buf integer
+---@param edits mcp.Edit[]
+---@return mcp.Edit[]
+local function minimal(buf, edits)
+  local count = api.nvim_buf_line_count(buf)
+  local narrowed, remaining, previous_end = {}, count, 0
+  for _, edit in ipairs(edits) do
+    if edit.first < previous_end or edit.last < edit.first or edit.last > count then
+      errors.raise("INVALID_ARGUMENT", "The edits to %s overlap or lie outside it.", paths.display_name(buf))
+    end
+    check_span(math.max(#edit.lines, edit.last - edit.first))
+    previous_end, remaining = edit.last, remaining + #edit.lines - (edit.last - edit.first)
+    local old = api.nvim_buf_get_lines(buf, edit.first, edit.last, true)
+    vim.list_extend(narrowed, text.diff(old, edit.lines, edit.first))
+  end
+  if remaining == 0 then
+    return { { first = 0, last = count, lines = { "" } } }
+  end
+  return #narrowed > MAX_HUNKS and in_batches(buf, narrowed) or narrowed
+end
+
+---@param call mcp.Call?
+---@param step mcp.Step
+local function check_saving(call, step)
+  local buf, document = assert(step.buf), assert(step.document)
+  if not call then
+    step.held = vim.bo[buf].modified and "it has unsaved changes" or nil
+    return
+  end
+  for author in pairs(document.unsaved_by) do
+    if author ~= call.session and step.held ~= "it holds the user's unsaved work" then
+      step.held = author == tracking.USER and "it holds the user's unsaved work"
+        or "it holds another client's unsaved work"
+    end
+  end
+  if step.held then
+    -- The permission is still needed, so that the answer does not depend on what the user happens to be doing.
+    return permissions.check_write(call, document.path ~= "" and document.path or paths.absolute("."))
+  end
+  save.check(call, buf)
+  for _, edit in ipairs(step.edits) do
+    save.check_encoding(buf, edit.lines)
+  end
+end
+
+---@param step mcp.Step
+---@param saving? mcp.Saving
+---@param check function raises if the step cannot be saved
+local function hold_or_refuse(step, saving, check)
+  if saving ~= "where possible" then
+    return saving and check()
+  end
+  local ok, problem = pcall(check)
+  step.held = step.held or not ok and "autosave was refused: " .. errors.describe(problem):gsub("%.$", "") or nil
+end
+
+---@param call mcp.Call?
+---@param step mcp.Step
+---@param saving? mcp.Saving
+local function check_text(call, step, saving)
+  local buf = assert(step.buf)
+  if not api.nvim_buf_is_loaded(buf) then
+    errors.raise("STALE", "Buffer %d was closed meanwhile. Nothing was changed. Try again.", buf)
+  end
+  local name = paths.display_name(buf)
+  permissions.check_file_buffer(buf)
+  if call then
+    permissions.check_read(call, buf)
+  end
+  if step.tick and step.tick ~= api.nvim_buf_get_changedtick(buf) then
+    errors.raise("STALE", "%s changed while the edit was being prepared. Nothing was changed. Try again.", name)
+  elseif not vim.bo[buf].modifiable or (call and vim.bo[buf].readonly) then
+    errors.raise("EDITOR_ERROR", "%s is read-only. Nothing was changed. Ask the user to make it writable.", name)
+  end
+  step.document = documents.get(buf)
+  step.edits = step.reversal and step.reversal.edits or minimal(buf, step.edits)
+  step.old = {}
+  for index, edit in ipairs(step.edits) do
+    step.old[index] = api.nvim_buf_get_lines(buf, edit.first, edit.last, false)
+    local expected = step.reversal and step.reversal.expected[index]
+    if expected and (edit.last > step.document.count or not text.same_lines(expected, step.old[index])) then
+      errors.raise("CONFLICT", "Later work overlaps the change at %s:%d. Nothing was changed.", name, edit.first + 1)
+    end
+  end
+  hold_or_refuse(step, saving, function()
+    check_saving(call, step)
+  end)
+end
+
+---@param call mcp.Call?
+---@param step mcp.Step
+---@param saving? mcp.Saving
+local function check_file(call, step, saving)
+  local path = assert(step.path)
+  local on_disk = vim.uv.fs_lstat(path) ~= nil
+  local touches_disk = not (step.create or (step.discard and not on_disk))
+  for _, named in ipairs(call and { path, step.move_to } or {}) do
+    permissions.check_path(named)
+    hold_or_refuse(step, touches_disk or saving, function()
+      permissions.check_write(assert(call), named)
+    end)
+  end
+  if step.create or step.restore then
+    files.check_free(path)
+  elseif on_disk or not step.discard then
+    files.check_single(path, step.delete and "delete" or "move")
+  end
+  local buf = files.loaded_buffer(path)
+  if (step.move_to or step.delete) and paths.buffer_of(path) and vim.fn.getcmdwintype() ~= "" then
+    errors.raise("EDITOR_BUSY", "The command-line window is open. Nothing was changed. Try again once it is closed.")
+  elseif step.create then
+    local lines
+    lines, step.options = disk.decode(step.create)
+    check_span(#lines)
+    step.edits, step.old = { { first = 0, last = 1, lines = lines } }, { { "" } }
+  elseif step.move_to then
+    files.check_free(step.move_to)
+    local opened = files.loaded_buffer(step.move_to)
+    if opened and #vim.fn.win_findbuf(opened) > 0 then
+      errors.raise("CONFLICT", "The user has a new file open as %s. Choose another path, or ask them.", step.move_to)
+    end
+    if buf and sync.buffer(buf) == "conflict" then
+      errors.raise("CONFLICT", "Not moved: " .. resolver.CONFLICT:format(path))
+    end
+  elseif step.delete and not step.discard and buf and vim.bo[buf].modified then
+    errors.raise("CONFLICT", "%s has unsaved changes. Save or close its buffer before you delete it.", path)
+  end
+end
+
+---@param call mcp.Call? absent when the user acts, who needs no permission
+---@param plan mcp.FilePlan[]
+---@param saving? mcp.Saving
+---@return mcp.Step[]
+function M.check(call, plan, saving)
+  if call then
+    permissions.need(call, "edit")
+    if saving then
+      permissions.need(call, "save", "Saving")
+    end
+  end
+  local steps, taken, discarded = {}, {}, {}
+  for _, entry in ipairs(plan) do
+    if entry.discard then
+      discarded[files.loaded_buffer(entry.path) or false] = true
+    end
+  end
+  for index, entry in ipairs(plan) do
+    local step = vim.tbl_extend("keep", entry, {}) --[[@as mcp.Step]]
+    for _, claim in ipairs({ step.buf or step.path, step.move_to }) do
+      if taken[claim] then
+        errors.raise("INVALID_ARGUMENT", "One change names %s twice. Split it in two.", tostring(claim))
+      end
+      taken[claim] = true
+    end
+    if step.buf then
+      check_text(call, step, not discarded[step.buf] and saving)
+    else
+      check_file(call, step, saving)
+    end
+    steps[index] = step
+  end
+  return steps
+end
+
+return M

@@ -1,0 +1,232 @@
+-- Which language servers a buffer has, or is about to have. Nothing here loads vim.lsp.
+local compat = require("mcp_server.compat")
+local errors = require("mcp_server.errors")
+local listening = require("mcp_server.lsp.notifications")
+local paths = require("mcp_server.files.paths")
+local readiness = require("mcp_server.user.typing")
+local survey = require("mcp_server.lsp.file_watch")
+local sync = require("mcp_server.buffer.reload")
+
+local api = vim.api
+local M = {}
+
+-- A config may look for its root asynchronously, and never says so when it declines a buffer.
+local FIRST_ATTACH_MS = 1000
+local NEXT_ATTACH_MS = 200
+local UNFORESEEN_ATTACH_MS = 100
+local CHECK_MS = 10
+local START_MS = 15000
+
+---@type table<integer, number>
+local typed_at = {}
+---The changedtick at which each buffer last got diagnostics, by namespace.
+---@type table<integer, table<integer, integer>>
+local linted_at = {}
+
+---@param filter? { bufnr?: integer }
+---@return vim.lsp.Client[] clients oldest first, those that are still starting included
+function M.all(filter)
+  if not package.loaded["vim.lsp"] then
+    return {}
+  end
+  local clients = vim.tbl_filter(function(client)
+    return not client.rpc.is_closing()
+  end, vim.lsp.get_clients({ bufnr = filter and filter.bufnr, _uninitialized = true }))
+  table.sort(clients, function(a, b)
+    return a.id < b.id
+  end)
+  return clients
+end
+
+---@param buf integer
+---@return vim.lsp.Client[]
+function M.of(buf)
+  return M.all({ bufnr = buf })
+end
+
+---@param path string of a file that has no buffer
+---@return vim.lsp.Client[] clients that have a file with the same extension
+function M.of_similar(path)
+  local extension = path:match("%.[^./]+$")
+  return vim.tbl_filter(function(client)
+    return vim.iter(pairs(client.attached_buffers)):any(function(buf)
+      return extension and api.nvim_buf_is_loaded(buf) and vim.endswith(api.nvim_buf_get_name(buf), extension)
+    end)
+  end, M.all())
+end
+
+---@param on fun(events: string|string[], callback: fun(event: table))
+function M.watch(on)
+  on("FileType", function(event)
+    -- The time to attach counts from when the editor is free again, which loading plugins can put off.
+    typed_at[event.buf] = math.huge
+    vim.schedule(function()
+      typed_at[event.buf] = typed_at[event.buf] and listening.now()
+    end)
+  end)
+  on("BufWipeout", function(event)
+    typed_at[event.buf], linted_at[event.buf] = nil, nil
+    compat.drop_semantic_tokens(event.buf)
+  end)
+  on("DiagnosticChanged", function(event)
+    local first = vim.tbl_get(event, "data", "diagnostics", 1)
+    if first and first.namespace and api.nvim_buf_is_loaded(event.buf) then
+      linted_at[event.buf] = linted_at[event.buf] or {}
+      linted_at[event.buf][first.namespace] = api.nvim_buf_get_changedtick(event.buf)
+    end
+  end)
+  on("LspAttach", function(event)
+    local client = assert(vim.lsp.get_client_by_id(event.data.client_id))
+    listening.to(client)
+    survey.begin(client)
+  end)
+  on("LspNotify", function(event)
+    listening.on_sent(event.data.client_id, event.data.method, event.data.params)
+  end)
+  for _, client in ipairs(M.all()) do
+    if client.initialized then
+      listening.join_late(client)
+      survey.begin(client)
+    end
+  end
+end
+
+---@param buf integer
+---@param namespace integer of vim.diagnostic
+---@return boolean
+function M.has_changed_since_lint(buf, namespace)
+  local tick = vim.tbl_get(linted_at, buf, namespace)
+  return tick ~= nil and tick ~= api.nvim_buf_get_changedtick(buf)
+end
+
+---Whether a server that is set up for this file type may be about to attach.
+---@param buf integer
+---@return boolean
+function M.expected(buf)
+  local age = listening.now() - (typed_at[buf] or -math.huge)
+  if age > FIRST_ATTACH_MS or not package.loaded["vim.lsp"] or not api.nvim_buf_is_loaded(buf) then
+    return false
+  end
+  local attached, filetype = M.of(buf), vim.bo[buf].filetype
+  if #attached > 0 and age > NEXT_ATTACH_MS then
+    return false
+  end
+  local configs = compat.enabled_servers()
+  for name, module in pairs(package.loaded["lspconfig.configs"] or {}) do
+    configs[name] = type(module) == "table" and module.manager and module or configs[name]
+  end
+  for _, client in ipairs(attached) do
+    configs[client.name] = nil
+  end
+  return vim.iter(pairs(configs)):any(function(_, config)
+    return (not config.filetypes or vim.list_contains(config.filetypes, filetype))
+      and (type(config.cmd) ~= "table" or vim.fn.executable(config.cmd[1]) == 1)
+  end)
+end
+
+---@param call mcp.Call
+---@param deadline number
+---@param waiting fun(): boolean
+local function wait(call, deadline, waiting)
+  while waiting() and listening.now() < deadline do
+    call:await(function() end, CHECK_MS)
+  end
+end
+
+---Waits for the servers that are about to attach to buffers that were just loaded.
+---@param call mcp.Call
+---@param buffers integer[]
+---@param deadline? number
+function M.await_attach(call, buffers, deadline)
+  wait(call, deadline or math.huge, function()
+    return vim.iter(buffers):any(M.expected)
+  end)
+end
+
+---As `await_attach`, and gives a moment to a config that starts its server in a way that cannot be foreseen.
+---@param call mcp.Call
+---@param buffers integer[]
+---@param deadline? number
+function M.await_any(call, buffers, deadline)
+  wait(call, deadline or math.huge, function()
+    return vim.iter(buffers):any(function(buf)
+      return listening.now() - (typed_at[buf] or -math.huge) < UNFORESEEN_ATTACH_MS and #M.of(buf) == 0
+    end)
+  end)
+  M.await_attach(call, buffers, deadline)
+end
+
+---Reloads the buffers whose files changed on disk. A server believes an open buffer over its file.
+---@param call mcp.Call
+---@param clients vim.lsp.Client[]
+function M.sync_with_disk(call, clients)
+  for _, client in ipairs(clients) do
+    for _, buf in ipairs(vim.tbl_keys(client.attached_buffers)) do
+      local is_file = api.nvim_buf_is_loaded(buf) and paths.is_file_buffer(buf) and api.nvim_buf_get_name(buf) ~= ""
+      if is_file and not vim.bo[buf].modified and not sync.is_current(buf) then
+        readiness.for_text(call)
+        pcall(sync.buffer, buf)
+      end
+    end
+  end
+end
+
+---@param client vim.lsp.Client
+---@return boolean
+local function has_started(client)
+  return client.initialized == true
+end
+
+---The buffer's servers that offer a method, once they have started. Without a buffer, any server.
+---@param call mcp.Call
+---@param buf integer?
+---@param method string
+---@return vim.lsp.Client[]
+function M.offering(call, buf, method)
+  M.await_any(call, { buf })
+  local function able()
+    return vim.tbl_filter(function(client)
+      return has_started(client) and compat.supports(client, method, buf)
+    end, M.all({ bufnr = buf }))
+  end
+  wait(call, listening.now() + call:fit(call.args.lsp_wait_ms or START_MS), function()
+    return vim.iter(M.all({ bufnr = buf })):any(function(client)
+      -- One server that never starts must not hold up every request to the others.
+      return not has_started(client) and (#able() == 0 or listening.age(client) < START_MS / 5)
+    end)
+  end)
+  M.sync_with_disk(call, able())
+  return able()
+end
+
+---As `offering`, and raises if there is none.
+---@param call mcp.Call
+---@param buf integer?
+---@param method string
+---@return vim.lsp.Client[]
+function M.need(call, buf, method)
+  local able, clients = M.offering(call, buf, method), M.all({ bufnr = buf })
+  if #able == 0 and not vim.iter(clients):all(has_started) then
+    errors.raise("TIMEOUT", "The language server is still starting. Try again in a moment.")
+  elseif #able == 0 and #clients > 0 then
+    errors.raise("NO_LANGUAGE_SERVER", "%s does not offer %s. Use search and edit_text.", M.names(clients), method)
+  elseif #able == 0 and buf then
+    local problem = "No language server is attached to %s. Use search and edit_text, or ask the user to set one up."
+    errors.raise("NO_LANGUAGE_SERVER", problem, paths.display_name(buf))
+  elseif #able == 0 then
+    errors.raise("NO_LANGUAGE_SERVER", "No language server is running. Read a file of the project to start one.")
+  end
+  return able
+end
+
+---@param clients vim.lsp.Client[]
+---@return string
+function M.names(clients)
+  local names = {}
+  for _, client in ipairs(clients) do
+    names[#names + 1] = not vim.list_contains(names, client.name) and client.name or nil
+  end
+  return table.concat(names, ", ")
+end
+
+return M

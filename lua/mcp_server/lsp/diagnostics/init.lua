@@ -1,0 +1,199 @@
+-- Diagnostics that are true for buffers' present text, or the knowledge that there are none such yet.
+local compat = require("mcp_server.compat")
+local freshness = require("mcp_server.lsp.servers")
+local inquiries = require("mcp_server.lsp.request")
+local listening = require("mcp_server.lsp.notifications")
+local servers = require("mcp_server.lsp.clients")
+local survey = require("mcp_server.lsp.file_watch")
+
+local api = vim.api
+local M = {}
+
+local WAIT_MS = 2000
+local STARTING_WAIT_MS = 10000
+local MAX_ASKED = 3
+
+M.SEVERITIES = { "error", "warn", "info", "hint" }
+
+---@class mcp.Diagnostic
+---@field path string
+---@field line integer
+---@field column integer
+---@field severity string
+---@field message string
+---@field source? string
+---@field code? string|integer
+---@field text? string of its line, to know it again after a change
+
+---What one server says of one buffer.
+---@class mcp.Check
+---@field client vim.lsp.Client
+---@field buf integer
+---@field tick? integer of the text that `items` are true for
+---@field items? lsp.Diagnostic[]
+---@field found? mcp.Diagnostic[] the same, as the agent sees them
+
+---@param buf integer
+---@return vim.lsp.Client[]
+function M.checkers(buf)
+  return vim.tbl_filter(freshness.checks_code, servers.of(buf))
+end
+
+---How long this call may wait for diagnostics.
+---@param call mcp.Call
+---@param buffers integer[]
+---@return number
+function M.wait_ms(call, buffers)
+  local starting = vim.iter(buffers):any(function(buf)
+    return vim.iter(M.checkers(buf)):any(function(client)
+      local heard = listening.to(client)
+      return not heard.warm and listening.age(client) < STARTING_WAIT_MS
+    end) or servers.expected(buf)
+  end)
+  return call:fit(call.args.wait_ms or (starting and STARTING_WAIT_MS or WAIT_MS))
+end
+
+---@param check mcp.Check
+---@return mcp.Diagnostic[]
+local function describe(check)
+  local path = api.nvim_buf_get_name(check.buf)
+  return vim.tbl_map(function(item)
+    local start = item.range.start
+    local text = api.nvim_buf_get_lines(check.buf, start.line, start.line + 1, false)[1] or ""
+    return {
+      path = path,
+      line = start.line + 1,
+      column = compat.to_bytes(text, check.client.offset_encoding, start.character) + 1,
+      severity = M.SEVERITIES[item.severity] or "error",
+      message = type(item.message) == "table" and item.message.value or item.message,
+      source = item.source ~= vim.NIL and item.source or check.client.name,
+      code = item.code ~= vim.NIL and item.code or nil,
+      text = text,
+    }
+  end, check.items)
+end
+
+---@param check mcp.Check
+---@return boolean
+function M.is_fresh(check)
+  return check.found ~= nil
+    and api.nvim_buf_is_loaded(check.buf)
+    and api.nvim_buf_get_changedtick(check.buf) == check.tick
+end
+
+---@param inquiry mcp.Inquiry
+---@param check mcp.Check
+---@param thorough? boolean
+local function fill(inquiry, check, thorough)
+  local client, buf = check.client, check.buf
+  while api.nvim_buf_is_loaded(buf) and not client.rpc.is_closing() do
+    local tick = api.nvim_buf_get_changedtick(buf)
+    local items = freshness.strategy(client, buf).diagnostics(inquiry, buf, thorough)
+    if api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_changedtick(buf) == tick then
+      check.tick, check.items = tick, items
+      check.found = items and describe(check)
+      inquiry.heard.warm = inquiry.heard.warm or items ~= nil
+      return
+    end
+  end
+end
+
+---Fills in as many checks as can be by the deadline, the first ones first.
+---@param call mcp.Call
+---@param checks mcp.Check[]
+---@param deadline number
+---@param thorough? boolean see mcp.Strategy
+function M.collect(call, checks, deadline, thorough)
+  local talks, queues, lanes, surveyed = {}, {}, {}, {}
+  ---@param inquiry mcp.Inquiry
+  local function run(inquiry)
+    local client, queue = inquiry.client, queues[inquiry.client]
+    inquiry:wait_for(function()
+      return client.initialized or client.rpc.is_closing()
+    end)
+    lanes[client] = (lanes[client] or 0) + 1
+    local lane = lanes[client]
+    if lane == 1 then
+      survey.await(inquiry)
+      surveyed[client] = true
+    end
+    -- What a server was asked keeps it busy after the wait is over, so it is asked little at a time.
+    if #queue > 0 and lane > MAX_ASKED and freshness.strategy(client, queue[1].buf).on_demand then
+      return
+    end
+    inquiry:wait_for(function()
+      return surveyed[client]
+    end)
+    while #queue > 0 do
+      fill(inquiry, table.remove(queue, 1), thorough)
+    end
+  end
+  for index, check in ipairs(checks) do
+    queues[check.client] = queues[check.client] or {}
+    table.insert(queues[check.client], check)
+    talks[index] = { client = check.client, run = run }
+  end
+  inquiries.run(call, talks, deadline)
+end
+
+---@param buffers integer[]
+---@return mcp.Check[] checks
+---@return vim.lsp.Client[] clients
+function M.checks_of(buffers)
+  local checks, clients = {}, {}
+  for _, buf in ipairs(buffers) do
+    for _, client in ipairs(api.nvim_buf_is_loaded(buf) and M.checkers(buf) or {}) do
+      checks[#checks + 1] = { client = client, buf = buf }
+      clients[#clients + 1] = not vim.list_contains(clients, client) and client or nil
+    end
+  end
+  return checks, clients
+end
+
+---What linters that are not language servers last reported. They cannot be asked, so a notice marks what is old.
+---@param call mcp.Call
+---@param buf integer
+---@return mcp.Diagnostic[]
+function M.of_linters(call, buf)
+  local found = {}
+  for _, one in ipairs(package.loaded["vim.diagnostic"] and vim.diagnostic.get(buf) or {}) do
+    if not compat.is_lsp_namespace(one.namespace) then
+      if servers.has_changed_since_lint(buf, one.namespace) then
+        call:notice(
+          ("The findings of %s are for an earlier text. Saving may run it again."):format(one.source or "a linter")
+        )
+      end
+      found[#found + 1] = {
+        path = api.nvim_buf_get_name(buf),
+        line = one.lnum + 1,
+        column = one.col + 1,
+        severity = M.SEVERITIES[one.severity] or "error",
+        message = one.message,
+        source = one.source,
+        code = one.code,
+      }
+    end
+  end
+  return found
+end
+
+---Sorts in place, the gravest first, and drops what the agent does not need.
+---@param found mcp.Diagnostic[]
+---@return mcp.Diagnostic[]
+function M.for_agent(found)
+  local rank = { error = 1, warn = 2, info = 3, hint = 4 }
+  for _, one in ipairs(found) do
+    one.text = nil
+  end
+  table.sort(found, function(a, b)
+    for _, key in ipairs({ "severity", "path", "line", "column", "message" }) do
+      if a[key] ~= b[key] then
+        return key == "severity" and rank[a[key]] < rank[b[key]] or key ~= "severity" and a[key] < b[key]
+      end
+    end
+    return false
+  end)
+  return found
+end
+
+return M

@@ -1,0 +1,61 @@
+-- Renaming a symbol: the server's edit as drafts, and those as a diff.
+local compat = require("mcp_server.compat")
+local errors = require("mcp_server.errors")
+local positions = require("mcp_server.lsp.positions")
+local requests = require("mcp_server.lsp.request_all")
+local servers = require("mcp_server.lsp.clients")
+local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
+
+local M = {}
+
+---@param call mcp.Call
+---@param buf integer
+---@param args table<string, any>
+---@param preview? boolean
+---@return mcp.Draft[]
+function M.draft(call, buf, args, preview)
+  local clients = servers.need(call, buf, "textDocument/rename")
+  local position = positions.resolve(call, buf, args)
+  local drafts = workspace_edit.request(call, function()
+    local answer = requests.ask(call, clients, function(inquiry)
+      requests.await_project(call, inquiry, buf)
+      local params = positions.params(inquiry.client, position, { newName = args.new_name })
+      local edit, problem = inquiry:ask("textDocument/rename", params)
+      return not workspace_edit.is_empty(edit) and edit or nil, problem
+    end)[1]
+    if requests.has_changed(buf, position.tick) then
+      requests.raise_stale(buf)
+    end
+    return answer and answer.client, answer and answer.result
+  end, preview)
+  if #workspace_edit.plan(drafts) == 0 then
+    errors.raise(
+      "NOT_FOUND",
+      "The language server has nothing to rename to %s at line %d, column %d. Point at a name that the project declares.",
+      args.new_name,
+      position.line,
+      position.column
+    )
+  end
+  return drafts
+end
+
+---@param drafts mcp.Draft[]
+---@return string
+function M.diff(drafts)
+  ---@param lines? string[]
+  ---@return string
+  local function content(lines)
+    return lines and table.concat(lines, "\n") .. "\n" or ""
+  end
+  local parts = {}
+  for _, draft in ipairs(drafts) do
+    local hunks = compat.diff(content(draft.old), content(draft.path and draft.lines), { ctxlen = 1 })
+    if hunks ~= "" or draft.origin ~= draft.path then
+      parts[#parts + 1] = ("--- %s\n+++ %s\n%s"):format(draft.origin or "/dev/null", draft.path or "/dev/null", hunks)
+    end
+  end
+  return table.concat(parts)
+end
+
+return M

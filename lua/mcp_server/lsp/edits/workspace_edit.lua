@@ -1,0 +1,203 @@
+-- Turns a server's workspace edits into a plan for the transaction. Nothing is changed here.
+local errors = require("mcp_server.errors")
+local files = require("mcp_server.buffer.file_operations")
+local locations = require("mcp_server.lsp.locations")
+local permissions = require("mcp_server.permissions")
+local requests = require("mcp_server.lsp.request_all")
+local resolver = require("mcp_server.buffer.resolver")
+local servers = require("mcp_server.lsp.clients")
+local text = require("mcp_server.text")
+local text_edits = require("mcp_server.lsp.edits.text_edits")
+
+local api = vim.api
+local M = {}
+
+local MAX_FILES = 1000
+local ATTEMPTS = 3
+
+---What the edits make of one file.
+---@class mcp.Draft
+---@field origin? string its path now; absent for a new file
+---@field path? string its path afterwards; absent once it is deleted
+---@field buf? integer
+---@field tick? integer
+---@field old? string[]
+---@field lines? string[]
+---@field ends_line? boolean
+---@field count integer of the server's edits to it
+
+---@param edit lsp.WorkspaceEdit
+---@return table[] steps text edits and file operations, in order
+local function steps_of(edit)
+  if type(edit.documentChanges) == "table" then
+    return edit.documentChanges
+  end
+  local steps = {}
+  for uri, edits in vim.spairs(type(edit.changes) == "table" and edit.changes or {}) do
+    steps[#steps + 1] = { textDocument = { uri = uri }, edits = edits }
+  end
+  return steps
+end
+
+---@param uri string
+---@return string
+local function path_of(uri)
+  return permissions.path(locations.path_of(uri) or uri)
+end
+
+---@param edit? lsp.WorkspaceEdit
+---@return boolean
+function M.is_empty(edit)
+  return not vim.iter(type(edit) == "table" and steps_of(edit) or {}):any(function(step)
+    return step.kind ~= nil or #step.edits > 0
+  end)
+end
+
+---Raises unless the agent may touch every file of the edit.
+---@param call mcp.Call
+---@param edit lsp.WorkspaceEdit
+---@param preview? boolean
+function M.check(call, edit, preview)
+  local steps = steps_of(edit)
+  if #steps > MAX_FILES then
+    errors.raise(
+      "TOO_LARGE",
+      "The edit touches %d files, and the limit is %d. Ask the user to make it.",
+      #steps,
+      MAX_FILES
+    )
+  end
+  for _, step in ipairs(steps) do
+    for _, uri in pairs({ step.uri, step.oldUri, step.newUri, step.textDocument and step.textDocument.uri }) do
+      path_of(uri)
+    end
+    if step.kind and not preview then
+      permissions.need(call, "save", ("This edit would %s a file, so it"):format(step.kind))
+    end
+  end
+end
+
+---@param call mcp.Call
+---@param client vim.lsp.Client
+---@param draft mcp.Draft
+---@param ticks mcp.Ticks
+local function open(call, client, draft, ticks)
+  local buf = resolver.file(call, assert(draft.origin))
+  if ticks[buf] and requests.has_changed(buf, ticks[buf]) or not ticks[buf] and vim.bo[buf].modified then
+    requests.raise_stale(buf)
+  elseif vim.bo[buf].modified and not client.attached_buffers[buf] then
+    errors.raise("CONFLICT", "%s has unsaved changes that %s cannot see. Save it first.", draft.origin, client.name)
+  end
+  draft.buf, draft.tick = buf, api.nvim_buf_get_changedtick(buf)
+  draft.old = api.nvim_buf_get_lines(buf, 0, -1, true)
+  draft.lines, draft.ends_line = draft.old, vim.bo[buf].endofline
+end
+
+---Works out what the edits do, one after the other. Files that are not open are loaded unseen.
+---@param call mcp.Call
+---@param client vim.lsp.Client
+---@param edits lsp.WorkspaceEdit[] that have passed `check`
+---@param ticks mcp.Ticks from before the server was asked
+---@return mcp.Draft[]
+function M.draft(call, client, edits, ticks)
+  local drafts, at = {}, {}
+  ---@param path string
+  ---@param create? boolean
+  ---@return mcp.Draft?
+  local function find(path, create)
+    local exists = at[path] == nil and (vim.uv.fs_lstat(path) or files.loaded_buffer(path))
+    if exists or (create and not at[path]) then
+      at[path] = { origin = exists and path or nil, path = path, count = 0, lines = not exists and { "" } or nil }
+      drafts[#drafts + 1] = at[path]
+    end
+    return at[path] or nil
+  end
+  for _, edit in ipairs(edits) do
+    for _, step in ipairs(steps_of(edit)) do
+      local path = path_of(step.uri or step.oldUri or step.textDocument.uri)
+      local options = type(step.options) == "table" and step.options or {}
+      local target = step.kind == "create" and path or step.newUri and path_of(step.newUri)
+      local draft = find(path)
+      if target and find(target) then
+        if options.overwrite or not options.ignoreIfExists then
+          errors.raise("CONFLICT", "The edit would overwrite %s. Nothing was changed. Move that file first.", target)
+        end
+      elseif step.kind == "create" then
+        find(path, true)
+      elseif step.kind and draft then
+        at[path], draft.path = false, target
+        at[target or path] = target and draft or false
+      elseif step.kind and not options.ignoreIfNotExists then
+        errors.raise("NOT_FOUND", "The edit would %s %s, which does not exist. Nothing was changed.", step.kind, path)
+      elseif not step.kind and #step.edits > 0 then
+        draft = draft or assert(find(path, true))
+        if not draft.lines then
+          open(call, client, draft, ticks)
+        end
+        local content = text_edits.apply(draft.lines, step.edits, client.offset_encoding, draft.ends_line == true)
+        draft.lines, draft.ends_line = text_edits.lines_of(content)
+        draft.count = draft.count + #step.edits
+      end
+    end
+  end
+  return drafts
+end
+
+---@param drafts mcp.Draft[]
+---@return mcp.FilePlan[] plan
+---@return boolean touches_disk
+function M.plan(drafts)
+  local plan, touches_disk = {}, false
+  for _, draft in ipairs(drafts) do
+    if draft.buf and draft.path and not text.same_lines(draft.old, draft.lines) then
+      local edit = { first = 0, last = #draft.old, lines = draft.lines }
+      plan[#plan + 1] = { buf = draft.buf, tick = draft.tick, edits = { edit } }
+    end
+    if draft.origin ~= draft.path then
+      touches_disk = true
+      plan[#plan + 1] = draft.origin and { path = draft.origin, move_to = draft.path, delete = not draft.path or nil }
+        or { path = draft.path, create = table.concat(draft.lines, "\n") .. (draft.ends_line and "\n" or "") }
+    end
+  end
+  return plan, touches_disk
+end
+
+---Asks for an edit, and again if it names files that were not loaded, since a server's copy of those may be
+---old, or if the user has meanwhile typed in a file that it does not name.
+---@param call mcp.Call
+---@param ask fun(): vim.lsp.Client?, lsp.WorkspaceEdit?
+---@param preview? boolean
+---@return mcp.Draft[]
+function M.request(call, ask, preview)
+  local drafts = {}
+  for attempt = 1, ATTEMPTS do
+    local ticks = requests.ticks()
+    local client, edit = ask()
+    if not client or not edit then
+      return {}
+    end
+    M.check(call, edit, preview)
+    -- Loading a file starts its plugins, which takes a while. The user's keys get through in between.
+    local loaded = {}
+    for _, step in ipairs(steps_of(edit)) do
+      local path = step.textDocument and #step.edits > 0 and path_of(step.textDocument.uri)
+      if path and not files.loaded_buffer(path) and vim.uv.fs_stat(path) then
+        loaded[#loaded + 1] = resolver.file(call, path)
+        call:await(function() end, 0)
+      end
+    end
+    drafts = M.draft(call, client, { edit }, ticks)
+    local typed = vim.iter(pairs(ticks)):find(function(buf, tick)
+      return client.attached_buffers[buf] and requests.has_changed(buf, tick)
+    end)
+    if #loaded == 0 and not typed then
+      break
+    elseif typed and attempt == ATTEMPTS then
+      requests.raise_stale(typed)
+    end
+    servers.await_attach(call, loaded)
+  end
+  return drafts
+end
+
+return M

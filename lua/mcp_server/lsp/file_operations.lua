@@ -1,0 +1,99 @@
+-- Files that move, appear or go: the import updates that servers offer, and telling them afterwards.
+local compat = require("mcp_server.compat")
+local disk = require("mcp_server.files.disk")
+local files = require("mcp_server.buffer.file_operations")
+local globs = require("mcp_server.files.globs")
+local listening = require("mcp_server.lsp.notifications")
+local resolver = require("mcp_server.buffer.resolver")
+local servers = require("mcp_server.lsp.clients")
+local survey = require("mcp_server.lsp.file_watch")
+
+local M = {}
+
+local MAX_SOURCE_BYTES = 2 * 1024 * 1024
+local EVENTS = { edit = survey.CHANGED, delete = survey.DELETED }
+-- A server may answer the news of a move with a question for the user, or with an edit that would pass no gate.
+local HUSH_MS = 3000
+
+---@param client vim.lsp.Client
+---@param operation "willRename"|"didRename"
+---@param path string
+---@return boolean
+local function wants(client, operation, path)
+  local filters = vim.tbl_get(client.server_capabilities or {}, "workspace", "fileOperations", operation, "filters")
+  return vim.iter(filters or {}):any(function(filter)
+    local ok, regex = pcall(function()
+      local case = vim.tbl_get(filter.pattern, "options", "ignoreCase") == true and [[\c]] or [[\C]]
+      return vim.regex(case .. [[\%(^\|/\)]] .. globs.pattern(filter.pattern.glob) .. "$")
+    end)
+    return filter.pattern.matches ~= "folder" and (not ok or regex:match_str(path) ~= nil)
+  end)
+end
+
+---@param from string
+---@param to string
+---@return lsp.RenameFilesParams
+local function renaming(from, to)
+  return { files = { { oldUri = vim.uri_from_fname(from), newUri = vim.uri_from_fname(to) } } }
+end
+
+---Loads a source file that is about to move or go, so that its servers attach.
+---@param call mcp.Call
+---@param path string
+---@return integer? buf
+function M.attach(call, path)
+  local is_text = pcall(disk.check_loadable, path, MAX_SOURCE_BYTES)
+  return is_text and resolver.file(call, path) or files.loaded_buffer(path)
+end
+
+---@param call mcp.Call
+---@param buf integer
+---@param from string
+---@param to string
+---@return mcp.FilePlan[] plan of the edits that must go with the move
+function M.import_updates(call, buf, from, to)
+  if #servers.of(buf) == 0 and not servers.expected(buf) then
+    return {}
+  end
+  local requests = require("mcp_server.lsp.request_all")
+  local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
+  local clients = vim.tbl_filter(function(client)
+    return wants(client, "willRename", from)
+  end, servers.offering(call, buf, "workspace/willRenameFiles"))
+  if #clients == 0 then
+    call:notice("No language server offers to update imports for this file. Search for them.")
+    return {}
+  end
+  return (
+    workspace_edit.plan(workspace_edit.request(call, function()
+      local answer = requests.ask(call, clients, function(inquiry)
+        requests.await_project(call, inquiry, buf)
+        local edit, problem = inquiry:ask("workspace/willRenameFiles", renaming(from, to))
+        return not workspace_edit.is_empty(edit) and edit or nil, problem
+      end)[1]
+      return answer and answer.client, answer and answer.result
+    end))
+  )
+end
+
+---Tells the servers what a change did on disk.
+---@param done mcp.FileOutcome[]
+function M.announce(done)
+  done = vim.tbl_filter(function(file)
+    return not file.unsaved
+  end, done)
+  for _, client in ipairs(#done > 0 and servers.all() or {}) do
+    local events = {}
+    for _, file in ipairs(client.initialized and done or {}) do
+      if file.from and wants(client, "didRename", file.from) then
+        listening.to(client).hushed_until = listening.now() + HUSH_MS
+        compat.notify(client, "workspace/didRenameFiles", renaming(file.from, file.path))
+      end
+      events[#events + 1] = file.from and { path = file.from, type = survey.DELETED } or nil
+      events[#events + 1] = { path = file.path, type = EVENTS[file.action] or survey.CREATED }
+    end
+    survey.tell(client, events)
+  end
+end
+
+return M

@@ -1,0 +1,128 @@
+-- The stale guard: line numbers count only while they mean what the client last saw.
+local BySession = require("mcp_server.call.sessions")
+local disk = require("mcp_server.files.disk")
+local documents = require("mcp_server.review.documents")
+local errors = require("mcp_server.errors")
+local paths = require("mcp_server.files.paths")
+local text = require("mcp_server.text")
+local views = require("mcp_server.review.seen_lines")
+local windows = require("mcp_server.user.windows")
+
+local api = vim.api
+local M = {}
+
+local MAX_SESSIONS = 64
+
+---By session: the buffer that it last knew the user's window to show.
+local facing = BySession.new()
+
+---What a client knows before it reads anything here: the file on disk.
+---@param document mcp.Document
+---@return mcp.View
+local function disk_view(document)
+  if not vim.bo[document.buf].modified then
+    return views.everything()
+  end
+  -- Too large to compare within a frame, or never saved: the client has to read first.
+  local saved = document.lines and disk.lines(document.buf)
+  if not saved then
+    return {}
+  end
+  local view, edits = views.everything(), text.diff(saved, document.lines)
+  for index = #edits, 1, -1 do
+    view = views.splice(view, edits[index].first, edits[index].last, #edits[index].lines, false)
+  end
+  return view
+end
+
+---@param document mcp.Document
+---@param call mcp.Call
+---@param initial? mcp.View
+---@return mcp.View
+function M.view(document, call, initial)
+  local session = call.session
+  if not document.views[session] then
+    table.insert(document.sessions, session)
+    if #document.sessions > MAX_SESSIONS then
+      document.views[table.remove(document.sessions, 1)] = nil
+    end
+    -- A newcomer may have read text that went with its last editor.
+    document.views[session] = initial or call.newcomer and {} or disk_view(document)
+  end
+  return document.views[session]
+end
+
+---Notes that the client has been shown these lines.
+---@param call mcp.Call
+---@param buf integer
+---@param first integer 1-based
+---@param last integer inclusive
+function M.mark_read(call, buf, first, last)
+  if not paths.is_file_buffer(buf) then
+    return
+  end
+  local document = documents.get(buf)
+  local stop = last >= document.count and math.huge or last
+  local view = M.view(document, call, first == 1 and stop == math.huge and {} or nil)
+  document.views[call.session] = views.splice(view, first - 1, stop, stop - first + 1, true)
+end
+
+---Notes that the client has been told which buffer the user's window shows.
+---@param call mcp.Call
+function M.mark_facing(call)
+  if call.incidental then
+    return
+  end
+  local win = windows.find_user_window()
+  facing:set(call.session, win and api.nvim_win_get_buf(win))
+end
+
+---Raises STALE if a client that names no buffer takes the user to be in another one.
+---@param call mcp.Call
+---@param buf integer of the user's window
+function M.check_facing(call, buf)
+  local seen = facing:get(call.session)
+  if (seen or call.newcomer) and seen ~= buf then
+    errors.raise(
+      "STALE",
+      "The user's window now shows %s, not the buffer that you last saw in it. Nothing was changed. Name the "
+        .. "buffer that you mean with buffer_path.",
+      paths.display_name(buf)
+    )
+  end
+end
+
+---@param buf integer
+---@param first integer
+---@param last integer
+---@return string
+function M.present_lines(buf, first, last)
+  local count = api.nvim_buf_line_count(buf)
+  local from = math.max(1, math.min(first, count) - 2)
+  local lines = api.nvim_buf_get_lines(buf, from - 1, math.min(last + 2, from + 40, count), true)
+  return ("It now has %d lines:\n%s"):format(count, text.excerpt(lines, from))
+end
+
+---Raises STALE if anyone else has moved or changed these lines since the client saw them.
+---@param call mcp.Call
+---@param buf integer
+---@param first integer 1-based
+---@param last integer inclusive
+function M.check(call, buf, first, last)
+  local document = documents.get(buf)
+  local view = M.view(document, call)
+  -- Lines past the end are only stale if the buffer has shrunk; else they are plainly out of range.
+  if not views.covers(view, first - 1, last) and (#view > 0 or last <= document.count) then
+    errors.raise(
+      "STALE",
+      "Lines %d-%d of %s have moved or changed since you last saw them. Nothing was changed. Read them "
+        .. "again with get_buffer, or pass expected_text. %s",
+      first,
+      last,
+      paths.display_name(buf),
+      M.present_lines(buf, first, last)
+    )
+  end
+end
+
+return M

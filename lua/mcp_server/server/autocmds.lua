@@ -1,0 +1,74 @@
+-- The editor events that ops depend on. Keys and windows are watched only while a host is connected.
+local documents = require("mcp_server.review.documents")
+local project = require("mcp_server.files.project")
+local readiness = require("mcp_server.user.typing")
+local selection = require("mcp_server.user.selection")
+local servers = require("mcp_server.lsp.clients")
+local sync = require("mcp_server.buffer.reload")
+local windows = require("mcp_server.user.windows")
+
+local M = {}
+
+local GROUP = "mcp_server.watch"
+local keys = vim.api.nvim_create_namespace("mcp_server.keys")
+
+---@param name string of a group, which is cleared
+---@return fun(events: string|string[], callback: fun(event: table), pattern?: string)
+local function listener(name)
+  local group = vim.api.nvim_create_augroup(name, {})
+  return function(events, callback, pattern)
+    vim.api.nvim_create_autocmd(events, { group = group, pattern = pattern, callback = callback })
+  end
+end
+
+---These go on after a stop: a conflict or a pending hunk must not be forgotten between two hosts.
+local function watch_files()
+  local on = listener(GROUP .. ".files")
+  on({ "BufReadPost", "BufNewFile" }, function(event)
+    sync.remember(event.buf)
+  end)
+  on("BufWritePost", function(event)
+    -- `:w other` fires this too, and says nothing about the buffer's own file.
+    if event.match == vim.api.nvim_buf_get_name(event.buf) then
+      sync.remember(event.buf, true)
+    end
+  end)
+  on("BufReadPost", function(event)
+    documents.on_loaded(event.buf)
+  end)
+  on({ "BufUnload", "BufFilePost" }, function(event)
+    sync.forget(event.buf)
+  end)
+  on("BufFilePost", function(event)
+    documents.on_renamed(event.buf)
+  end)
+end
+
+---@param on_project_moved function
+function M.start(on_project_moved)
+  local on = listener(GROUP)
+  watch_files()
+  vim.on_key(function(_, typed)
+    selection.on_key()
+    readiness.on_key(typed)
+  end, keys)
+  project.directory()
+  selection.adopt_marks()
+  windows.on_enter()
+  on("DirChanged", function(event)
+    project.on_dir_changed(event.match, event.file)
+    if event.match == "global" then
+      on_project_moved()
+    end
+  end)
+  on("WinEnter", windows.on_enter)
+  on("ModeChanged", selection.on_mode_changed, "[vV\22sS\19]*:*")
+  servers.watch(on)
+end
+
+function M.stop()
+  vim.on_key(nil, keys)
+  vim.api.nvim_del_augroup_by_name(GROUP)
+end
+
+return M

@@ -1,0 +1,67 @@
+-- The nvim-mcp-server commands that are attached to this editor.
+local settings = require("mcp_server.server.subscribers")
+
+local M = {}
+
+---The id of the command on each channel.
+---@type table<integer, string>
+local attached = {}
+---By id, for each command that was ever attached, as it may connect again: whether the user has stopped it.
+---@type table<string, boolean>
+local stopped = {}
+
+---Neovim has no event for the closing of a channel that is not a job.
+local function forget_closed()
+  for channel in pairs(attached) do
+    if not vim.api.nvim_get_chan_info(channel).id then
+      attached[channel] = nil
+      settings.unsubscribe(channel)
+    end
+  end
+end
+
+---@param channel integer
+---@param id string
+---@return mcp.Settings
+function M.admit(channel, id)
+  vim.api.nvim_create_autocmd("SafeState", {
+    group = vim.api.nvim_create_augroup("mcp_server.guests", {}),
+    desc = "mcp-server: notice when nvim-mcp-server has gone",
+    callback = function()
+      forget_closed()
+      return next(attached) == nil
+    end,
+  })
+  attached[channel], stopped[id] = id, stopped[id] or false
+  return settings.subscribe(channel)
+end
+
+---@return integer count of those that are served
+function M.count()
+  forget_closed()
+  return #vim.tbl_filter(function(id)
+    return not stopped[id]
+  end, vim.tbl_values(attached))
+end
+
+---@param channel integer
+---@return boolean
+function M.is_stopped(channel)
+  return attached[channel] ~= nil and stopped[attached[channel]]
+end
+
+---Stops or resumes the commands that are known. One that first attaches later is served.
+---@param value boolean
+function M.set_stopped(value)
+  for id in pairs(stopped) do
+    stopped[id] = value
+  end
+  for channel in pairs(attached) do
+    pcall(vim.rpcnotify, channel, "mcp_server:stopped", value)
+    if value then
+      require("mcp_server.server.dispatch").fail_all(channel)
+    end
+  end
+end
+
+return M

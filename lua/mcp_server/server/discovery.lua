@@ -1,0 +1,113 @@
+-- The private folder in which each serving editor lists itself, so that nvim-mcp-server can find it.
+-- ts/nvim/discovery.ts reads the same files.
+local uv = vim.uv
+
+local M = {}
+
+local GROUP = "mcp_server.registry"
+local PRIVATE_FOLDER, PRIVATE_FILE = tonumber("700", 8), tonumber("600", 8)
+
+---@class mcp.RegistryEntry
+---@field pid integer
+---@field socket string
+---@field url string
+---@field port integer
+---@field focused number epoch milliseconds
+---@field cwd? string
+---@field groups? string[]
+---@field custom? mcp.CustomToolListing[]
+
+---@type mcp.RegistryEntry?
+local own
+
+---It depends on the home folder alone, because agents drop the XDG variables when they start a server.
+---@return string
+local function folder()
+  return assert(uv.os_homedir()) .. "/.local/state/mcp-server.nvim/editors"
+end
+
+---@param pid integer
+---@return string
+local function path_of(pid)
+  return ("%s/%d.json"):format(folder(), pid)
+end
+
+---@param entry mcp.RegistryEntry
+local function write(entry)
+  local settings = require("mcp_server.server.subscribers").current()
+  entry.cwd, entry.groups, entry.custom = settings.cwd, settings.groups, settings.custom
+  -- Under sudo, files left in the user's home would lock their own editors out.
+  local home = assert(uv.fs_stat(assert(uv.os_homedir())))
+  assert(not uv.getuid or home.uid == uv.getuid(), "the home folder belongs to another user")
+  vim.fn.mkdir(folder(), "p")
+  assert(uv.fs_chmod(folder(), PRIVATE_FOLDER))
+  local path = path_of(entry.pid)
+  local file = assert(uv.fs_open(path .. ".new", "w", PRIVATE_FILE))
+  local written, problem = uv.fs_write(file, vim.json.encode(entry))
+  uv.fs_close(file)
+  assert(written, problem)
+  assert(uv.fs_rename(path .. ".new", path))
+end
+
+---Rewrites this editor's entry, if it is listed. Where that cannot be done, the URL and $NVIM still work.
+function M.refresh()
+  if own then
+    pcall(write, own)
+  end
+end
+
+---The other listed editors. Entries of those that have ended are removed.
+---@return mcp.RegistryEntry[]
+function M.others()
+  local entries = {}
+  for name in vim.fs.dir(folder()) do
+    local pid = tonumber(name:match("^([1-9]%d*)%.json$") or "")
+    if pid and pid ~= uv.os_getpid() then
+      local read, entry = pcall(function()
+        return vim.json.decode(table.concat(vim.fn.readfile(path_of(pid))))
+      end)
+      if select(3, uv.kill(pid, 0)) == "ESRCH" then
+        uv.fs_unlink(path_of(pid))
+      elseif read and type(entry) == "table" then
+        entries[#entries + 1] = entry
+      end
+    end
+  end
+  return entries
+end
+
+function M.leave()
+  if own then
+    uv.fs_unlink(path_of(own.pid))
+    own = nil
+    vim.api.nvim_del_augroup_by_name(GROUP)
+  end
+end
+
+---@param address { url: string, port: integer }
+function M.join(address)
+  local socket = vim.v.servername
+  if socket == "" then
+    local started, name = pcall(vim.fn.serverstart)
+    socket = started and name or ""
+  elseif uv.fs_stat(socket) then
+    socket = vim.fn.fnamemodify(socket, ":p")
+  end
+  local now = require("mcp_server.call").now
+  local entry = { pid = uv.os_getpid(), socket = socket, url = address.url, port = address.port, focused = now() }
+  own = entry
+  local group = vim.api.nvim_create_augroup(GROUP, {})
+  vim.api.nvim_create_autocmd("VimLeavePre", { group = group, callback = M.leave })
+  -- InsertEnter stands in where the terminal reports no focus, as tmux by default.
+  vim.api.nvim_create_autocmd({ "FocusGained", "VimResume", "InsertEnter" }, {
+    group = group,
+    callback = function()
+      entry.focused = now()
+      M.refresh()
+    end,
+  })
+  M.refresh()
+  M.others()
+end
+
+return M

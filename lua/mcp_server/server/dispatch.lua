@@ -1,0 +1,123 @@
+-- What a host calls in the editor. A tool call arrives as data and names one op.
+local Call = require("mcp_server.call")
+local activity = require("mcp_server.call.log")
+local errors = require("mcp_server.errors")
+local guests = require("mcp_server.server.cli_connections")
+local permissions = require("mcp_server.permissions")
+
+local M = {}
+
+local STOPPED = "The MCP server in Neovim has stopped. Ask the user to run :McpServerStart."
+
+---@class mcp.Op
+---@field needs? mcp.Permission checked before `run`; "read" if absent
+---@field run fun(call: mcp.Call, args: table<string, any>): any
+
+---@type table<string, mcp.Call>
+local in_flight = {}
+
+---@param channel integer
+---@param id integer
+---@return string
+local function key(channel, id)
+  return channel .. ":" .. id
+end
+
+---A call that waited behind the user's `:cd` must not run in the new project.
+---@param call mcp.Call|{ cwd?: string }
+local function need_same_project(call)
+  if call.cwd and call.cwd ~= require("mcp_server.files.project").directory() then
+    require("mcp_server.server.subscribers").push()
+    errors.raise("EDITOR_BUSY", "The user has just changed directory. Nothing was done. Try again.")
+  end
+end
+
+---Neovim still takes requests while it quits, and a change made then would be lost.
+---@param call mcp.Call
+local function need_serving(call)
+  if vim.v.exiting ~= vim.NIL or vim.v.dying > 0 then
+    errors.raise("EDITOR_ERROR", "Neovim has quit. Nothing was done. Try again once it is back.")
+  elseif guests.is_stopped(call.channel) then
+    errors.raise("EDITOR_ERROR", STOPPED)
+  end
+end
+
+---@param call mcp.Call
+---@return any
+local function run_op(call)
+  need_serving(call)
+  need_same_project(call)
+  permissions.need_group(call)
+  local family, name = call.op:match("^([%w_]+)%.([%w_]+)$")
+  ---@type mcp.Op
+  local op = require("mcp_server.ops." .. family)[name]
+  permissions.need(call, op.needs or "read")
+  if call.newcomer then
+    return require("mcp_server.server.restart_guard").run(call, op)
+  end
+  return op.run(call, call.args)
+end
+
+---@param request mcp.Request
+---@return mcp.Reply? reply nil if the op is still waiting; the reply then follows as a notification
+function M.dispatch(request)
+  local slot = key(request.channel, request.id)
+  local entry = activity.start(request)
+  local returned, immediate, call = false, nil, nil
+  call = Call.new(request, function(reply)
+    in_flight[slot] = nil
+    activity.finish(entry, call and call.target, not reply and "cancelled" or reply.error and reply.error.code)
+    if not returned then
+      immediate = reply
+    elseif reply then
+      local sent, problem = pcall(vim.rpcnotify, request.channel, "mcp_server:reply", request.id, reply)
+      if not sent then
+        pcall(vim.rpcnotify, request.channel, "mcp_server:reply", request.id, { error = errors.from(problem) })
+      end
+    end
+  end)
+  in_flight[slot] = call
+  call:run(run_op)
+  returned = true
+  return immediate
+end
+
+---@param channel integer
+---@param id integer
+function M.cancel(channel, id)
+  local call = in_flight[key(channel, id)]
+  if call then
+    call:finish()
+  end
+end
+
+---Ends every call of a host.
+---@param channel integer
+---@param failure? mcp.Error to answer with, if the host is still there
+function M.cancel_all(channel, failure)
+  for _, call in pairs(in_flight) do
+    if call.channel == channel then
+      call:finish(failure and { error = failure })
+    end
+  end
+end
+
+---Ends every call of a command that the user has stopped.
+---@param channel integer
+function M.fail_all(channel)
+  M.cancel_all(channel, errors.new("EDITOR_ERROR", "%s This call may have taken effect.", STOPPED))
+end
+
+---@return boolean
+function M.has_calls_in_flight()
+  return next(in_flight) ~= nil
+end
+
+---Logs a call that the host answered by itself.
+---@param call { tool: string, client: string, outcome: string, target?: string, duration_ms?: number }
+function M.log(call)
+  local entry = activity.start({ tool = call.tool, client = call.client, args = {} })
+  activity.finish(entry, call.target, call.outcome, call.duration_ms)
+end
+
+return M

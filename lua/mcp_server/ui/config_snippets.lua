@@ -1,0 +1,121 @@
+-- :McpServerConfig: what to paste into each agent's configuration.
+local config = require("mcp_server.config")
+local message = require("mcp_server.user.notify")
+
+local M = {}
+
+-- The snippets name a variable rather than hold the token, since agents can read the panel.
+local TOKEN = "NVIM_MCP_TOKEN"
+
+local NAMES = { "opencode", "claude", "codex", "gemini" }
+
+---@type table<string, fun(url: string, token: boolean): string>
+local snippets = {
+  opencode = function(url, token)
+    local headers = (',\n      "headers": { "Authorization": "Bearer {env:%s}" }'):format(TOKEN)
+    return ([[
+// opencode: opencode.jsonc
+{
+  "mcp": {
+    "vim": {
+      "type": "remote",
+      "url": "%s"%s
+    }
+  }
+}]]):format(url, token and headers or "")
+  end,
+  claude = function(url, token)
+    local header = (' --header "Authorization: Bearer $%s"'):format(TOKEN)
+    return ("# Claude Code\nclaude mcp add --transport http vim %s%s"):format(url, token and header or "")
+  end,
+  codex = function(url, token)
+    local bearer = ('\nbearer_token_env_var = "%s"'):format(TOKEN)
+    return ('# Codex: ~/.codex/config.toml\n[mcp_servers.vim]\nurl = "%s"%s'):format(url, token and bearer or "")
+  end,
+  gemini = function(url, token)
+    local headers = (', "headers": { "Authorization": "Bearer $%s" }'):format(TOKEN)
+    return ('// Gemini CLI: ~/.gemini/settings.json\n{ "mcpServers": { "vim": { "httpUrl": "%s"%s } } }'):format(
+      url,
+      token and headers or ""
+    )
+  end,
+}
+
+---@param words string[]
+---@return string
+local function quoted_list(words)
+  local quoted = vim.tbl_map(function(word)
+    return (vim.json.encode(word):gsub("\\/", "/"))
+  end, words)
+  return table.concat(quoted, ", ")
+end
+
+---@type table<string, fun(node: string, command: string): string>
+local stdio_snippets = {
+  opencode = function(node, command)
+    local snippet = '// opencode, over stdio\n{ "mcp": { "vim": { "type": "local", "command": [%s] } } }'
+    return snippet:format(quoted_list({ node, command }))
+  end,
+  claude = function(node, command)
+    local snippet = "# Claude Code, over stdio\nclaude mcp add vim -- %s %s"
+    return snippet:format(vim.fn.shellescape(node), vim.fn.shellescape(command))
+  end,
+  codex = function(node, command)
+    local snippet = '# Codex, over stdio\n[mcp_servers.vim]\ncommand = %s\nargs = [%s]\nenv_vars = ["NVIM"]'
+    return snippet:format(quoted_list({ node }), quoted_list({ command }))
+  end,
+  gemini = function(node, command)
+    local snippet = '// Gemini CLI, over stdio\n{ "mcpServers": { "vim": { "command": %s, "args": [%s] } } }'
+    return snippet:format(quoted_list({ node }), quoted_list({ command }))
+  end,
+}
+
+---@param lead string
+---@return string[]
+function M.complete(lead)
+  return vim.tbl_filter(function(name)
+    return vim.startswith(name, lead)
+  end, NAMES)
+end
+
+---@param client string one of the names, or "" for all
+---@return string
+function M.text(client)
+  local status, token = require("mcp_server").status(), config.get("token") ~= nil
+  local url = status.url or ("http://127.0.0.1:%d/mcp"):format((config.get("port")))
+  local parts = vim.tbl_map(function(name)
+    return snippets[name](url, token)
+  end, client == "" and NAMES or { client })
+  if token then
+    parts[#parts + 1] = ("Set %s to the value of g:mcp_server_token where the agent runs."):format(TOKEN)
+  end
+  if not status.running then
+    parts[#parts + 1] = "The server is stopped. Run :McpServerStart before you launch the agent."
+  end
+  return table.concat(parts, "\n\n")
+end
+
+---@param client string one of the names, or "" for all
+---@return string
+local function stdio_text(client)
+  local node = vim.fs.normalize((config.get("node")))
+  local found = vim.fn.exepath(node)
+  local parts = vim.tbl_map(function(name)
+    return stdio_snippets[name](found ~= "" and found or node, require("mcp_server.server.host").command)
+  end, client == "" and NAMES or { client })
+  return "With several editors, use stdio instead. It finds the editor of the agent's project.\n\n"
+    .. table.concat(parts, "\n\n")
+end
+
+---@param argument string
+function M.show(argument)
+  local client = argument:lower():match("^%a*")
+  if argument ~= "" and not snippets[client] then
+    return message.error(("unknown client %s. Choose %s"):format(argument, table.concat(NAMES, ", ")))
+  end
+  local lines = vim.split(M.text(client) .. "\n\n" .. stdio_text(client), "\n")
+  require("mcp_server.ui.panel").open("config", lines, #lines)
+  vim.cmd("setlocal wrap")
+end
+
+return M

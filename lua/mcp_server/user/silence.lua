@@ -1,0 +1,120 @@
+-- Runs editor work so that it shows no message and asks no question.
+local disk = require("mcp_server.files.disk")
+
+local M = {}
+
+---Buffers whose file appeared after they were made. Neovim asks about that whenever one is entered, and no
+---autocommand can answer; but it checks only plain file buffers.
+---@type table<integer, true?>
+M.appeared = {}
+
+---@type function?
+local pending
+
+---@private
+function M._run_pending()
+  assert(pending)()
+end
+
+---Runs `work` under Ex command modifiers, which Lua cannot set on every supported version.
+---@generic T
+---@param modifiers "silent"|"silent!"|"lockmarks"|"keepalt"
+---@param work fun(): T?
+---@return T
+function M.with_modifiers(modifiers, work)
+  local ok, result
+  pending = function()
+    ok, result = pcall(work)
+  end
+  vim.api.nvim_command(modifiers .. " lua require('mcp_server.user.silence')._run_pending()")
+  pending = nil
+  if not ok then
+    error(result, 0)
+  end
+  return result
+end
+
+---Runs `work` with options set, and puts back their values and scopes.
+---@generic T
+---@param options table<string, any>
+---@param scope vim.api.keyset.option `{ buf = n }`, or `{}` for global options
+---@param work fun(): T?
+---@return T
+function M.with_options(options, scope, work)
+  local before = {}
+  for name, value in pairs(options) do
+    local present = vim.api.nvim_get_option_value(name, scope)
+    if present ~= value then
+      before[name] = present
+      vim.api.nvim_set_option_value(name, value, scope)
+    end
+  end
+  local ok, result = pcall(work)
+  for name, value in pairs(before) do
+    pcall(vim.api.nvim_set_option_value, name, value, scope)
+  end
+  if not ok then
+    error(result, 0)
+  end
+  return result
+end
+
+---How to reload a changed file: detecting its line ends and encoding again, keeping them, or not at all.
+---@alias mcp.Reload "edit"|"reload"|""
+
+---Runs `work` silently, without the questions about swap files and files that changed on disk.
+---@generic T
+---@param work fun(): T?
+---@param reload? mcp.Reload
+---@return T result
+---@return boolean noticed whether Neovim found a file changed on disk meanwhile
+function M.run(work, reload)
+  local noticed = false
+  local answer = vim.api.nvim_create_autocmd("FileChangedShell", {
+    callback = function(event)
+      local reason = vim.v.fcs_reason
+      noticed = noticed or reason ~= "mode"
+      local reloadable = reason ~= "deleted" and not vim.bo[event.buf].modified
+      vim.v.fcs_choice = reloadable and (reload or disk.has_chosen_encoding(event.buf) and "reload" or "edit") or ""
+    end,
+  })
+  local shortmess = vim.o.shortmess
+  local options = { shortmess = shortmess:find("A") and shortmess or shortmess .. "A" }
+  local ok, result = pcall(M.with_options, options, {}, function()
+    return M.with_modifiers("silent", work)
+  end)
+  pcall(vim.api.nvim_del_autocmd, answer)
+  if not ok then
+    error(result, 0)
+  end
+  return result, noticed
+end
+
+---As `run`, but an error in one of the user's autocommands does not stop the work half way.
+---Neither does any other, so the caller checks the outcome.
+---@generic T
+---@param work fun(): T?
+---@param reload? mcp.Reload
+---@return T result
+---@return boolean noticed
+function M.regardless(work, reload)
+  return M.run(function()
+    return M.with_modifiers("silent!", work)
+  end, reload)
+end
+
+---As `regardless`, for work that shows or closes buffers.
+---@generic T
+---@param work fun(): T?
+---@return T
+function M.rearrange(work)
+  for buf in pairs(M.appeared) do
+    local inner = work
+    work = function()
+      return M.with_options({ buftype = "nowrite" }, { buf = buf }, inner)
+    end
+  end
+  return (M.regardless(work))
+end
+
+return M

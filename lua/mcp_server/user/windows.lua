@@ -1,0 +1,231 @@
+-- The user's window, and where a file can be shown without taking anything from them.
+local errors = require("mcp_server.errors")
+local paths = require("mcp_server.files.paths")
+local quiet = require("mcp_server.user.silence")
+
+local api = vim.api
+local M = {}
+
+local DASHBOARDS = { "alpha", "dashboard", "ministarter", "snacks_dashboard", "starter", "startify", "startup" }
+
+local visits = 0
+
+function M.on_enter()
+  visits = visits + 1
+  vim.w.mcp_server_visit = visits
+end
+
+---@param win integer
+---@return boolean
+function M.is_floating(win)
+  return api.nvim_win_get_config(win).relative ~= ""
+end
+
+---@param win integer
+---@return boolean
+function M.is_file_window(win)
+  return not M.is_floating(win) and paths.is_file_buffer(api.nvim_win_get_buf(win))
+end
+
+---The file window that is current or was used last.
+---@return integer?
+function M.find_user_window()
+  local current = api.nvim_get_current_win()
+  if M.is_file_window(current) then
+    return current
+  end
+  local previous, tab = vim.fn.win_getid(vim.fn.winnr("#")), api.nvim_get_current_tabpage()
+  local best, best_rank = nil, -1
+  for _, win in ipairs(api.nvim_list_wins()) do
+    if M.is_file_window(win) then
+      -- Windows that were not visited since the server started rank below those that were.
+      local rank = vim.w[win].mcp_server_visit
+        or win == previous and 0.6
+        or api.nvim_win_get_tabpage(win) == tab and 0.3
+        or 0
+      if rank > best_rank then
+        best, best_rank = win, rank
+      end
+    end
+  end
+  return best
+end
+
+---@return integer
+function M.user_window()
+  local win = M.find_user_window()
+  if not win then
+    errors.raise("NOT_FOUND", "No window shows a file. Name a buffer or path, or call open_file first.")
+  end
+  return win --[[@as integer]]
+end
+
+---@return integer?
+local function find_dashboard()
+  for _, win in ipairs(api.nvim_tabpage_list_wins(0)) do
+    if not M.is_floating(win) and vim.list_contains(DASHBOARDS, vim.bo[api.nvim_win_get_buf(win)].filetype) then
+      return win
+    end
+  end
+end
+
+---Whether another buffer can take this window's place with nothing lost, written or broken up.
+---@param win integer
+---@return boolean
+local function can_take(win)
+  local buffer = vim.bo[api.nvim_win_get_buf(win)]
+  local stays_loaded = buffer.bufhidden == "hide" or (buffer.bufhidden == "" and vim.o.hidden)
+  return not vim.wo[win].winfixbuf and not vim.wo[win].diff and (stays_loaded or not buffer.modified)
+end
+
+---@param buf integer
+---@param beside? integer a window, or else the edge of the tab
+---@param vertical boolean
+---@return integer
+local function split(buf, beside, vertical)
+  local after = vertical and vim.o.splitright or not vertical and vim.o.splitbelow
+  local side = vertical and (after and "right" or "left") or (after and "below" or "above")
+  local win = api.nvim_open_win(buf, false, { win = beside or -1, split = side })
+  -- A split inherits its neighbour's window options, which suit no file if that is a terminal or a diff.
+  if not beside or vim.wo[beside].diff then
+    api.nvim_win_call(win, function()
+      vim.cmd("diffoff | setlocal number< relativenumber< signcolumn< wrap< list< winhighlight<")
+    end)
+  end
+  return win
+end
+
+---Runs `work`, which may open and enter windows, and leaves the user where they were.
+---@generic T
+---@param work fun(): T?
+---@return T
+function M.staying(work)
+  local win, previous = api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#"))
+  local eventignore = "WinEnter,WinLeave,BufEnter,BufLeave,TabEnter,TabLeave"
+  if vim.o.eventignore ~= "" then
+    eventignore = vim.o.eventignore .. "," .. eventignore
+  end
+  return quiet.with_options({ eventignore = eventignore }, {}, function()
+    local ok, result = pcall(work)
+    if api.nvim_get_current_win() ~= win then
+      if previous ~= 0 and api.nvim_win_is_valid(previous) then
+        api.nvim_set_current_win(previous)
+      end
+      api.nvim_set_current_win(win)
+    end
+    if not ok then
+      error(result, 0)
+    end
+    return result
+  end)
+end
+
+---Opens a tab on `buf` and enters it.
+---@param buf integer
+---@return integer win
+function M.new_tab(buf)
+  -- 'switchbuf' would jump to a window that shows the buffer already.
+  quiet.with_options({ switchbuf = "" }, {}, function()
+    vim.cmd.sbuffer({ count = buf, mods = { tab = vim.fn.tabpagenr() } })
+  end)
+  return api.nvim_get_current_win()
+end
+
+---As :edit does, leaves no trace of the empty buffer that Neovim starts with.
+---@param buf integer
+local function drop_if_blank(buf)
+  local unnamed = api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_name(buf) == "" and vim.bo[buf].buftype == ""
+  local blank = unnamed and vim.fn.undotree(buf).seq_last == 0 and vim.deep_equal(vim.fn.getbufline(buf, 1, 2), { "" })
+  if blank and not vim.bo[buf].modified and #vim.fn.win_findbuf(buf) == 0 then
+    api.nvim_buf_delete(buf, {})
+  end
+end
+
+---@param buf integer
+---@param how "none"|"horizontal"|"vertical"|"tab"
+---@param focus boolean
+---@return integer win
+local function place(buf, how, focus)
+  if how == "tab" then
+    return focus and M.new_tab(buf) or M.staying(function()
+      return M.new_tab(buf)
+    end)
+  end
+  local user = M.find_user_window()
+  if how ~= "none" then
+    return split(buf, user, how == "vertical")
+  end
+  local target = user or find_dashboard()
+  if target and api.nvim_win_get_buf(target) == buf and (focus or target ~= api.nvim_get_current_win()) then
+    return target
+  end
+  if target and can_take(target) and (focus or target ~= api.nvim_get_current_win()) then
+    local previous = api.nvim_win_get_buf(target)
+    api.nvim_win_set_buf(target, buf)
+    drop_if_blank(previous)
+    return target
+  end
+  for _, win in ipairs(api.nvim_tabpage_list_wins(0)) do
+    if api.nvim_win_get_buf(win) == buf and M.is_file_window(win) and win ~= api.nvim_get_current_win() then
+      return win
+    end
+  end
+  return split(buf, target, vim.o.columns >= 160)
+end
+
+---Shows `buf`. Without `focus`, the current window keeps its buffer and its cursor.
+---@param buf integer
+---@param how "none"|"horizontal"|"vertical"|"tab"
+---@param focus boolean
+---@return integer win
+function M.show(buf, how, focus)
+  local win = quiet.rearrange(function()
+    local placed = place(buf, how, focus)
+    if focus then
+      api.nvim_set_current_win(placed)
+    end
+    return placed
+  end)
+  if api.nvim_win_get_buf(win) ~= buf then
+    errors.raise("EDITOR_ERROR", "Neovim did not show %s. Ask the user to open it.", paths.display_name(buf))
+  end
+  return win
+end
+
+---Puts the cursor on a position that is kept inside the buffer, and opens the folds around it.
+---@param win integer
+---@param line integer
+---@param column integer
+---@return { line: integer, column: integer }
+function M.move_cursor(win, line, column)
+  api.nvim_win_call(win, function()
+    vim.cmd("normal! m'")
+    vim.fn.cursor(math.min(line, vim.fn.line("$")), math.min(column, vim.v.maxcol - 1))
+    vim.cmd("normal! zv")
+  end)
+  local cursor = api.nvim_win_get_cursor(win)
+  return { line = cursor[1], column = cursor[2] + 1 }
+end
+
+---Unloads and unlists a buffer. A file's windows stay open, on another file.
+---@param buf integer
+---@param wipe? boolean also forget its name and marks
+function M.close_buffer(buf, wipe)
+  for _, win in ipairs(paths.is_file_buffer(buf) and vim.fn.win_findbuf(buf) or {}) do
+    if not M.is_floating(win) and not vim.wo[win].winfixbuf then
+      local others = vim.tbl_filter(function(info)
+        return info.bufnr ~= buf and info.loaded == 1 and paths.is_file_buffer(info.bufnr)
+      end, vim.fn.getbufinfo({ buflisted = 1 }))
+      table.sort(others, function(a, b)
+        return a.lastused > b.lastused
+      end)
+      vim.bo[buf].bufhidden = "hide"
+      api.nvim_win_set_buf(win, others[1] and others[1].bufnr or api.nvim_create_buf(true, false))
+    end
+  end
+  if api.nvim_buf_is_valid(buf) then
+    vim.cmd({ cmd = wipe and "bwipeout" or "bdelete", count = buf, bang = true })
+  end
+end
+
+return M

@@ -1,0 +1,117 @@
+import { attach, type Reached, Unreachable } from "../nvim/attach.ts";
+import { type ListedEditor, listedEditors, runningEditors } from "../nvim/discovery.ts";
+import { embed } from "../nvim/embedded.ts";
+import { Headless } from "../nvim/headless.ts";
+import { areSiblingWorkTrees, isSameProject, isWithinProject, real } from "../nvim/project.ts";
+import type { OpReply } from "../nvim/protocol.ts";
+import { type Options, PERMISSION_FLAGS } from "./options.ts";
+
+/** An editor that the user did not name serves us only while its directory `fits`. */
+export type Chosen = Reached & { fits?(directory: string): boolean };
+
+/** The plugin's advice is a `:let`, which nobody can type in an embedded editor. */
+function namingTheFlag(reply: OpReply): OpReply {
+  if (reply.error?.code !== "PERMISSION_DENIED") return reply;
+  const message = reply.error.message.replace(
+    /run :let g:mcp_server_allow_(\w+) = 1/,
+    (_, permission: keyof typeof PERMISSION_FLAGS) => `start nvim-mcp-server with --${PERMISSION_FLAGS[permission]}.`,
+  );
+  return { ...reply, error: { ...reply.error, message } };
+}
+
+/** Picks the editor. Once it has attached it never embeds, and once it has embedded it never attaches. */
+export class Choice {
+  /** True while an embedded editor starts, which has a time limit of its own. */
+  embedding = false;
+
+  private readonly options: Options;
+  private readonly trace: (text: string) => void;
+  private readonly inherited = process.env.NVIM || process.env.NVIM_LISTEN_ADDRESS;
+  private mode: Options["mode"];
+  /** The directory of $NVIM's editor when we first reached it. It is not followed into a third project. */
+  private firstSeenIn?: string;
+  private headless?: Headless;
+  private stopped = false;
+
+  constructor(options: Options, trace: (text: string) => void) {
+    this.options = options;
+    this.trace = trace;
+    this.mode = options.mode;
+  }
+
+  /** Whether the flags and the environment settle it, so that nothing is gained by waiting for the first call. */
+  get isSettled(): boolean {
+    return this.mode === "embedded" || Boolean(this.options.address || this.inherited);
+  }
+
+  /** The listed editor that would be picked now. It is not asked. */
+  likely(): ListedEditor | undefined {
+    if (this.mode === "embedded") return undefined;
+    const address = this.options.address ?? this.inherited;
+    return listedEditors().find(({ socket, cwd }) => (address ? socket === address : this.isOurs(cwd)));
+  }
+
+  async reach(): Promise<Chosen> {
+    if (this.mode === "embedded") return this.embed();
+    if (this.options.address) return this.keep(await attach(this.options.address));
+    let failure: unknown;
+    if (this.inherited) {
+      try {
+        const reached = await attach(this.inherited);
+        this.firstSeenIn ??= reached.link.settings.cwd;
+        const { firstSeenIn } = this;
+        const fits = (directory: string) =>
+          isWithinProject(directory, this.options.cwd) ||
+          (isSameProject(directory, firstSeenIn) && !areSiblingWorkTrees(directory, this.options.cwd));
+        if (fits(reached.link.settings.cwd)) return { ...this.keep(reached), fits };
+        reached.release();
+      } catch (error) {
+        this.mode = "attach";
+        // A Neovim that was started again has another socket, but is listed under the same project.
+        if (!(error instanceof Unreachable)) throw error;
+        failure = error;
+      }
+    }
+    const listed = (await runningEditors()).find(({ cwd }) => this.isOurs(cwd));
+    if (listed) return { ...this.keep(await attach(listed.socket)), fits: (directory) => this.isOurs(directory) };
+    if (this.mode === "auto") return this.embed();
+    const remedy = "Ask the user to run :McpServerStart in one that is there, then try again.";
+    throw failure ?? new Error(`No running Neovim serves ${this.options.cwd}. ${remedy}`);
+  }
+
+  /** Ends the embedded editor, even one that is still starting. */
+  async stop(): Promise<void> {
+    this.stopped = true;
+    await this.headless?.stop();
+  }
+
+  private isOurs(directory: string): boolean {
+    return isSameProject(directory, this.options.cwd);
+  }
+
+  /** Settles on attaching, and tells the agent what it would not expect of this editor. */
+  private keep(reached: Reached): Reached {
+    this.mode = "attach";
+    const sentences = [
+      reached.introduction,
+      reached.link.settings.cwd !== real(this.options.cwd) && `Relative paths start there, not in ${this.options.cwd}.`,
+      this.options.allowed.length > 0 && "Its globals decide what is allowed, not --allow flags.",
+    ];
+    return { ...reached, introduction: sentences.filter(Boolean).join(" ") };
+  }
+
+  private async embed(): Promise<Reached> {
+    if (this.stopped) throw new Error("nvim-mcp-server is stopping.");
+    const { nvim, clean, cwd, allowed, groups } = this.options;
+    const permissions = Object.keys(PERMISSION_FLAGS).map((name) => [`allow_${name}`, allowed.includes(name)]);
+    const imposed = { ...Object.fromEntries(permissions), autosave: true, review: false, tools: groups };
+    const options = { nvim, clean, cwd, imposed, trace: this.trace };
+    this.headless = new Headless(options);
+    this.embedding = true;
+    const reached = await embed(this.headless, options).finally(() => {
+      this.embedding = false;
+    });
+    this.mode = "embedded";
+    return { ...reached, run: async (...call) => namingTheFlag(await reached.run(...call)) };
+  }
+}

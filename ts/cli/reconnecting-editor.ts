@@ -1,0 +1,144 @@
+import { messageOf } from "../errors.ts";
+import { BUSY_MS } from "../limits.ts";
+import { COMMAND_ID } from "../nvim/attach.ts";
+import { BUSY } from "../nvim/link.ts";
+import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "../nvim/protocol.ts";
+import { VERSION } from "../version.ts";
+import { DEFAULT_GROUPS, type Options } from "./options.ts";
+import { Choice, type Chosen } from "./pick-editor.ts";
+import { Clients } from "./sessions.ts";
+
+/** The command's editor. It is chosen at the first call, and reached again whenever it has gone. */
+export class CommandEditor implements Editor {
+  onToolsChanged?: () => void;
+
+  private readonly options: Options;
+  private readonly trace: (text: string) => void;
+  private readonly choice: Choice;
+  private readonly clients = new Clients();
+  private current?: Chosen;
+  private reaching?: Promise<Chosen | OpReply>;
+  private known?: Settings;
+  /** Why the last editor went. */
+  private loss?: string;
+
+  constructor(options: Options, trace: (text: string) => void) {
+    this.options = options;
+    this.trace = trace;
+    this.choice = new Choice(options, trace);
+    if (this.choice.isSettled) void this.connect();
+  }
+
+  /** Until an editor is reached, these come from its entry among the running editors, or from the flags. */
+  get settings(): Settings {
+    if (!this.known) {
+      const { groups = DEFAULT_GROUPS, allowed, cwd } = this.options;
+      const expected = [
+        ...groups.filter((group) => group !== "research"),
+        ...allowed.filter((it) => it === "research"),
+      ];
+      this.known = this.narrowed(this.choice.likely() ?? { groups: ["custom", ...expected], custom: [], cwd });
+    }
+    return this.known;
+  }
+
+  get stopped(): boolean {
+    return this.current?.link.stopped ?? false;
+  }
+
+  /** Resolves to the editor, or to the reply that says why there is none. */
+  async connect(): Promise<Chosen | OpReply> {
+    const { current } = this;
+    if (current?.fits && !current.fits(current.link.settings.cwd)) {
+      this.lose(current, `The user's Neovim has moved to ${current.link.settings.cwd}.`);
+    }
+    if (this.current) return this.current;
+    this.reaching ??= this.reach();
+    const { reaching } = this;
+    return new Promise((resolve) => {
+      const limit = setTimeout(() => this.choice.embedding || resolve(BUSY), BUSY_MS);
+      void reaching.then(resolve).then(() => clearTimeout(limit));
+    });
+  }
+
+  async run(request: OpRequest, timeoutMs: number, signal: AbortSignal): Promise<OpReply> {
+    if (!this.lists(request.group)) {
+      const cause = `${request.tool} is in the group "${request.group}", which --tools leaves out.`;
+      return failure("PERMISSION_DENIED", `${cause} Ask the user to add it.`);
+    }
+    if (request.incidental && !this.current && !this.reaching) return failure("EDITOR_ERROR", "No editor is chosen.");
+    const editor = await this.connect();
+    if (!("link" in editor)) return editor;
+    const { news, moves } = request.incidental
+      ? { news: "", moves: 0 }
+      : this.clients.meet(request.session, editor, this.loss);
+    const cwd = request.cwd ?? (editor.fits ? editor.link.settings.cwd : undefined);
+    // An editor that we come back to must not trust what it remembers of this session either.
+    const moved = moves > 0 && { newcomer: true, session: `${request.session}~${moves}` };
+    const narrowed = { ...request, ...moved, withheld: this.options.withheld, ...(cwd && { cwd }) };
+    const reply = await editor.run(narrowed, timeoutMs, signal);
+    return news ? { ...reply, notices: [news, ...(reply.notices ?? [])] } : reply;
+  }
+
+  log(entry: LogEntry): void {
+    this.current?.link.log(entry);
+  }
+
+  async close(): Promise<void> {
+    if (this.current) this.lose(this.current, "nvim-mcp-server has stopped.");
+    await this.choice.stop();
+  }
+
+  private lists(group: string): boolean {
+    const { groups, allowed } = this.options;
+    return !groups || group === "custom" || groups.includes(group) || (group === "research" && allowed.includes(group));
+  }
+
+  /** The token and the instance are the command's own: they must not change when an editor is reached. */
+  private narrowed({ groups, custom, cwd }: Pick<Settings, "groups" | "custom" | "cwd">): Settings {
+    const listed = groups.filter((group) => this.lists(group));
+    return {
+      version: VERSION,
+      instance: COMMAND_ID,
+      token: this.options.token,
+      locked: false,
+      groups: listed,
+      custom,
+      cwd,
+    };
+  }
+
+  private adopt(settings: Settings): void {
+    const toolsOf = ({ groups, custom }: Settings) =>
+      JSON.stringify([[...new Set(groups)].sort(), custom.map((tool) => [tool.name, tool.description, tool.schema])]);
+    const before = this.known;
+    this.known = this.narrowed(settings);
+    if (before && toolsOf(before) !== toolsOf(this.known)) this.onToolsChanged?.();
+  }
+
+  private async reach(): Promise<Chosen | OpReply> {
+    try {
+      const editor = await this.choice.reach();
+      this.trace(editor.introduction);
+      this.current = editor;
+      editor.link.onSettings = () => this.adopt(editor.link.settings);
+      this.adopt(editor.link.settings);
+      void editor.gone.then((reason) => this.lose(editor, reason));
+      return editor;
+    } catch (error) {
+      this.trace(messageOf(error));
+      return failure("EDITOR_ERROR", [this.loss, messageOf(error)].filter(Boolean).join(" "));
+    } finally {
+      this.reaching = undefined;
+    }
+  }
+
+  private lose(editor: Chosen, reason: string): void {
+    if (this.current !== editor) return;
+    this.trace(reason);
+    this.current = undefined;
+    this.loss = reason;
+    editor.link.close(reason);
+    editor.release();
+  }
+}

@@ -1,0 +1,36 @@
+import type { Chosen } from "./pick-editor.ts";
+
+const MAX_SESSIONS = 1000;
+
+interface Known {
+  editor: Chosen;
+  instance: string;
+  directory: string;
+  /** How often its editor has been another than before. */
+  moves: number;
+}
+
+/** What each client of the command last heard of the editor. With --port there are several. */
+export class Clients {
+  private readonly known = new Map<string, Known>();
+
+  /** Notes that a session calls `editor`. `loss` says why the editor before it went. */
+  meet(session: string, editor: Chosen, loss?: string): { news: string; moves: number } {
+    const { instance, cwd: directory } = editor.link.settings;
+    const before = this.known.get(session);
+    const moves = before ? before.moves + Number(before.instance !== instance) : 0;
+    this.known.delete(session);
+    this.known.set(session, { editor, instance, directory, moves });
+    const [oldest] = this.known.keys();
+    if (oldest !== undefined && this.known.size > MAX_SESSIONS) this.known.delete(oldest);
+
+    const isKnown = before?.editor === editor;
+    const sentences = [
+      !isKnown && before && loss,
+      !isKnown && editor.introduction,
+      (isKnown ? before : editor).directory !== directory &&
+        `Neovim has moved to ${directory}. Relative paths start there.`,
+    ];
+    return { news: sentences.filter(Boolean).join(" "), moves };
+  }
+}

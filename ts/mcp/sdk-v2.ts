@@ -1,0 +1,54 @@
+// Protocol revision 2026-07-28, which only the second SDK serves. This file is a bundle of its own, so it takes
+// the handlers as a value: importing them would load every tool a second time.
+import {
+  CLIENT_INFO_META_KEY,
+  createMcpHandler,
+  type JSONRPCMessage,
+  Server,
+  type ServerContext,
+  type Transport,
+} from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import type { Caller } from "../nvim/protocol.ts";
+import { callContext, noValidator } from "./call-context.ts";
+import type { Handlers } from "./handlers.ts";
+import { clientName } from "./session.ts";
+
+function createServer(handlers: Handlers, caller: Caller): Server {
+  const server = new Server(handlers.info, { ...handlers.options, jsonSchemaValidator: noValidator });
+  function callOf({ mcpReq }: ServerContext) {
+    const envelope: Record<string, unknown> = mcpReq.envelope ?? {};
+    const client = clientName((envelope[CLIENT_INFO_META_KEY] as { name?: unknown } | undefined)?.name);
+    return callContext({ ...caller, client }, mcpReq.signal, mcpReq._meta?.progressToken, mcpReq.notify);
+  }
+
+  server.setRequestHandler("tools/list", handlers.listTools);
+  server.setRequestHandler("tools/call", ({ params }, context) => handlers.callTool(params, callOf(context)));
+  server.setRequestHandler("resources/templates/list", handlers.listResourceTemplates);
+  server.setRequestHandler("resources/list", (_, context) => handlers.listResources(callOf(context)));
+  server.setRequestHandler("resources/read", ({ params }, context) =>
+    handlers.readResource(params.uri, callOf(context)),
+  );
+  return server;
+}
+
+export function answerHttp(handlers: Handlers, caller: Caller, request: Request, body: unknown): Promise<Response> {
+  const handler = createMcpHandler(() => createServer(handlers, caller), { legacy: "reject" });
+  return handler.fetch(request, { parsedBody: body });
+}
+
+/** Serves one client whose messages the caller reads and writes. */
+export function serveMessages(handlers: Handlers, caller: Caller, write: (message: object) => void) {
+  let server: Server | undefined;
+  const transport: Transport = { start: async () => {}, close: async () => {}, send: async (sent) => write(sent) };
+  function create(): Server {
+    server = createServer(handlers, caller);
+    return server;
+  }
+  const { close } = serveStdio(create, { legacy: "reject", transport });
+  return {
+    receive: (message: unknown) => transport.onmessage?.(message as JSONRPCMessage),
+    toolsChanged: () => void server?.sendToolListChanged().catch(() => {}),
+    close,
+  };
+}

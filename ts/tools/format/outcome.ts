@@ -1,0 +1,93 @@
+import type { ToolContext } from "../define/record.ts";
+import { keepStart, truncate } from "./results.ts";
+
+/** What a transaction did; see mcp.Outcome in lua/mcp_server/edit/transaction.lua. */
+export interface Outcome {
+  id: number;
+  saved: boolean;
+  files: FileOutcome[];
+  diagnostics?: Impact;
+}
+
+export interface Diagnostic {
+  path: string;
+  line: number;
+  column: number;
+  severity: string;
+  message: string;
+  source?: string;
+  code?: string | number;
+}
+
+/** See mcp.Impact in lua/mcp_server/lsp/diagnostics/before_after.lua. */
+interface Impact {
+  status: "complete" | "pending";
+  new?: Diagnostic[];
+  new_count?: number;
+  fixed?: number;
+  checked?: number;
+  waiting_for?: string;
+}
+
+interface FileOutcome {
+  action: "edit" | "create" | "move" | "delete" | "restore";
+  path: string;
+  from?: string;
+  ranges?: [number, number][];
+  edits?: number;
+  unsaved?: boolean;
+  held?: string;
+  /** How many edits a language server made in it. */
+  count?: number;
+}
+
+const MAX_MESSAGE_BYTES = 400;
+
+function describeRanges({ ranges = [], edits = 0 }: FileOutcome): string {
+  if (edits === 0) return "no difference";
+  const parts = ranges.map(([first, last]) => (last < first ? `removed after line ${last}` : `lines ${first}-${last}`));
+  return parts.join(", ") + (edits > ranges.length ? ` and ${edits - ranges.length} more` : "");
+}
+
+function describeFile(file: FileOutcome): string {
+  if (file.action === "move") return `${file.path}: moved from ${file.from}`;
+  if (file.action === "delete") return `${file.path}: deleted`;
+  if (file.action === "restore") return `${file.path}: restored`;
+  const count = file.count ? `${file.count} edits, ` : "";
+  return `${file.path}: ${file.action === "create" ? "created, " : ""}${count}${describeRanges(file)}`;
+}
+
+function describeDiagnostic({ path, line, column, severity, message }: Diagnostic): string {
+  const whole = message.replace(/\s*\n\s*/g, " ");
+  const shown = truncate(whole, MAX_MESSAGE_BYTES);
+  return `${path}:${line}:${column}: ${severity}: ${shown}${shown === whole ? "" : "…"}`;
+}
+
+function describeImpact({ status, new: listed = [], new_count = 0, fixed, checked, waiting_for }: Impact): string[] {
+  const lines = [
+    status === "complete" ? `Diagnostics complete: ${new_count} new, ${fixed} fixed` : "Diagnostics pending",
+  ];
+  lines.push(...listed.map(describeDiagnostic));
+  if (new_count > listed.length) lines.push(`${new_count - listed.length} more are new; get_diagnostics lists all.`);
+  if (checked) lines.push(`Checked ${checked} loaded ${checked === 1 ? "file" : "files"}, not the whole project.`);
+  if (status === "pending") {
+    lines.push(`No final word yet${waiting_for ? ` from ${waiting_for}` : ""}. Call get_diagnostics.`);
+  }
+  return lines;
+}
+
+/** The result of every changing tool: its own first lines, then the change. */
+export function describeOutcome(heading: string, outcome: Outcome, context: ToolContext): string {
+  const lines = [heading, `Change ${outcome.id}: ${outcome.saved ? "saved" : "not saved"}`];
+  lines.push(...outcome.files.map(describeFile));
+  for (const file of outcome.files) {
+    if (file.held && file.unsaved) lines.push(`${file.path} was not saved, because ${file.held}.`);
+  }
+  if (!outcome.saved) {
+    lines.push(
+      `Tests and your own file tools still see the old text; save_buffer with change=${outcome.id} writes it.`,
+    );
+  }
+  if (outcome.diagnostics) lines.push(...describeImpact(outcome.diagnostics));
+  return keepStart(lines.join("\n"), context, "The whole change was made.");
+}

@@ -1,0 +1,44 @@
+import * as z from "zod";
+import type { CustomListing } from "../nvim/protocol.ts";
+import { fittingJson } from "./commands.ts";
+import type { Tool } from "./define/record.ts";
+import type { JsonSchema } from "./define/schema.ts";
+import { keepStart } from "./format/results.ts";
+
+/** Lua writes an empty table as `[]` or `{}` alike, so each is put back to what its place needs. */
+function repair(key: string, value: unknown): unknown {
+  if (typeof value !== "object" || value === null || Object.keys(value).length > 0) return value;
+  if (key === "default") return value;
+  return key === "required" || key === "enum" ? [] : {};
+}
+
+function fieldOf(schema: JsonSchema): z.ZodType {
+  try {
+    return z.fromJSONSchema(schema as z.core.JSONSchema.JSONSchema);
+  } catch {
+    // A keyword that zod lacks: the user's function gets the value unchecked.
+    return z.unknown();
+  }
+}
+
+/** A tool that the user registered in Lua, and its schema as they wrote it. */
+export function customTool(listing: CustomListing): { tool: Tool; schema: JsonSchema } {
+  const schema: JsonSchema = { properties: {}, ...JSON.parse(listing.schema, repair) };
+  const fields = Object.entries(schema.properties ?? {}).map(([name, field]) => [
+    name,
+    schema.required?.includes(name) ? fieldOf(field) : fieldOf(field).optional(),
+  ]);
+  const tool: Tool = {
+    name: listing.name,
+    group: "custom",
+    effect: listing.needs === "read" ? "read" : "change",
+    description: listing.description,
+    reference: { result: "What the function returns.", needs: listing.needs },
+    input: Object.fromEntries(fields),
+    async run(args, context) {
+      const { text = "", json } = await context.op<{ text?: string; json?: string }>(args);
+      return json ? fittingJson(json, context) : keepStart(text, context, "Ask the tool for less.");
+    },
+  };
+  return { tool, schema };
+}

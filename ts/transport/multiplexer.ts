@@ -1,0 +1,72 @@
+import type { Transport, TransportSendOptions } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { JSONRPCMessage, JSONRPCRequest, RequestId } from "@modelcontextprotocol/sdk/types.js";
+import type { Handlers } from "../mcp/handlers.ts";
+import { createServer } from "../mcp/sdk-v1.ts";
+import { callerOf } from "../mcp/session.ts";
+import type { Caller } from "../nvim/protocol.ts";
+
+export const REQUEST_CANCELLED = -32800;
+
+interface Open {
+  /** The id that the client gave. */
+  id: RequestId;
+  caller: Caller;
+  onProgress?: (notification: JSONRPCMessage) => void;
+  resolve(response: JSONRPCMessage): void;
+}
+
+/**
+ * Lets one SDK server answer every client without keeping sessions. Requests get ids of our own on the way in,
+ * so clients that use the same id never meet. It saves building a server and a transport for each request.
+ */
+export class Exchange implements Transport {
+  onmessage?: (message: JSONRPCMessage) => void;
+
+  private readonly open = new Map<RequestId, Open>();
+  private nextId = 1;
+
+  constructor(handlers: Handlers) {
+    const server = createServer(handlers, (id) => this.open.get(id)?.caller ?? callerOf());
+    void server.connect(this);
+  }
+
+  get inFlight(): number {
+    return this.open.size;
+  }
+
+  request(request: JSONRPCRequest, caller: Caller, onProgress?: Open["onProgress"]) {
+    const ours = this.nextId++;
+    const response = new Promise<JSONRPCMessage>((resolve) => {
+      this.open.set(ours, { id: request.id, caller, onProgress, resolve });
+    });
+    this.onmessage?.({ ...request, id: ours });
+    return { response, cancel: () => this.cancelOurs(ours) };
+  }
+
+  /** Clients without a session cannot be told apart, so theirs is cancelled only if no other has that id. */
+  cancel(session: string, id: unknown): void {
+    const matches = [...this.open].filter(([, open]) => open.id === id && open.caller.session === session);
+    if (matches[0] && matches.length === 1) this.cancelOurs(matches[0][0]);
+  }
+
+  private cancelOurs(ours: RequestId): void {
+    if (!this.open.has(ours)) return;
+    this.onmessage?.({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: ours } });
+    void this.send({ jsonrpc: "2.0", id: ours, error: { code: REQUEST_CANCELLED, message: "Request cancelled" } });
+  }
+
+  async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
+    if ("method" in message) {
+      this.open.get(options?.relatedRequestId ?? 0)?.onProgress?.(message);
+      return;
+    }
+    const ours = message.id ?? 0;
+    const open = this.open.get(ours);
+    this.open.delete(ours);
+    open?.resolve({ ...message, id: open.id });
+  }
+
+  async start(): Promise<void> {}
+
+  async close(): Promise<void> {}
+}
