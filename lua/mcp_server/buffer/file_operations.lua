@@ -1,10 +1,10 @@
 -- Creating, moving and deleting files. Each step returns the function that takes it back.
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
-local loading = require("mcp_server.buffer.hidden")
-local naming = require("mcp_server.buffer.rename")
+local hidden = require("mcp_server.buffer.hidden")
+local rename = require("mcp_server.buffer.rename")
 local paths = require("mcp_server.files.paths")
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 local windows = require("mcp_server.user.windows")
 
 local api, uv = vim.api, vim.uv
@@ -93,7 +93,7 @@ end
 ---@param buf integer
 ---@param wipe boolean
 function M.close(buf, wipe)
-  quiet.rearrange(function()
+  silence.rearrange(function()
     windows.close_buffer(buf, wipe)
   end)
   if api.nvim_buf_is_loaded(buf) then
@@ -112,7 +112,7 @@ function M.create(path, options)
     M.close(existing, false)
     existing = nil
   end
-  local buf = existing or loading.load(path)
+  local buf = existing or hidden.load(path)
   for name, value in pairs(options) do
     if vim.bo[buf][name] ~= value then
       vim.bo[buf][name] = value
@@ -154,7 +154,7 @@ function M.move(from, to)
     end
     M.remove_folders(folders)
     if buf and api.nvim_buf_get_name(buf) == to then
-      naming.rename(buf, from)
+      rename.rename(buf, from)
     end
   end
   local ok, problem = pcall(function()
@@ -163,7 +163,7 @@ function M.move(from, to)
       M.close(stale, true)
     end
     if buf then
-      naming.rename(buf, to)
+      rename.rename(buf, to)
     end
   end)
   if not ok then

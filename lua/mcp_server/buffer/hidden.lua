@@ -1,10 +1,10 @@
 -- Files loaded for an agent: unseen, unlisted and without a swap file, until they are changed or shown.
 local errors = require("mcp_server.errors")
-local message = require("mcp_server.user.notify")
+local notify = require("mcp_server.user.notify")
 local paths = require("mcp_server.files.paths")
-local quiet = require("mcp_server.user.silence")
-local showing = require("mcp_server.buffer.window_options")
-local sync = require("mcp_server.buffer.reload")
+local silence = require("mcp_server.user.silence")
+local window_options = require("mcp_server.buffer.window_options")
+local reload = require("mcp_server.buffer.reload")
 
 local api = vim.api
 local M = {}
@@ -27,7 +27,7 @@ function M.adopt(buf)
     return
   end
   borrowed[buf] = nil
-  pcall(quiet.run, function()
+  pcall(silence.run, function()
     vim.bo[buf].buflisted = true
     vim.bo[buf].swapfile = loan.swapfile
   end)
@@ -35,7 +35,7 @@ function M.adopt(buf)
   if vim.fn.swapname(buf):find("[^p]$") then
     local name = paths.relative(api.nvim_buf_get_name(buf))
     vim.schedule(function()
-      message.warn(("%s has a swap file from another or a crashed Neovim; see :help :recover"):format(name))
+      notify.warn(("%s has a swap file from another or a crashed Neovim; see :help :recover"):format(name))
     end)
   end
 end
@@ -80,7 +80,7 @@ local function unload_oldest()
     end
     borrowed[buf] = nil
     -- Wiping would drop the buffer from the user's quickfix and jump lists.
-    pcall(quiet.run, function()
+    pcall(silence.run, function()
       vim.cmd.bunload({ count = buf })
       vim.bo[buf].swapfile = loan.swapfile
     end)
@@ -101,9 +101,9 @@ end
 function M.load(path)
   local buf = vim.fn.bufadd(path)
   borrowed[buf] = { used = vim.uv.now(), swapfile = vim.go.swapfile }
-  local ok, problem = pcall(quiet.regardless, function()
+  local ok, problem = pcall(silence.regardless, function()
     vim.bo[buf].swapfile = false
-    showing.load_unseen(buf)
+    window_options.load_unseen(buf)
   end)
   -- An error in one of the user's autocommands does not make the text any less readable.
   if not api.nvim_buf_is_loaded(buf) then
@@ -114,7 +114,7 @@ function M.load(path)
       ok and "no reason given" or errors.describe(problem)
     )
   end
-  sync.remember(buf)
+  reload.remember(buf)
   if not sweep_planned then
     sweep_planned = true
     vim.schedule(sweep)

@@ -1,7 +1,7 @@
 -- Whether a file has changed since its buffer read or wrote it, and reloading it if nothing would be lost.
-local cursors = require("mcp_server.user.keep_cursors")
+local keep_cursors = require("mcp_server.user.keep_cursors")
 local disk = require("mcp_server.files.disk")
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 local text = require("mcp_server.text")
 
 local api = vim.api
@@ -34,7 +34,7 @@ function M.remember(buf, written)
   local stat = vim.uv.fs_stat(path)
   local seconds, microseconds = vim.uv.gettimeofday()
   local age_ms = stat and (seconds - stat.mtime.sec) * 1e3 + microseconds / 1e3 - stat.mtime.nsec / 1e6
-  quiet.appeared[buf] = nil
+  silence.appeared[buf] = nil
   known[buf] = {
     stamp = disk.stamp_of(stat),
     writes = vim.fn.undotree(buf).save_last,
@@ -46,7 +46,7 @@ end
 
 ---@param buf integer
 function M.forget(buf)
-  known[buf], quiet.appeared[buf] = nil, nil
+  known[buf], silence.appeared[buf] = nil, nil
 end
 
 ---@return boolean whether Neovim refuses :file, :checktime and :edit
@@ -69,14 +69,14 @@ end
 ---@param reload? mcp.Reload
 ---@return boolean
 local function checktime(buf, reload)
-  -- See quiet.appeared.
+  -- See silence.appeared.
   if is_new(buf) then
     return vim.bo[buf].modified
   end
-  local _, noticed = quiet.regardless(function()
+  local _, noticed = silence.regardless(function()
     -- 'autoread' would reload without detecting the line ends and the encoding again.
     local own = api.nvim_get_option_value("autoread", { buf = buf })
-    quiet.with_options(
+    silence.with_options(
       { autoread = false },
       own == vim.go.autoread and { scope = "global" } or { buf = buf },
       function()
@@ -109,12 +109,12 @@ end
 ---@param comparable boolean whether to compare the text, in case Neovim has told of the change before
 local function refresh(buf, comparable)
   local tick = api.nvim_buf_get_changedtick(buf)
-  local positions = api.nvim_buf_line_count(buf) <= MAX_FOLLOWED_LINES and cursors.note(buf) or {}
+  local positions = api.nvim_buf_line_count(buf) <= MAX_FOLLOWED_LINES and keep_cursors.note(buf) or {}
   local old = #positions > 0 and api.nvim_buf_get_lines(buf, 0, -1, true)
   local reloaded = checktime(buf, comparable and has_base(buf) and not known[buf].written and "reload" or nil)
   if not reloaded and (is_new(buf) or comparable and not disk.matches(buf)) then
     local encoding = disk.has_chosen_encoding(buf) and " ++enc=" .. vim.bo[buf].fileencoding or ""
-    quiet.regardless(function()
+    silence.regardless(function()
       api.nvim_buf_call(buf, function()
         vim.cmd("keepalt keepjumps edit!" .. encoding)
       end)
@@ -122,10 +122,10 @@ local function refresh(buf, comparable)
   end
   M.remember(buf)
   if old and api.nvim_buf_get_changedtick(buf) ~= tick and api.nvim_buf_line_count(buf) <= 2 * MAX_FOLLOWED_LINES then
-    cursors.follow(positions, text.diff(old, api.nvim_buf_get_lines(buf, 0, -1, true)), function(first, last)
+    keep_cursors.follow(positions, text.diff(old, api.nvim_buf_get_lines(buf, 0, -1, true)), function(first, last)
       return text.slice(old, first, last)
     end)
-    cursors.put(positions)
+    keep_cursors.put(positions)
   end
 end
 
@@ -167,7 +167,7 @@ end
 local function copy_from_disk(buf)
   local lines = not vim.bo[buf].modified and disk.lines(buf)
   if lines and not disk.matches(buf) then
-    quiet.with_options({ modifiable = true, readonly = false }, { buf = buf }, function()
+    silence.with_options({ modifiable = true, readonly = false }, { buf = buf }, function()
       api.nvim_buf_set_lines(buf, 0, -1, true, lines)
     end)
     vim.bo[buf].modified = false
@@ -210,7 +210,7 @@ function M.buffer(buf)
     record.stamp, record.conflict = disk.stamp_of(stat), not as_before and not disk.matches(buf)
     record.base = (as_before or record.conflict) and record.base or nil
   end
-  quiet.appeared[buf] = is_new(buf) or nil
+  silence.appeared[buf] = is_new(buf) or nil
   return known[buf].conflict and "conflict" or nil
 end
 

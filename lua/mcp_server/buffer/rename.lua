@@ -3,8 +3,8 @@
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
-local quiet = require("mcp_server.user.silence")
-local sync = require("mcp_server.buffer.reload")
+local silence = require("mcp_server.user.silence")
+local reload = require("mcp_server.buffer.reload")
 
 local api = vim.api
 local M = {}
@@ -32,8 +32,8 @@ local function claim_file(buf, path)
     return
   end
   local writer = api.nvim_create_autocmd("BufWriteCmd", { buffer = buf, callback = function() end })
-  pcall(quiet.regardless, function()
-    quiet.with_options({ write = true, eventignore = "" }, {}, function()
+  pcall(silence.regardless, function()
+    silence.with_options({ write = true, eventignore = "" }, {}, function()
       api.nvim_buf_call(buf, function()
         vim.cmd("write!")
       end)
@@ -47,8 +47,8 @@ end
 local function set_name(buf, path)
   local old_name = api.nvim_buf_get_name(buf)
   documents.on_moved(buf, path)
-  quiet.regardless(function()
-    quiet.with_modifiers("keepalt", function()
+  silence.regardless(function()
+    silence.with_modifiers("keepalt", function()
       api.nvim_buf_set_name(buf, path)
     end)
     local leftover = paths.buffer_of(old_name)
@@ -75,10 +75,10 @@ function M.rename(buf, path)
   local detected = vim.filetype.match({ buf = buf })
   set_name(buf, path)
   claim_file(buf, path)
-  sync.remember(buf)
+  reload.remember(buf)
   local filetype = vim.filetype.match({ buf = buf })
   if filetype ~= detected and filetype ~= vim.bo[buf].filetype then
-    pcall(quiet.regardless, function()
+    pcall(silence.regardless, function()
       vim.bo[buf].filetype = filetype or ""
     end)
   else

@@ -1,12 +1,12 @@
 -- The one way to a buffer's text: finds it, passes the gate, loads it and syncs it with the disk.
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
-local loading = require("mcp_server.buffer.hidden")
+local hidden = require("mcp_server.buffer.hidden")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local readiness = require("mcp_server.user.typing")
-local rejections = require("mcp_server.review.rejection_notices")
-local sync = require("mcp_server.buffer.reload")
+local typing = require("mcp_server.user.typing")
+local rejection_notices = require("mcp_server.review.rejection_notices")
+local reload = require("mcp_server.buffer.reload")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
@@ -51,10 +51,10 @@ end
 ---@return integer buf
 local function load(call, path)
   disk.check_loadable(path)
-  readiness.for_text(call)
+  typing.for_text(call)
   call:begin()
   local buf = paths.buffer_of(path)
-  return buf and api.nvim_buf_is_loaded(buf) and buf or loading.load(path)
+  return buf and api.nvim_buf_is_loaded(buf) and buf or hidden.load(path)
 end
 
 ---Readies a buffer for reading: through the gate, loaded, and as new as its file.
@@ -70,21 +70,21 @@ function M.prepare(call, buf)
       errors.raise("NOT_FOUND", "Buffer %d is closed. list_buffers shows what is open.", buf)
     end
     load(call, name)
-  elseif is_file and name ~= "" and not sync.is_current(buf) then
-    if sync.will_reload(buf) then
-      readiness.for_lines(call, buf)
+  elseif is_file and name ~= "" and not reload.is_current(buf) then
+    if reload.will_reload(buf) then
+      typing.for_lines(call, buf)
     else
-      readiness.for_text(call)
+      typing.for_text(call)
     end
-    local trouble = sync.buffer(buf)
+    local trouble = reload.buffer(buf)
     if trouble == "conflict" then
       call:notice("Conflict: " .. M.CONFLICT:format(name))
     elseif trouble == "deleted" then
       call:notice(("%s is not on disk any more. Its buffer holds the last text."):format(name))
     end
   end
-  loading.touch(buf)
-  rejections.tell(call, buf)
+  hidden.touch(buf)
+  rejection_notices.tell(call, buf)
   return buf
 end
 

@@ -2,9 +2,9 @@
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local permissions = require("mcp_server.permissions")
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 local resolver = require("mcp_server.buffer.resolver")
-local sync = require("mcp_server.buffer.reload")
+local reload = require("mcp_server.buffer.reload")
 
 local api = vim.api
 local M = {}
@@ -52,7 +52,7 @@ function M.check(call, buf)
   if vim.bo[buf].readonly or (stat and (stat.type ~= "file" or not vim.uv.fs_access(path, "W"))) then
     errors.raise("EDITOR_ERROR", "%s is read-only, so it was not saved. Ask the user to make it writable.", path)
   end
-  if not sync.is_current(buf) and sync.buffer(buf) == "conflict" then
+  if not reload.is_current(buf) and reload.buffer(buf) == "conflict" then
     errors.raise("CONFLICT", "Not saved: " .. resolver.CONFLICT:format(path))
   end
 end
@@ -68,9 +68,9 @@ function M.write(buf, autocmds)
     options.eventignore = vim.o.eventignore == "" and "BufWritePre" or vim.o.eventignore .. ",BufWritePre"
   end
   local writes = vim.fn.undotree(buf).save_last
-  local ok, problem = pcall(quiet.run, function()
-    quiet.with_options(options, {}, function()
-      quiet.with_options({ fixendofline = false }, { buf = buf }, function()
+  local ok, problem = pcall(silence.run, function()
+    silence.with_options(options, {}, function()
+      silence.with_options({ fixendofline = false }, { buf = buf }, function()
         api.nvim_buf_call(buf, function()
           -- The bang keeps Neovim from asking; `check` has made the checks that it skips.
           vim.cmd("write! ++p")
@@ -80,7 +80,7 @@ function M.write(buf, autocmds)
   end)
   -- An autocommand that fails after the write does not undo it.
   if ok or vim.fn.undotree(buf).save_last ~= writes then
-    return sync.remember(buf, true)
+    return reload.remember(buf, true)
   end
   if disk.stamp(path) ~= stamp then
     if not before then
@@ -93,7 +93,7 @@ function M.write(buf, autocmds)
         errors.describe(problem)
       )
     end
-    sync.remember(buf)
+    reload.remember(buf)
   end
   errors.raise(
     "EDITOR_ERROR",

@@ -1,6 +1,6 @@
 -- One call in flight. Its op runs in a coroutine, so slow work reads top to bottom and never blocks.
 local errors = require("mcp_server.errors")
-local prompts = require("mcp_server.call.dismiss_prompts")
+local dismiss_prompts = require("mcp_server.call.dismiss_prompts")
 
 ---@class mcp.Request
 ---@field id integer
@@ -97,9 +97,9 @@ function Call:step(...)
     return
   end
   running = true
-  prompts.watch()
+  dismiss_prompts.watch()
   local ok, result = coroutine.resume(self.thread, ...)
-  local dismissed = prompts.unwatch()
+  local dismissed = dismiss_prompts.unwatch()
   running = false
   if dismissed then
     self:notice("Neovim asked a question during this call, and it was cancelled. Check the outcome.")

@@ -1,7 +1,7 @@
 -- Puts edits into a buffer, touching as few bytes as it can, so that cursors, marks and folds stay.
 local compat = require("mcp_server.compat")
-local cursors = require("mcp_server.user.keep_cursors")
-local quiet = require("mcp_server.user.silence")
+local keep_cursors = require("mcp_server.user.keep_cursors")
+local silence = require("mcp_server.user.silence")
 local text = require("mcp_server.text")
 
 local api = vim.api
@@ -104,7 +104,7 @@ end
 local function replace_lines(buf, first, old, new)
   local paired, gap = math.min(#old, #new), best_gap(old, new)
   -- Before 0.12, a change inside a line drops the marks on it.
-  quiet.with_modifiers("lockmarks", function()
+  silence.with_modifiers("lockmarks", function()
     for index = 1, paired do
       local old_index = index <= gap and index or #old - paired + index
       local new_index = index <= gap and index or #new - paired + index
@@ -177,8 +177,8 @@ end
 ---@param buf integer
 ---@param edits mcp.Edit[] top to bottom, not overlapping
 function M.apply(buf, edits)
-  local tick, positions = api.nvim_buf_get_changedtick(buf), cursors.note(buf)
-  cursors.follow(positions, edits, function(first, last)
+  local tick, positions = api.nvim_buf_get_changedtick(buf), keep_cursors.note(buf)
+  keep_cursors.follow(positions, edits, function(first, last)
     return api.nvim_buf_get_lines(buf, first, last, true)
   end)
   end_undo_step(buf)
@@ -194,7 +194,7 @@ function M.apply(buf, edits)
     end
     error(problem, 0)
   end
-  cursors.put(positions)
+  keep_cursors.put(positions)
 end
 
 return M

@@ -4,9 +4,9 @@ local errors = require("mcp_server.errors")
 local journal = require("mcp_server.review.journal")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local preflight = require("mcp_server.edit.checks")
-local readiness = require("mcp_server.user.typing")
-local servers = require("mcp_server.lsp.clients")
+local checks = require("mcp_server.edit.checks")
+local typing = require("mcp_server.user.typing")
+local lsp_clients = require("mcp_server.lsp.clients")
 local transaction = require("mcp_server.edit.transaction")
 
 local M = {}
@@ -34,11 +34,11 @@ local function wait_for_buffer(call, entry, plan)
   if not buf then
     return
   elseif entry.move_to or #vim.fn.win_findbuf(buf) == 0 or vim.fn.getcmdwintype() ~= "" then
-    return readiness.for_buffers(call)
+    return typing.for_buffers(call)
   end
   -- The user's next keys would go to another file. A change that will be refused should not end their mode.
-  preflight.check(call, plan)
-  readiness.for_windows(call, buf == vim.api.nvim_get_current_buf())
+  checks.check(call, plan)
+  typing.for_windows(call, buf == vim.api.nvim_get_current_buf())
 end
 
 ---Returns a plan that was made with nothing happening since, at a moment when it can be applied.
@@ -47,14 +47,14 @@ end
 ---@return mcp.FilePlan[]
 local function plan_when_ready(call, make_plan)
   while true do
-    readiness.for_text(call)
+    typing.for_text(call)
     local waits = call.waits
     local plan = make_plan()
     for _, entry in ipairs(plan) do
       if call.waits ~= waits then
         break
       elseif entry.buf == vim.api.nvim_get_current_buf() then
-        readiness.for_lines(call, entry.buf)
+        typing.for_lines(call, entry.buf)
       elseif entry.move_to or entry.delete then
         wait_for_buffer(call, entry, plan)
       end
@@ -76,7 +76,7 @@ end
 local function concerns_servers(plan)
   return package.loaded["vim.lsp"] ~= nil
     and vim.iter(plan):any(function(entry)
-      return not entry.buf or #servers.of(entry.buf) > 0 or servers.expected(entry.buf)
+      return not entry.buf or #lsp_clients.of(entry.buf) > 0 or lsp_clients.expected(entry.buf)
     end)
 end
 
@@ -88,14 +88,14 @@ end
 ---@return mcp.FilePlan[] plan
 ---@return mcp.Baseline baseline
 local function with_baseline(call, make_plan, plan, save)
-  local impact = require("mcp_server.lsp.diagnostics.before_after")
+  local before_after = require("mcp_server.lsp.diagnostics.before_after")
   -- A change that will be refused should not wait for a server first.
-  preflight.check(call, plan, save)
-  local baseline = impact.start(call, plan)
+  checks.check(call, plan, save)
+  local baseline = before_after.start(call, plan)
   repeat
-    impact.take_baseline(call, baseline, plan)
+    before_after.take_baseline(call, baseline, plan)
     plan = plan_when_ready(call, make_plan)
-  until not impact.is_outdated(baseline)
+  until not before_after.is_outdated(baseline)
   return plan, baseline
 end
 
@@ -150,13 +150,13 @@ function M.make(call, make_plan, opts)
   local result = opts.result and opts.result(outcome) or outcome
   -- A new file may have started the session's first server.
   if baseline or (checking and concerns_servers(plan)) then
-    local impact = require("mcp_server.lsp.diagnostics.before_after")
-    baseline = baseline or impact.start(call, plan)
+    local before_after = require("mcp_server.lsp.diagnostics.before_after")
+    baseline = baseline or before_after.start(call, plan)
     -- The change is made, and the agent must hear so even if a prompt now stalls the editor.
     outcome.diagnostics = { status = "pending" }
     call.late = { value = result }
-    call:provisional(result, impact.time_left(baseline) + STALL_MS)
-    outcome.diagnostics = impact.measure(call, baseline, outcome)
+    call:provisional(result, before_after.time_left(baseline) + STALL_MS)
+    outcome.diagnostics = before_after.measure(call, baseline, outcome)
   end
   return result
 end

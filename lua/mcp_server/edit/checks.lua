@@ -2,12 +2,12 @@
 local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
-local files = require("mcp_server.buffer.file_operations")
+local file_operations = require("mcp_server.buffer.file_operations")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local resolver = require("mcp_server.buffer.resolver")
 local save = require("mcp_server.buffer.save")
-local sync = require("mcp_server.buffer.reload")
+local reload = require("mcp_server.buffer.reload")
 local text = require("mcp_server.text")
 local tracking = require("mcp_server.review.document")
 
@@ -156,11 +156,11 @@ local function check_file(call, step, saving)
     end)
   end
   if step.create or step.restore then
-    files.check_free(path)
+    file_operations.check_free(path)
   elseif on_disk or not step.discard then
-    files.check_single(path, step.delete and "delete" or "move")
+    file_operations.check_single(path, step.delete and "delete" or "move")
   end
-  local buf = files.loaded_buffer(path)
+  local buf = file_operations.loaded_buffer(path)
   if (step.move_to or step.delete) and paths.buffer_of(path) and vim.fn.getcmdwintype() ~= "" then
     errors.raise("EDITOR_BUSY", "The command-line window is open. Nothing was changed. Try again once it is closed.")
   elseif step.create then
@@ -169,12 +169,12 @@ local function check_file(call, step, saving)
     check_span(#lines)
     step.edits, step.old = { { first = 0, last = 1, lines = lines } }, { { "" } }
   elseif step.move_to then
-    files.check_free(step.move_to)
-    local opened = files.loaded_buffer(step.move_to)
+    file_operations.check_free(step.move_to)
+    local opened = file_operations.loaded_buffer(step.move_to)
     if opened and #vim.fn.win_findbuf(opened) > 0 then
       errors.raise("CONFLICT", "The user has a new file open as %s. Choose another path, or ask them.", step.move_to)
     end
-    if buf and sync.buffer(buf) == "conflict" then
+    if buf and reload.buffer(buf) == "conflict" then
       errors.raise("CONFLICT", "Not moved: " .. resolver.CONFLICT:format(path))
     end
   elseif step.delete and not step.discard and buf and vim.bo[buf].modified then
@@ -196,7 +196,7 @@ function M.check(call, plan, saving)
   local steps, taken, discarded = {}, {}, {}
   for _, entry in ipairs(plan) do
     if entry.discard then
-      discarded[files.loaded_buffer(entry.path) or false] = true
+      discarded[file_operations.loaded_buffer(entry.path) or false] = true
     end
   end
   for index, entry in ipairs(plan) do

@@ -1,7 +1,7 @@
 -- Literal text replacements in a buffer, turned into one line edit.
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
-local narrowing = require("mcp_server.edit.find_text_window")
+local find_text_window = require("mcp_server.edit.find_text_window")
 local paths = require("mcp_server.files.paths")
 local text = require("mcp_server.text")
 
@@ -243,7 +243,7 @@ end
 ---@return integer count of matches replaced
 function M.plan(buf, replacements)
   local count = vim.api.nvim_buf_line_count(buf)
-  local above, below = narrowing.lines_that_can_match(buf, replacements)
+  local above, below = find_text_window.lines_that_can_match(buf, replacements)
   if below - above < count then
     local ok, edit, matches = pcall(plan_within, buf, replacements, above, below)
     if ok then

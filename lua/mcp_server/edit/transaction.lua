@@ -3,15 +3,15 @@
 local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
-local files = require("mcp_server.buffer.file_operations")
+local file_operations = require("mcp_server.buffer.file_operations")
 local journal = require("mcp_server.review.journal")
-local loading = require("mcp_server.buffer.hidden")
+local hidden = require("mcp_server.buffer.hidden")
 local paths = require("mcp_server.files.paths")
-local preflight = require("mcp_server.edit.checks")
+local checks = require("mcp_server.edit.checks")
 local save = require("mcp_server.buffer.save")
-local splice = require("mcp_server.edit.apply")
-local stale = require("mcp_server.review.stale_guard")
-local sync = require("mcp_server.buffer.reload")
+local apply = require("mcp_server.edit.apply")
+local stale_guard = require("mcp_server.review.stale_guard")
+local reload = require("mcp_server.buffer.reload")
 local tracking = require("mcp_server.review.document")
 
 local api = vim.api
@@ -64,17 +64,17 @@ local MAX_RANGES = 20
 local function apply_file(step)
   local path, rollback = assert(step.path), nil
   if step.create then
-    step.changed = { action = "create", path = path, hunks = {}, folders = files.missing_folders(path) }
-    step.buf, rollback = files.create(path, step.options)
+    step.changed = { action = "create", path = path, hunks = {}, folders = file_operations.missing_folders(path) }
+    step.buf, rollback = file_operations.create(path, step.options)
     step.document = documents.get(step.buf)
   elseif step.move_to then
     step.changed = { action = "move", path = step.move_to, from = path, hunks = {} }
-    step.changed.folders, rollback = files.move(path, step.move_to)
+    step.changed.folders, rollback = file_operations.move(path, step.move_to)
   elseif step.restore then
-    rollback = files.restore(path, step.restore)
+    rollback = file_operations.restore(path, step.restore)
   elseif vim.uv.fs_lstat(path) then
     step.changed = { action = "delete", path = path, hunks = {} }
-    step.changed.remains, rollback = files.delete(path)
+    step.changed.remains, rollback = file_operations.delete(path)
   end
   return rollback
 end
@@ -84,11 +84,11 @@ end
 local function apply_text(step)
   local buf, document = assert(step.buf), assert(step.document)
   tracking.as_our_own(document, function()
-    splice.apply(buf, step.edits)
+    apply.apply(buf, step.edits)
   end)
   return function()
     tracking.as_our_own(document, function()
-      splice.take_back(buf)
+      apply.take_back(buf)
     end)
   end
 end
@@ -105,7 +105,7 @@ local function apply_all(steps, author)
       if step.document and #step.edits > 0 then
         if author then
           -- The client's baseline must date from before its own edit.
-          stale.view(step.document, author)
+          stale_guard.view(step.document, author)
         end
         rollbacks[#rollbacks + 1] = apply_text(step)
       end
@@ -154,7 +154,7 @@ local function settle(document)
   local buf = document.buf
   local never_saved = document.path ~= "" and not vim.uv.fs_stat(document.path)
   local empty = never_saved and api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) <= 1
-  if empty or (document.lines and sync.is_current(buf) and disk.matches(buf)) then
+  if empty or (document.lines and reload.is_current(buf) and disk.matches(buf)) then
     vim.bo[buf].modified = false
   end
 end
@@ -163,14 +163,14 @@ end
 local function tidy(step)
   local doomed = step.delete and paths.buffer_of(step.path)
   if doomed then
-    files.close(doomed, true)
+    file_operations.close(doomed, true)
   elseif step.document and #step.edits > 0 and api.nvim_buf_is_loaded(step.buf) then
-    loading.adopt(step.buf)
+    hidden.adopt(step.buf)
     if step.reversal then
       settle(step.document)
     end
   end
-  files.remove_folders(step.folders)
+  file_operations.remove_folders(step.folders)
 end
 
 ---@param step mcp.Step
@@ -220,7 +220,7 @@ end
 ---@param opts mcp.TransactionOptions
 ---@return mcp.Outcome
 function M.run(call, plan, opts)
-  local steps = preflight.check(call, plan, opts.save)
+  local steps = checks.check(call, plan, opts.save)
   local author = opts.known and call or nil
   if call then
     call:begin()

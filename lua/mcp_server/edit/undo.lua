@@ -4,11 +4,11 @@ local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local hunks = require("mcp_server.review.hunks")
 local journal = require("mcp_server.review.journal")
-local loading = require("mcp_server.buffer.hidden")
+local hidden = require("mcp_server.buffer.hidden")
 local paths = require("mcp_server.files.paths")
-local rejections = require("mcp_server.review.rejection_notices")
+local rejection_notices = require("mcp_server.review.rejection_notices")
 local resolver = require("mcp_server.buffer.resolver")
-local sync = require("mcp_server.buffer.reload")
+local reload = require("mcp_server.buffer.reload")
 local transaction = require("mcp_server.edit.transaction")
 
 local api = vim.api
@@ -52,11 +52,11 @@ local function open(call, change, document)
     if document.path == "" or not (vim.uv.fs_stat(document.path) or paths.buffer_of(document.path) == buf) then
       errors.raise("CONFLICT", "A file of change %d is gone: %s. Nothing was undone.", change.id, document.path)
     end
-    buf = call and resolver.file(call, document.path) or loading.load(document.path)
+    buf = call and resolver.file(call, document.path) or hidden.load(document.path)
   elseif call then
     resolver.prepare(call, buf)
   elseif document.path ~= "" then
-    sync.buffer(buf)
+    reload.buffer(buf)
   end
   if documents.get(buf) ~= document then
     errors.raise("CONFLICT", "%s was closed too long ago to undo change %d in it.", document.path, change.id)
@@ -92,7 +92,7 @@ local function reverse_creation(change, file, text)
   local edits = text and text.reversal and text.reversal.edits or {}
   local whole = #edits == 1 and edits[1].first == 0 and edits[1].last == document.count
   local empty = document.count == 1 and api.nvim_buf_get_lines(document.buf, 0, 1, true)[1] == ""
-  if not (whole or empty) or document.path ~= file.path or sync.buffer(document.buf) == "conflict" then
+  if not (whole or empty) or document.path ~= file.path or reload.buffer(document.buf) == "conflict" then
     errors.raise("CONFLICT", "%s holds later work, so change %d cannot remove it.", document.path, change.id)
   end
   return { path = file.path, delete = true, discard = true, folders = file.folders }
@@ -164,7 +164,7 @@ function M.undo_for_user(change)
   local outcome = transaction.run(nil, M.plan(nil, change), { undoes = change, save = M.moves_files(change) })
   for _, file in ipairs(change.files) do
     if file.document then
-      rejections.add(file.document, change.session, ("The user undid change %d."):format(change.id))
+      rejection_notices.add(file.document, change.session, ("The user undid change %d."):format(change.id))
     end
   end
   return outcome
@@ -197,7 +197,7 @@ function M.reject(document, blocks)
       if not told[change] then
         told[change] = true
         local notice = "The user rejected a hunk of change %d, at %s:%d. Do not redo it unless asked."
-        rejections.add(document, change.session, notice:format(change.id, document.path, block.first + 1))
+        rejection_notices.add(document, change.session, notice:format(change.id, document.path, block.first + 1))
       end
     end
   end

@@ -1,7 +1,7 @@
 -- A host that runs only for :checkhealth, so that a stopped server can be checked too and stays stopped.
 local config = require("mcp_server.config")
 local host = require("mcp_server.server.host")
-local settings = require("mcp_server.server.subscribers")
+local subscribers = require("mcp_server.server.subscribers")
 
 local M = {}
 
@@ -59,7 +59,7 @@ function M.with_host(check)
     channel = channel,
     port = port,
     host = "127.0.0.1",
-    settings = settings.subscribe(channel),
+    settings = subscribers.subscribe(channel),
   })
   local listening, give_up = false, vim.uv.now() + START_MS
   while not listening and not exit_code and vim.uv.now() < give_up do
@@ -73,7 +73,7 @@ function M.with_host(check)
   if listening then
     checked, failure = pcall(check, ("http://127.0.0.1:%d/mcp"):format(port))
   end
-  settings.unsubscribe(channel)
+  subscribers.unsubscribe(channel)
   vim.fn.jobstop(channel)
   if not checked then
     error(failure, 0)

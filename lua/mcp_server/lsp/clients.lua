@@ -1,11 +1,11 @@
 -- Which language servers a buffer has, or is about to have. Nothing here loads vim.lsp.
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
-local listening = require("mcp_server.lsp.notifications")
+local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
-local readiness = require("mcp_server.user.typing")
-local survey = require("mcp_server.lsp.file_watch")
-local sync = require("mcp_server.buffer.reload")
+local typing = require("mcp_server.user.typing")
+local file_watch = require("mcp_server.lsp.file_watch")
+local reload = require("mcp_server.buffer.reload")
 
 local api = vim.api
 local M = {}
@@ -61,7 +61,7 @@ function M.watch(on)
     -- The time to attach counts from when the editor is free again, which loading plugins can put off.
     typed_at[event.buf] = math.huge
     vim.schedule(function()
-      typed_at[event.buf] = typed_at[event.buf] and listening.now()
+      typed_at[event.buf] = typed_at[event.buf] and notifications.now()
     end)
   end)
   on("BufWipeout", function(event)
@@ -77,16 +77,16 @@ function M.watch(on)
   end)
   on("LspAttach", function(event)
     local client = assert(vim.lsp.get_client_by_id(event.data.client_id))
-    listening.to(client)
-    survey.begin(client)
+    notifications.to(client)
+    file_watch.begin(client)
   end)
   on("LspNotify", function(event)
-    listening.on_sent(event.data.client_id, event.data.method, event.data.params)
+    notifications.on_sent(event.data.client_id, event.data.method, event.data.params)
   end)
   for _, client in ipairs(M.all()) do
     if client.initialized then
-      listening.join_late(client)
-      survey.begin(client)
+      notifications.join_late(client)
+      file_watch.begin(client)
     end
   end
 end
@@ -103,7 +103,7 @@ end
 ---@param buf integer
 ---@return boolean
 function M.expected(buf)
-  local age = listening.now() - (typed_at[buf] or -math.huge)
+  local age = notifications.now() - (typed_at[buf] or -math.huge)
   if age > FIRST_ATTACH_MS or not package.loaded["vim.lsp"] or not api.nvim_buf_is_loaded(buf) then
     return false
   end
@@ -128,7 +128,7 @@ end
 ---@param deadline number
 ---@param waiting fun(): boolean
 local function wait(call, deadline, waiting)
-  while waiting() and listening.now() < deadline do
+  while waiting() and notifications.now() < deadline do
     call:await(function() end, CHECK_MS)
   end
 end
@@ -150,7 +150,7 @@ end
 function M.await_any(call, buffers, deadline)
   wait(call, deadline or math.huge, function()
     return vim.iter(buffers):any(function(buf)
-      return listening.now() - (typed_at[buf] or -math.huge) < UNFORESEEN_ATTACH_MS and #M.of(buf) == 0
+      return notifications.now() - (typed_at[buf] or -math.huge) < UNFORESEEN_ATTACH_MS and #M.of(buf) == 0
     end)
   end)
   M.await_attach(call, buffers, deadline)
@@ -163,9 +163,9 @@ function M.sync_with_disk(call, clients)
   for _, client in ipairs(clients) do
     for _, buf in ipairs(vim.tbl_keys(client.attached_buffers)) do
       local is_file = api.nvim_buf_is_loaded(buf) and paths.is_file_buffer(buf) and api.nvim_buf_get_name(buf) ~= ""
-      if is_file and not vim.bo[buf].modified and not sync.is_current(buf) then
-        readiness.for_text(call)
-        pcall(sync.buffer, buf)
+      if is_file and not vim.bo[buf].modified and not reload.is_current(buf) then
+        typing.for_text(call)
+        pcall(reload.buffer, buf)
       end
     end
   end
@@ -189,10 +189,10 @@ function M.offering(call, buf, method)
       return has_started(client) and compat.supports(client, method, buf)
     end, M.all({ bufnr = buf }))
   end
-  wait(call, listening.now() + call:fit(call.args.lsp_wait_ms or START_MS), function()
+  wait(call, notifications.now() + call:fit(call.args.lsp_wait_ms or START_MS), function()
     return vim.iter(M.all({ bufnr = buf })):any(function(client)
       -- One server that never starts must not hold up every request to the others.
-      return not has_started(client) and (#able() == 0 or listening.age(client) < START_MS / 5)
+      return not has_started(client) and (#able() == 0 or notifications.age(client) < START_MS / 5)
     end)
   end)
   M.sync_with_disk(call, able())

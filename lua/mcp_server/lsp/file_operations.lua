@@ -1,17 +1,17 @@
 -- Files that move, appear or go: the import updates that servers offer, and telling them afterwards.
 local compat = require("mcp_server.compat")
 local disk = require("mcp_server.files.disk")
-local files = require("mcp_server.buffer.file_operations")
+local file_operations = require("mcp_server.buffer.file_operations")
 local globs = require("mcp_server.files.globs")
-local listening = require("mcp_server.lsp.notifications")
+local notifications = require("mcp_server.lsp.notifications")
 local resolver = require("mcp_server.buffer.resolver")
-local servers = require("mcp_server.lsp.clients")
-local survey = require("mcp_server.lsp.file_watch")
+local lsp_clients = require("mcp_server.lsp.clients")
+local file_watch = require("mcp_server.lsp.file_watch")
 
 local M = {}
 
 local MAX_SOURCE_BYTES = 2 * 1024 * 1024
-local EVENTS = { edit = survey.CHANGED, delete = survey.DELETED }
+local EVENTS = { edit = file_watch.CHANGED, delete = file_watch.DELETED }
 -- A server may answer the news of a move with a question for the user, or with an edit that would pass no gate.
 local HUSH_MS = 3000
 
@@ -43,7 +43,7 @@ end
 ---@return integer? buf
 function M.attach(call, path)
   local is_text = pcall(disk.check_loadable, path, MAX_SOURCE_BYTES)
-  return is_text and resolver.file(call, path) or files.loaded_buffer(path)
+  return is_text and resolver.file(call, path) or file_operations.loaded_buffer(path)
 end
 
 ---@param call mcp.Call
@@ -52,22 +52,22 @@ end
 ---@param to string
 ---@return mcp.FilePlan[] plan of the edits that must go with the move
 function M.import_updates(call, buf, from, to)
-  if #servers.of(buf) == 0 and not servers.expected(buf) then
+  if #lsp_clients.of(buf) == 0 and not lsp_clients.expected(buf) then
     return {}
   end
-  local requests = require("mcp_server.lsp.request_all")
+  local request_all = require("mcp_server.lsp.request_all")
   local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
   local clients = vim.tbl_filter(function(client)
     return wants(client, "willRename", from)
-  end, servers.offering(call, buf, "workspace/willRenameFiles"))
+  end, lsp_clients.offering(call, buf, "workspace/willRenameFiles"))
   if #clients == 0 then
     call:notice("No language server offers to update imports for this file. Search for them.")
     return {}
   end
   return (
     workspace_edit.plan(workspace_edit.request(call, function()
-      local answer = requests.ask(call, clients, function(inquiry)
-        requests.await_project(call, inquiry, buf)
+      local answer = request_all.ask(call, clients, function(inquiry)
+        request_all.await_project(call, inquiry, buf)
         local edit, problem = inquiry:ask("workspace/willRenameFiles", renaming(from, to))
         return not workspace_edit.is_empty(edit) and edit or nil, problem
       end)[1]
@@ -82,17 +82,17 @@ function M.announce(done)
   done = vim.tbl_filter(function(file)
     return not file.unsaved
   end, done)
-  for _, client in ipairs(#done > 0 and servers.all() or {}) do
+  for _, client in ipairs(#done > 0 and lsp_clients.all() or {}) do
     local events = {}
     for _, file in ipairs(client.initialized and done or {}) do
       if file.from and wants(client, "didRename", file.from) then
-        listening.to(client).hushed_until = listening.now() + HUSH_MS
+        notifications.to(client).hushed_until = notifications.now() + HUSH_MS
         compat.notify(client, "workspace/didRenameFiles", renaming(file.from, file.path))
       end
-      events[#events + 1] = file.from and { path = file.from, type = survey.DELETED } or nil
-      events[#events + 1] = { path = file.path, type = EVENTS[file.action] or survey.CREATED }
+      events[#events + 1] = file.from and { path = file.from, type = file_watch.DELETED } or nil
+      events[#events + 1] = { path = file.path, type = EVENTS[file.action] or file_watch.CREATED }
     end
-    survey.tell(client, events)
+    file_watch.tell(client, events)
   end
 end
 

@@ -2,11 +2,11 @@
 local compat = require("mcp_server.compat")
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
-local files = require("mcp_server.buffer.file_operations")
+local file_operations = require("mcp_server.buffer.file_operations")
 local permissions = require("mcp_server.permissions")
 local positions = require("mcp_server.lsp.positions")
-local requests = require("mcp_server.lsp.request_all")
-local servers = require("mcp_server.lsp.clients")
+local request_all = require("mcp_server.lsp.request_all")
+local lsp_clients = require("mcp_server.lsp.clients")
 local text = require("mcp_server.text")
 
 local M = {}
@@ -113,15 +113,15 @@ end
 function M.find(call, buf, args)
   local method, kind = METHODS[args.kind], args.kind
   -- Most languages do not tell a declaration from a definition, and their servers offer only the latter.
-  if kind == "declaration" and #servers.offering(call, buf, method) == 0 then
+  if kind == "declaration" and #lsp_clients.offering(call, buf, method) == 0 then
     method = METHODS.definition
   end
-  local clients = servers.need(call, buf, method)
-  return requests.until_fresh(function()
+  local clients = lsp_clients.need(call, buf, method)
+  return request_all.until_fresh(function()
     local position = positions.resolve(call, buf, args)
-    local ticks = requests.ticks()
-    local answers = requests.ask(call, clients, function(inquiry)
-      requests.await_project(call, inquiry, buf)
+    local ticks = request_all.ticks()
+    local answers = request_all.ask(call, clients, function(inquiry)
+      request_all.await_project(call, inquiry, buf)
       local more = kind == "references" and { context = { includeDeclaration = true } } or nil
       local result, problem = inquiry:ask(method, positions.params(inquiry.client, position, more))
       if result and vim.endswith(kind, "_calls") then
@@ -129,14 +129,14 @@ function M.find(call, buf, args)
       end
       return as_locations(result), problem
     end)
-    if requests.has_changed(buf, position.tick) then
+    if request_all.has_changed(buf, position.tick) then
       return nil, buf
     end
     local places, items, lines_of = merged(call, answers), {}, {}
     local offset = args.offset or 0
     for _, place in ipairs(vim.list_slice(places, offset + 1, offset + PAGE)) do
-      local open = files.loaded_buffer(place.path)
-      if open and ticks[open] and requests.has_changed(open, ticks[open]) then
+      local open = file_operations.loaded_buffer(place.path)
+      if open and ticks[open] and request_all.has_changed(open, ticks[open]) then
         return nil, open
       end
       lines_of[place.path] = lines_of[place.path] or not open and disk.lines_of(place.path) or {}
@@ -154,11 +154,11 @@ end
 ---@param args table<string, any>
 ---@return string markdown
 function M.hover(call, buf, args)
-  local clients = servers.need(call, buf, "textDocument/hover")
-  return requests.until_fresh(function()
+  local clients = lsp_clients.need(call, buf, "textDocument/hover")
+  return request_all.until_fresh(function()
     local position = positions.resolve(call, buf, args)
-    local answers = requests.ask(call, clients, function(inquiry)
-      requests.await_project(call, inquiry, buf)
+    local answers = request_all.ask(call, clients, function(inquiry)
+      request_all.await_project(call, inquiry, buf)
       local params = positions.params(inquiry.client, position)
       local hover, problem = inquiry:ask("textDocument/hover", params)
       local lines = hover and vim.lsp.util.convert_input_to_markdown_lines(hover.contents) or {}
@@ -169,7 +169,7 @@ function M.hover(call, buf, args)
       local traceable = compat.supports(inquiry.client, METHODS.definition, buf)
       return { markdown, sources = as_locations(traceable and inquiry:ask(METHODS.definition, params) or nil) }
     end)
-    if requests.has_changed(buf, position.tick) then
+    if request_all.has_changed(buf, position.tick) then
       return nil, buf
     end
     local parts, refusal = {}, permissions.path_filter()

@@ -1,7 +1,7 @@
 -- Talks with servers side by side, under one deadline. Each talk reads top to bottom, and ends with the wait.
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
-local listening = require("mcp_server.lsp.notifications")
+local notifications = require("mcp_server.lsp.notifications")
 
 local M = {}
 
@@ -137,7 +137,7 @@ function M.run(call, talks, deadline, patience_ms)
   if #talks == 0 then
     return
   end
-  deadline = listening.now() + call:fit(deadline - listening.now())
+  deadline = notifications.now() + call:fit(deadline - notifications.now())
   call:await(function(finish)
     local inquiries, remaining, over, impatience = {}, #talks, false, nil
     ---@param inquiry mcp.Inquiry
@@ -147,9 +147,9 @@ function M.run(call, talks, deadline, patience_ms)
       return stop and stop()
     end
     for index, talk in ipairs(talks) do
-      listening.hush(call, talk.client)
+      notifications.hush(call, talk.client)
       local thread = coroutine.create(talk.run)
-      local inquiry = { call = call, client = talk.client, heard = listening.to(talk.client), deadline = deadline }
+      local inquiry = { call = call, client = talk.client, heard = notifications.to(talk.client), deadline = deadline }
       inquiries[index] = setmetatable(inquiry, Inquiry)
       function inquiry.step(...)
         if over then
@@ -179,7 +179,7 @@ function M.run(call, talks, deadline, patience_ms)
         impatience:close()
       end
     end
-  end, deadline - listening.now())
+  end, deadline - notifications.now())
 end
 
 return M

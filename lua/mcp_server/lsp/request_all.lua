@@ -1,11 +1,11 @@
 -- One question to all of a buffer's servers, and whether the text stood still while they answered.
 local errors = require("mcp_server.errors")
-local freshness = require("mcp_server.lsp.servers")
+local servers = require("mcp_server.lsp.servers")
 local inquiries = require("mcp_server.lsp.request")
-local listening = require("mcp_server.lsp.notifications")
+local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
-local servers = require("mcp_server.lsp.clients")
-local survey = require("mcp_server.lsp.file_watch")
+local lsp_clients = require("mcp_server.lsp.clients")
+local file_watch = require("mcp_server.lsp.file_watch")
 
 local api = vim.api
 local M = {}
@@ -66,17 +66,17 @@ end
 ---@param buf? integer
 function M.await_project(call, inquiry, buf)
   local client, heard = inquiry.client, inquiry.heard
-  survey.await(inquiry)
+  file_watch.await(inquiry)
   buf = buf or next(client.attached_buffers)
-  local ready = buf and freshness.strategy(client, buf).ready
+  local ready = buf and servers.strategy(client, buf).ready
   if
     ready and ready(inquiry, buf --[[@as integer]])
   then
     return
   end
-  local limit = math.min(listening.now() + INDEXING_MS, (listening.now() + inquiry.deadline) / 2)
+  local limit = math.min(notifications.now() + INDEXING_MS, (notifications.now() + inquiry.deadline) / 2)
   inquiry:wait_for(function()
-    return next(heard.work) == nil or listening.now() > limit
+    return next(heard.work) == nil or notifications.now() > limit
   end)
   if next(heard.work) then
     call:notice(("%s is still indexing or checking, so its answer may be partial."):format(client.name))
@@ -93,12 +93,12 @@ function M.ask(call, clients, ask, aftermath)
   local talks, wait_ms = {}, WAIT_MS
   for index, client in ipairs(clients) do
     talks[index] = { client = client, run = ask }
-    wait_ms = listening.age(client) < STARTING_MS and STARTING_WAIT_MS or wait_ms
+    wait_ms = notifications.age(client) < STARTING_MS and STARTING_WAIT_MS or wait_ms
   end
   if aftermath or not call.late then
     call.late = { error = errors.new("TIMEOUT", "The call used up its time. %s", aftermath or UNCHANGED) }
   end
-  inquiries.run(call, talks, listening.now() + (call.args.lsp_wait_ms or wait_ms), PATIENCE_MS)
+  inquiries.run(call, talks, notifications.now() + (call.args.lsp_wait_ms or wait_ms), PATIENCE_MS)
   local answers, silent, failure = {}, {}, nil
   for _, talk in ipairs(talks) do
     if not talk.done then
@@ -109,7 +109,7 @@ function M.ask(call, clients, ask, aftermath)
       answers[#answers + 1] = { client = talk.client, result = talk.result }
     end
   end
-  local silence = #silent > 0 and ("%s did not answer in time."):format(servers.names(silent)) or nil
+  local silence = #silent > 0 and ("%s did not answer in time."):format(lsp_clients.names(silent)) or nil
   if #answers == 0 and silence then
     errors.raise("TIMEOUT", "%s %s", silence, aftermath or UNCHANGED)
   elseif #answers == 0 and failure then

@@ -1,13 +1,13 @@
 local errors = require("mcp_server.errors")
-local files = require("mcp_server.buffer.file_operations")
-local loading = require("mcp_server.buffer.hidden")
+local file_operations = require("mcp_server.buffer.file_operations")
+local hidden = require("mcp_server.buffer.hidden")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local quiet = require("mcp_server.user.silence")
-local readiness = require("mcp_server.user.typing")
+local silence = require("mcp_server.user.silence")
+local typing = require("mcp_server.user.typing")
 local resolver = require("mcp_server.buffer.resolver")
 local save = require("mcp_server.buffer.save")
-local stale = require("mcp_server.review.stale_guard")
+local stale_guard = require("mcp_server.review.stale_guard")
 local text = require("mcp_server.text")
 local windows = require("mcp_server.user.windows")
 
@@ -18,7 +18,7 @@ local M = {}
 
 M.list_buffers = {
   run = function(call)
-    stale.mark_facing(call)
+    stale_guard.mark_facing(call)
     local user = windows.find_user_window()
     local active = user and api.nvim_win_get_buf(user)
     return vim.tbl_map(function(info)
@@ -56,7 +56,7 @@ end
 M.get_buffer = {
   run = function(call, args)
     if not (args.buffer_id or args.buffer_path) then
-      stale.mark_facing(call)
+      stale_guard.mark_facing(call)
     end
     local buf = resolver.buffer(call, args)
     if args.symbol then
@@ -81,7 +81,7 @@ M.get_buffer = {
     if last < wanted then
       call:notice(("Lines %d-%d are left out. Call get_buffer with start_line=%d."):format(last + 1, wanted, last + 1))
     end
-    stale.mark_read(call, buf, first, last)
+    stale_guard.mark_read(call, buf, first, last)
     return { buffer = buf, name = paths.display_name(buf), line_count = count, first = first, text = content }
   end,
 }
@@ -89,20 +89,20 @@ M.get_buffer = {
 M.open_file = {
   run = function(call, args)
     local path = resolver.path(args.path)
-    local is_new = not vim.uv.fs_stat(path) and not files.loaded_buffer(path)
+    local is_new = not vim.uv.fs_stat(path) and not file_operations.loaded_buffer(path)
     if is_new then
-      files.missing_folders(path)
-    elseif not files.loaded_buffer(path) then
+      file_operations.missing_folders(path)
+    elseif not file_operations.loaded_buffer(path) then
       require("mcp_server.files.disk").check_loadable(path)
     end
-    readiness.for_windows(call, args.focus)
-    local buf = resolver.prepare(call, is_new and loading.load(path) or resolver.file(call, path))
+    typing.for_windows(call, args.focus)
+    local buf = resolver.prepare(call, is_new and hidden.load(path) or resolver.file(call, path))
     if is_new then
       call:notice("The file does not exist on disk; its buffer is new and empty.")
     end
-    quiet.run(function()
+    silence.run(function()
       local win = windows.show(buf, args.split, args.focus)
-      loading.adopt(buf)
+      hidden.adopt(buf)
       vim.bo[buf].buflisted = true
       if args.line or args.column then
         local line = args.line or api.nvim_win_get_cursor(win)[1]
@@ -113,7 +113,7 @@ M.open_file = {
     end)
     local user = windows.find_user_window()
     if user and api.nvim_win_get_buf(user) == buf then
-      stale.mark_facing(call)
+      stale_guard.mark_facing(call)
     end
     return { path = paths.display_name(buf) }
   end,
@@ -141,7 +141,7 @@ M.save_buffer = {
     if args.change and (args.buffer_id or args.buffer_path) then
       errors.raise("INVALID_ARGUMENT", "Give either change or a buffer, not both.")
     end
-    readiness.for_text(call)
+    typing.for_text(call)
     local buffers = args.change and buffers_of_change(call, args.change) or { resolver.buffer(call, args) }
     for _, buf in ipairs(buffers) do
       save.check(call, buf)
@@ -192,15 +192,15 @@ M.close_buffer = {
     call.target = paths.display_name(buf)
     check_closable(call, buf, args.force)
     if vim.bo[buf].modified and not (args.buffer_id or args.buffer_path) then
-      stale.check_facing(call, buf)
+      stale_guard.check_facing(call, buf)
     end
     local tick = api.nvim_buf_get_changedtick(buf)
-    readiness.for_windows(call, buf == api.nvim_get_current_buf())
+    typing.for_windows(call, buf == api.nvim_get_current_buf())
     check_closable(call, buf, args.force)
     if vim.bo[buf].modified and api.nvim_buf_get_changedtick(buf) ~= tick then
       errors.raise("STALE", "The user typed in buffer %d meanwhile, so it was not closed. Ask them first.", buf)
     end
-    files.close(buf, false)
+    file_operations.close(buf, false)
     return { buffer = buf }
   end,
 }

@@ -1,7 +1,7 @@
 local errors = require("mcp_server.errors")
 local json = require("mcp_server.json")
-local readiness = require("mcp_server.user.typing")
-local supplied = require("mcp_server.user.run_code")
+local typing = require("mcp_server.user.typing")
+local run_code = require("mcp_server.user.run_code")
 local text = require("mcp_server.text")
 
 local api = vim.api
@@ -33,9 +33,9 @@ end
 M.execute_command = {
   needs = "execute",
   run = function(call, args)
-    readiness.for_pause(call)
+    typing.for_pause(call)
     call:begin()
-    local ok, problem, output = supplied.run(function()
+    local ok, problem, output = run_code.run(function()
       api.nvim_exec2(args.command, {})
     end)
     if not ok then
@@ -122,9 +122,9 @@ M.evaluate = {
   needs = "execute",
   run = function(call, args)
     local code = compile(args)
-    readiness.for_pause(call)
+    typing.for_pause(call)
     call:begin()
-    local ok, result, printed = supplied.run(code)
+    local ok, result, printed = run_code.run(code)
     note_printed(call, printed)
     if not ok then
       -- The line in the agent's own code is worth keeping.

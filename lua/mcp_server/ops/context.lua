@@ -4,7 +4,7 @@ local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
 local resolver = require("mcp_server.buffer.resolver")
 local selection = require("mcp_server.user.selection")
-local stale = require("mcp_server.review.stale_guard")
+local stale_guard = require("mcp_server.review.stale_guard")
 local text = require("mcp_server.text")
 local windows = require("mcp_server.user.windows")
 
@@ -137,7 +137,7 @@ local function add_buffer(call, context)
   local row, column = unpack(api.nvim_win_get_cursor(win))
   local line = readable and api.nvim_buf_get_lines(buf, row - 1, row, true)[1] or nil
   if line and #line <= MAX_LINE_BYTES then
-    stale.mark_read(call, buf, row, row)
+    stale_guard.mark_read(call, buf, row, row)
   end
   context.cursor = { line = row, column = column + 1, text = line and shorten(line) }
   context.buffer = {
@@ -195,7 +195,7 @@ end
 
 M.get_context = {
   run = function(call)
-    stale.mark_facing(call)
+    stale_guard.mark_facing(call)
     local context = {}
     add_selection(call, context)
     context.windows = describe_windows(add_buffer(call, context))

@@ -1,9 +1,9 @@
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
-local readiness = require("mcp_server.user.typing")
+local typing = require("mcp_server.user.typing")
 local resolver = require("mcp_server.buffer.resolver")
 local selection = require("mcp_server.user.selection")
-local stale = require("mcp_server.review.stale_guard")
+local stale_guard = require("mcp_server.review.stale_guard")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
@@ -13,7 +13,7 @@ local M = {}
 
 M.get_cursor = {
   run = function(call)
-    stale.mark_facing(call)
+    stale_guard.mark_facing(call)
     local win = windows.user_window()
     local buf, cursor = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)
     return { buffer = buf, name = paths.display_name(buf), line = cursor[1], column = cursor[2] + 1 }
@@ -28,9 +28,9 @@ M.set_cursor = {
       errors.raise("INVALID_ARGUMENT", "Line %d is out of range: the buffer has lines 1-%d.", args.line, count)
     end
     if windows.user_window() == api.nvim_get_current_win() then
-      readiness.for_focus(call)
+      typing.for_focus(call)
     else
-      readiness.for_pause(call)
+      typing.for_pause(call)
       call:begin()
     end
     local win = windows.user_window()
@@ -45,7 +45,7 @@ M.get_visual_selection = {
   run = function(call, args)
     local found = selection.read(call, args.max_lines, args.max_bytes)
     if found and not found.age_s then
-      stale.mark_facing(call)
+      stale_guard.mark_facing(call)
     end
     if found and found.cut_at then
       local notice = "The text is cut. For the rest, call get_buffer with buffer_id=%d, start_line=%d, end_line=%d."

@@ -1,27 +1,27 @@
-local custom = require("mcp_server.server.registered_tools")
+local registered_tools = require("mcp_server.server.registered_tools")
 local errors = require("mcp_server.errors")
 local json = require("mcp_server.json")
 local permissions = require("mcp_server.permissions")
-local readiness = require("mcp_server.user.typing")
-local supplied = require("mcp_server.user.run_code")
+local typing = require("mcp_server.user.typing")
+local run_code = require("mcp_server.user.run_code")
 
 ---@type table<string, mcp.Op>
 local M = {}
 
 M.run_registered = {
   run = function(call, args)
-    local tool = custom.find(call.tool)
+    local tool = registered_tools.find(call.tool)
     if not tool then
       return errors.raise("NOT_FOUND", "No tool %s is registered. List the tools again.", call.tool)
     end
     permissions.need(call, tool.needs)
     if tool.needs == "read" then
-      readiness.for_text(call)
+      typing.for_text(call)
     else
-      readiness.for_pause(call)
+      typing.for_pause(call)
     end
     call:begin()
-    local ok, result = supplied.run(function()
+    local ok, result = run_code.run(function()
       local value, problem = tool.run(args)
       if not value and type(problem) == "string" then
         error(problem, 0)

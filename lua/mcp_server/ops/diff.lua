@@ -2,7 +2,7 @@ local diff = require("mcp_server.ui.diff")
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local git = require("mcp_server.git")
-local readiness = require("mcp_server.user.typing")
+local typing = require("mcp_server.user.typing")
 local resolver = require("mcp_server.buffer.resolver")
 
 local api = vim.api
@@ -46,7 +46,7 @@ end
 M.show_diff = {
   run = function(call, args)
     local a, b = side_of(call, args, "a"), side_of(call, args, "b")
-    readiness.for_windows(call, args.focus)
+    typing.for_windows(call, args.focus)
     diff.show(a, b, args.focus)
     return { a = a.label, b = b.label }
   end,
@@ -83,7 +83,7 @@ M.show_git_diff = {
       call:notice("The buffer has unsaved changes, which the diff does not show.")
     end
     local left, right = shown(a), shown(b)
-    readiness.for_windows(call, args.focus)
+    typing.for_windows(call, args.focus)
     diff.show(left, right, args.focus)
     return { a = left.label, b = right.label }
   end,

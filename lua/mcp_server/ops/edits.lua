@@ -1,14 +1,14 @@
 local change = require("mcp_server.edit.change")
 local errors = require("mcp_server.errors")
 local journal = require("mcp_server.review.journal")
-local matching = require("mcp_server.edit.find_text")
+local find_text = require("mcp_server.edit.find_text")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local preflight = require("mcp_server.edit.checks")
+local checks = require("mcp_server.edit.checks")
 local resolver = require("mcp_server.buffer.resolver")
-local revert = require("mcp_server.edit.undo")
-local servers = require("mcp_server.lsp.clients")
-local stale = require("mcp_server.review.stale_guard")
+local undo = require("mcp_server.edit.undo")
+local lsp_clients = require("mcp_server.lsp.clients")
+local stale_guard = require("mcp_server.review.stale_guard")
 local text = require("mcp_server.text")
 
 local api = vim.api
@@ -69,7 +69,7 @@ local function check_expected(buf, first, last, expected)
       first,
       last,
       paths.display_name(buf),
-      stale.present_lines(buf, first, last)
+      stale_guard.present_lines(buf, first, last)
     )
   end
 end
@@ -90,7 +90,7 @@ local function checked_range(call, buf, args)
   elseif first >= 1 and args.expected_text then
     check_expected(buf, first, last, args.expected_text)
   elseif first >= 1 then
-    stale.check(call, buf, first, last)
+    stale_guard.check(call, buf, first, last)
   end
   if first < (inserts and 0 or 1) or last > count then
     errors.raise(
@@ -114,12 +114,12 @@ M.edit_buffer = {
       errors.raise("INVALID_ARGUMENT", "replace and insert need new_lines; delete takes none.")
     end
     if not (args.buffer_id or args.buffer_path or args.expected_text) then
-      stale.check_facing(call, assert(resolver.find(args)))
+      stale_guard.check_facing(call, assert(resolver.find(args)))
     end
     local first, last, edit
-    local extents = args.symbol and require("mcp_server.lsp.symbols.range")
+    local symbol_range = args.symbol and require("mcp_server.lsp.symbols.range")
     change.wants_save(call)
-    local symbol = extents and extents.find(call, editable(call, args), args)
+    local symbol = symbol_range and symbol_range.find(call, editable(call, args), args)
     local function result(outcome)
       local file = outcome.files[1]
       if file and file.edits > 0 then
@@ -131,7 +131,7 @@ M.edit_buffer = {
       local buf = editable(call, args)
       if symbol then
         first, last = symbol.first, symbol.last
-        extents.check_editable(call, buf, symbol, args)
+        symbol_range.check_editable(call, buf, symbol, args)
         if args.expected_text then
           check_expected(buf, first, last, args.expected_text)
         end
@@ -157,7 +157,7 @@ M.edit_text = {
     end
     return change.make(call, function()
       local buf, edit = editable(call, args), nil
-      edit, count = matching.plan(buf, { args })
+      edit, count = find_text.plan(buf, { args })
       return { { buf = buf, edits = { edit } } }
     end, { known = true, result = result })
   end,
@@ -182,7 +182,7 @@ M.apply_edits = {
       end
       total = 0
       return vim.tbl_map(function(buf)
-        local edit, count = matching.plan(buf, by_buffer[buf])
+        local edit, count = find_text.plan(buf, by_buffer[buf])
         total = total + count
         return { buf = buf, edits = { edit } }
       end, order)
@@ -210,13 +210,13 @@ M.manage_file = {
       delete = action == "delete" or nil,
     }
     local imports = {}
-    if action == "move" or (action == "delete" and #servers.all() > 0) then
+    if action == "move" or (action == "delete" and #lsp_clients.all() > 0) then
       -- Servers are asked only about a change that would be allowed.
       change.wants_save(call)
-      preflight.check(call, { entry }, true)
-      local moves = require("mcp_server.lsp.file_operations")
-      local buf = moves.attach(call, path)
-      imports = buf and entry.move_to and moves.import_updates(call, buf, path, entry.move_to) or {}
+      checks.check(call, { entry }, true)
+      local file_operations = require("mcp_server.lsp.file_operations")
+      local buf = file_operations.attach(call, path)
+      imports = buf and entry.move_to and file_operations.import_updates(call, buf, path, entry.move_to) or {}
     end
     return change.make(call, function()
       return vim.list_extend({ entry }, imports)
@@ -242,13 +242,13 @@ M.list_changes = {
 M.undo_change = {
   needs = "edit",
   run = function(call, args)
-    local undone = args.id and journal.get(args.id) or revert.last_undoable(call.session)
+    local undone = args.id and journal.get(args.id) or undo.last_undoable(call.session)
     if not undone then
       return errors.raise("NOT_FOUND", "You have no change to undo. list_changes shows every client's.")
     end
     return change.make(call, function()
-      return revert.plan(call, undone)
-    end, { undoes = undone, save = revert.moves_files(undone) })
+      return undo.plan(call, undone)
+    end, { undoes = undone, save = undo.moves_files(undone) })
   end,
 }
 

@@ -1,6 +1,6 @@
 local errors = require("mcp_server.errors")
-local lists = require("mcp_server.user.quickfix")
-local readiness = require("mcp_server.user.typing")
+local quickfix = require("mcp_server.user.quickfix")
+local typing = require("mcp_server.user.typing")
 local resolver = require("mcp_server.buffer.resolver")
 local windows = require("mcp_server.user.windows")
 
@@ -14,7 +14,7 @@ local MAX_ENTRIES = 10000
 local function reader(find_window)
   return {
     run = function(call, args)
-      return lists.read(call, find_window(), args.offset or 0, args.limit)
+      return quickfix.read(call, find_window(), args.offset or 0, args.limit)
     end,
   }
 end
@@ -35,15 +35,15 @@ local function writer(find_window)
       end, args.entries)
       find_window()
       if args.open then
-        readiness.for_windows(call, false)
+        typing.for_windows(call, false)
       else
-        readiness.for_text(call)
+        typing.for_text(call)
       end
       call:begin()
       local win = find_window()
-      lists.push(win, args.title or call.client, items)
+      quickfix.push(win, args.title or call.client, items)
       if args.open then
-        lists.open(win)
+        quickfix.open(win)
       end
       return { count = #items }
     end,

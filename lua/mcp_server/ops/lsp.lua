@@ -1,18 +1,18 @@
-local actions = require("mcp_server.lsp.edits.code_actions")
+local code_actions = require("mcp_server.lsp.edits.code_actions")
 local change = require("mcp_server.edit.change")
 local commands = require("mcp_server.lsp.edits.commands")
 local diagnostics = require("mcp_server.lsp.diagnostics")
 local errors = require("mcp_server.errors")
-local formatting = require("mcp_server.lsp.edits.format")
-local listening = require("mcp_server.lsp.notifications")
+local format = require("mcp_server.lsp.edits.format")
+local notifications = require("mcp_server.lsp.notifications")
 local locations = require("mcp_server.lsp.locations")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local rename = require("mcp_server.lsp.edits.rename")
-local requests = require("mcp_server.lsp.request_all")
+local request_all = require("mcp_server.lsp.request_all")
 local resolver = require("mcp_server.buffer.resolver")
-local servers = require("mcp_server.lsp.clients")
-local stale = require("mcp_server.review.stale_guard")
+local lsp_clients = require("mcp_server.lsp.clients")
+local stale_guard = require("mcp_server.review.stale_guard")
 local symbols = require("mcp_server.lsp.symbols")
 local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
@@ -52,11 +52,11 @@ M.get_diagnostics = {
   run = function(call, args)
     local buffers = buffers_to_check(call, args)
     local wait_ms = math.max(diagnostics.wait_ms(call, buffers), MIN_WAIT_MS)
-    local deadline = listening.now() + wait_ms
+    local deadline = notifications.now() + wait_ms
     call:provisional({ status = "pending", diagnostics = {} }, wait_ms + STALL_MS)
-    servers.await_any(call, buffers, deadline)
+    lsp_clients.await_any(call, buffers, deadline)
     local checks, clients = diagnostics.checks_of(buffers)
-    servers.sync_with_disk(call, clients)
+    lsp_clients.sync_with_disk(call, clients)
     diagnostics.collect(call, checks, deadline, true)
 
     local found, waiting, served = {}, {}, {}
@@ -75,11 +75,11 @@ M.get_diagnostics = {
       end
     end
     if #waiting > 0 then
-      call:notice(("Pending: %s. Call again, with a larger wait_ms."):format(servers.names(waiting)))
+      call:notice(("Pending: %s. Call again, with a larger wait_ms."):format(lsp_clients.names(waiting)))
     end
     local wanted =
       vim.list_slice(diagnostics.SEVERITIES, 1, vim.fn.index(diagnostics.SEVERITIES, args.severity or "hint") + 1)
-    local pending = #waiting > 0 or vim.iter(buffers):any(servers.expected)
+    local pending = #waiting > 0 or vim.iter(buffers):any(lsp_clients.expected)
     return {
       status = pending and "pending" or #checks > 0 and "complete" or "no_server",
       diagnostics = diagnostics.for_agent(vim.tbl_filter(function(one)
@@ -127,7 +127,7 @@ local function editable(call, args)
   permissions.check_file_buffer(buf)
   -- A bare line and column say nothing about what the agent meant to find there.
   if args.line and not args.symbol and args.line <= api.nvim_buf_line_count(buf) then
-    stale.check(call, buf, args.line, args.line)
+    stale_guard.check(call, buf, args.line, args.line)
   end
   return buf
 end
@@ -166,7 +166,7 @@ M.rename_symbol = {
 
 M.list_code_actions = {
   run = function(call, args)
-    return actions.list(call, resolver.buffer(call, args), args)
+    return code_actions.list(call, resolver.buffer(call, args), args)
   end,
 }
 
@@ -177,17 +177,17 @@ M.apply_code_action = {
       errors.raise("INVALID_ARGUMENT", "Give title or index, from list_code_actions.")
     end
     local buf = editable(call, args)
-    local offered, ticks = actions.at(call, buf, args)
-    local chosen = actions.choose(call, buf, offered, args)
-    local client, action = chosen.client, actions.resolve(call, chosen, buf)
+    local offered, ticks = code_actions.at(call, buf, args)
+    local chosen = code_actions.choose(call, buf, offered, args)
+    local client, action = chosen.client, code_actions.resolve(call, chosen, buf)
     local command = commands.of(call, client, action)
-    if requests.has_changed(buf, ticks[buf]) then
-      requests.raise_stale(buf)
+    if request_all.has_changed(buf, ticks[buf]) then
+      request_all.raise_stale(buf)
     end
     workspace_edit.check(call, type(action.edit) == "table" and action.edit or {})
     local drafts = workspace_edit.draft(call, client, { type(action.edit) == "table" and action.edit or nil }, ticks)
     local function run_command()
-      local before = requests.ticks()
+      local before = request_all.ticks()
       return workspace_edit.draft(call, client, commands.run(call, client, assert(command)), before)
     end
     if command and #workspace_edit.plan(drafts) == 0 then
@@ -209,7 +209,7 @@ M.format_buffer = {
     if range and range[1] > range[2] then
       errors.raise("INVALID_ARGUMENT", "start_line must not be after end_line, or after the last line, %d.", count)
     end
-    local plan, formatter = formatting.plan(call, buf, range or nil)
+    local plan, formatter = format.plan(call, buf, range or nil)
     if #plan.edits == 0 then
       return { formatter = formatter }
     end

@@ -1,7 +1,7 @@
 -- The gate's part of research: which folder, and which files in it. The host runs Gemini.
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
-local mentions = require("mcp_server.ops.research_mentions")
+local research_mentions = require("mcp_server.ops.research_mentions")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 
@@ -71,7 +71,7 @@ M.quick_query = {
   run = function(call, args)
     call.target = "asked: " .. vim.fn.strcharpart(args.prompt:sub(1, 400):gsub("[%s%z]+", " "), 0, 48)
     local root = checked_root(args)
-    local parts, unknown, complete = mentions.split(args.prompt, function(name)
+    local parts, unknown, complete = research_mentions.split(args.prompt, function(name)
       local stat = vim.uv.fs_stat(from_root(root, name))
       -- A name that leaves the root is refused whether or not it exists. `@/x` is often an import alias.
       if stat or name:find("^%.%./") or name:find("^~/") then

@@ -2,7 +2,7 @@ local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
-local readiness = require("mcp_server.user.typing")
+local typing = require("mcp_server.user.typing")
 local terminals = require("mcp_server.terminal")
 local text = require("mcp_server.text")
 local waiting = require("mcp_server.terminal.waiting")
@@ -105,7 +105,7 @@ M.run_in_terminal = {
     call:wait_while(function()
       return vim.fn.getcmdwintype() ~= "" and "The user has the command-line window open" or nil
     end)
-    readiness.for_text(call)
+    typing.for_text(call)
     call:begin()
     warn_of_unsaved(call)
     local name = text.truncate((args.name or args.command or "shell"):gsub("%c+", " "), MAX_NAME_BYTES)
@@ -132,7 +132,7 @@ M.send_to_terminal = {
       errors.raise("INVALID_ARGUMENT", "There is nothing to send, or a NUL byte. Give text or keys.")
     end
     if args.terminal == api.nvim_get_current_buf() then
-      readiness.for_pause(call)
+      typing.for_pause(call)
     end
     local terminal = terminals.get(args.terminal)
     call.target = ("terminal %d: %s"):format(terminal.buf, args.text or args.keys or "")

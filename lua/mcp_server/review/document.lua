@@ -1,7 +1,7 @@
 -- A document: one buffer's changes as they happen, kept in each client's view and in the journal's weave.
 local Weave = require("mcp_server.review.line_history")
 local text = require("mcp_server.text")
-local views = require("mcp_server.review.seen_lines")
+local seen_lines = require("mcp_server.review.seen_lines")
 
 local api = vim.api
 local M = {}
@@ -59,7 +59,7 @@ M.on_change = function() end
 ---@param session? string the client that knows of the change
 local function move_views(document, first, last, count, session)
   for name, view in pairs(document.views) do
-    document.views[name] = views.splice(view, first, last, count, name == session)
+    document.views[name] = seen_lines.splice(view, first, last, count, name == session)
   end
 end
 

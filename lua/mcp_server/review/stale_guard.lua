@@ -1,11 +1,11 @@
 -- The stale guard: line numbers count only while they mean what the client last saw.
-local BySession = require("mcp_server.call.sessions")
+local Sessions = require("mcp_server.call.sessions")
 local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
 local text = require("mcp_server.text")
-local views = require("mcp_server.review.seen_lines")
+local seen_lines = require("mcp_server.review.seen_lines")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
@@ -14,23 +14,23 @@ local M = {}
 local MAX_SESSIONS = 64
 
 ---By session: the buffer that it last knew the user's window to show.
-local facing = BySession.new()
+local facing = Sessions.new()
 
 ---What a client knows before it reads anything here: the file on disk.
 ---@param document mcp.Document
 ---@return mcp.View
 local function disk_view(document)
   if not vim.bo[document.buf].modified then
-    return views.everything()
+    return seen_lines.everything()
   end
   -- Too large to compare within a frame, or never saved: the client has to read first.
   local saved = document.lines and disk.lines(document.buf)
   if not saved then
     return {}
   end
-  local view, edits = views.everything(), text.diff(saved, document.lines)
+  local view, edits = seen_lines.everything(), text.diff(saved, document.lines)
   for index = #edits, 1, -1 do
-    view = views.splice(view, edits[index].first, edits[index].last, #edits[index].lines, false)
+    view = seen_lines.splice(view, edits[index].first, edits[index].last, #edits[index].lines, false)
   end
   return view
 end
@@ -64,7 +64,7 @@ function M.mark_read(call, buf, first, last)
   local document = documents.get(buf)
   local stop = last >= document.count and math.huge or last
   local view = M.view(document, call, first == 1 and stop == math.huge and {} or nil)
-  document.views[call.session] = views.splice(view, first - 1, stop, stop - first + 1, true)
+  document.views[call.session] = seen_lines.splice(view, first - 1, stop, stop - first + 1, true)
 end
 
 ---Notes that the client has been told which buffer the user's window shows.
@@ -112,7 +112,7 @@ function M.check(call, buf, first, last)
   local document = documents.get(buf)
   local view = M.view(document, call)
   -- Lines past the end are only stale if the buffer has shrunk; else they are plainly out of range.
-  if not views.covers(view, first - 1, last) and (#view > 0 or last <= document.count) then
+  if not seen_lines.covers(view, first - 1, last) and (#view > 0 or last <= document.count) then
     errors.raise(
       "STALE",
       "Lines %d-%d of %s have moved or changed since you last saw them. Nothing was changed. Read them "

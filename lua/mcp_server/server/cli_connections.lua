@@ -1,5 +1,5 @@
 -- The nvim-mcp-server commands that are attached to this editor.
-local settings = require("mcp_server.server.subscribers")
+local subscribers = require("mcp_server.server.subscribers")
 
 local M = {}
 
@@ -15,7 +15,7 @@ local function forget_closed()
   for channel in pairs(attached) do
     if not vim.api.nvim_get_chan_info(channel).id then
       attached[channel] = nil
-      settings.unsubscribe(channel)
+      subscribers.unsubscribe(channel)
     end
   end
 end
@@ -33,7 +33,7 @@ function M.admit(channel, id)
     end,
   })
   attached[channel], stopped[id] = id, stopped[id] or false
-  return settings.subscribe(channel)
+  return subscribers.subscribe(channel)
 end
 
 ---@return integer count of those that are served

@@ -1,8 +1,8 @@
 -- What a host calls in the editor. A tool call arrives as data and names one op.
 local Call = require("mcp_server.call")
-local activity = require("mcp_server.call.log")
+local log = require("mcp_server.call.log")
 local errors = require("mcp_server.errors")
-local guests = require("mcp_server.server.cli_connections")
+local cli_connections = require("mcp_server.server.cli_connections")
 local permissions = require("mcp_server.permissions")
 
 local M = {}
@@ -37,7 +37,7 @@ end
 local function need_serving(call)
   if vim.v.exiting ~= vim.NIL or vim.v.dying > 0 then
     errors.raise("EDITOR_ERROR", "Neovim has quit. Nothing was done. Try again once it is back.")
-  elseif guests.is_stopped(call.channel) then
+  elseif cli_connections.is_stopped(call.channel) then
     errors.raise("EDITOR_ERROR", STOPPED)
   end
 end
@@ -62,11 +62,11 @@ end
 ---@return mcp.Reply? reply nil if the op is still waiting; the reply then follows as a notification
 function M.dispatch(request)
   local slot = key(request.channel, request.id)
-  local entry = activity.start(request)
+  local entry = log.start(request)
   local returned, immediate, call = false, nil, nil
   call = Call.new(request, function(reply)
     in_flight[slot] = nil
-    activity.finish(entry, call and call.target, not reply and "cancelled" or reply.error and reply.error.code)
+    log.finish(entry, call and call.target, not reply and "cancelled" or reply.error and reply.error.code)
     if not returned then
       immediate = reply
     elseif reply then
@@ -116,8 +116,8 @@ end
 ---Logs a call that the host answered by itself.
 ---@param call { tool: string, client: string, outcome: string, target?: string, duration_ms?: number }
 function M.log(call)
-  local entry = activity.start({ tool = call.tool, client = call.client, args = {} })
-  activity.finish(entry, call.target, call.outcome, call.duration_ms)
+  local entry = log.start({ tool = call.tool, client = call.client, args = {} })
+  log.finish(entry, call.target, call.outcome, call.duration_ms)
 end
 
 return M

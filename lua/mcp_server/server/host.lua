@@ -1,9 +1,9 @@
 -- The life of the Node process that serves HTTP.
 local config = require("mcp_server.config")
-local guests = require("mcp_server.server.cli_connections")
-local message = require("mcp_server.user.notify")
-local registry = require("mcp_server.server.discovery")
-local settings = require("mcp_server.server.subscribers")
+local cli_connections = require("mcp_server.server.cli_connections")
+local notify = require("mcp_server.user.notify")
+local discovery = require("mcp_server.server.discovery")
+local subscribers = require("mcp_server.server.subscribers")
 
 local M = {}
 
@@ -40,14 +40,14 @@ end
 
 local function withdraw()
   vim.env.NVIM_MCP_URL = nil
-  registry.leave()
+  discovery.leave()
   announce("McpServerStopped")
 end
 
 ---@param port integer
 ---@return string
 local function port_in_use(port)
-  for _, editor in ipairs(registry.others()) do
+  for _, editor in ipairs(discovery.others()) do
     if editor.port == port then
       -- A narrow screen cuts the middle of a message, so the folder's name is near the end.
       local text = "port %d is in use by the Neovim (pid %d) in %s. Try :McpServerStart 0"
@@ -88,7 +88,7 @@ local function restart_or_give_up(host, code)
   local has_served = host.url ~= nil or #host.restarts > 0
   if has_served and not host.failure and #restarts < MAX_RESTARTS then
     if #restarts == 0 then
-      message.warn(("the host died; restarting it on port %d"):format(host.port))
+      notify.warn(("the host died; restarting it on port %d"):format(host.port))
     end
     table.insert(restarts, now)
     current = { port = host.port, restarts = restarts }
@@ -97,7 +97,7 @@ local function restart_or_give_up(host, code)
   current = nil
   local stderr = vim.trim(host.stderr or "")
   local said = stderr:match("[^\n]*Error[^\n]*") or stderr:match("[^\n]+")
-  message.error(
+  notify.error(
     host.failure
       or has_served and "the host keeps dying; stopped. Run :checkhealth mcp_server"
       or said
@@ -111,7 +111,7 @@ end
 ---@param host mcp.Host
 ---@param code integer
 local function on_exit(host, code)
-  settings.unsubscribe(host.channel)
+  subscribers.unsubscribe(host.channel)
   if vim.v.exiting ~= vim.NIL then
     return
   elseif host == current then
@@ -136,7 +136,7 @@ function spawn(host)
   })
   if not started or channel <= 0 then
     current = nil
-    return message.error("cannot run Node. Install Node 20+ or set g:mcp_server_node")
+    return notify.error("cannot run Node. Install Node 20+ or set g:mcp_server_node")
   end
   host.channel, host.pid = channel, vim.fn.jobpid(channel)
   -- A host that has died already is reported by on_exit.
@@ -145,7 +145,7 @@ function spawn(host)
     port = host.port,
     search = host.search,
     host = config.get("host"),
-    settings = settings.subscribe(channel),
+    settings = subscribers.subscribe(channel),
   })
 end
 
@@ -160,10 +160,10 @@ function M.on_listening(channel, address)
   current.url, current.port = address.url, address.port
   if #current.restarts == 0 then
     vim.env.NVIM_MCP_URL = address.url
-    guests.set_stopped(false)
-    registry.join(address)
+    cli_connections.set_stopped(false)
+    discovery.join(address)
     local moved = asked ~= 0 and asked ~= address.port
-    message.info((moved and ("port %d is taken; using "):format(asked) or "listening on ") .. address.url)
+    notify.info((moved and ("port %d is taken; using "):format(asked) or "listening on ") .. address.url)
     announce("McpServerStarted", address)
   end
 end
@@ -186,7 +186,7 @@ function M.start(port, opts)
     -- The user's config runs in an embedded editor too, which must not take their own editor's port.
     return
   elseif current then
-    return message.info(current.url and ("already running on " .. current.url) or "already starting")
+    return notify.info(current.url and ("already running on " .. current.url) or "already starting")
   end
   local problem
   if port == nil or port == "" then
@@ -196,7 +196,7 @@ function M.start(port, opts)
   end
   problem = problem or M.obstacle()
   if problem then
-    return message.error(problem)
+    return notify.error(problem)
   end
   current = { port = config.parse_port(port), search = opts and opts.search, restarts = {} }
   if not leaving then
@@ -208,18 +208,18 @@ function M.stop()
   if vim.g.mcp_server_embedded then
     return
   end
-  local host, attached = current, guests.count()
-  guests.set_stopped(true)
+  local host, attached = current, cli_connections.count()
+  cli_connections.set_stopped(true)
   if not host then
-    return message.info(attached > 0 and "stopped" or "not running")
+    return notify.info(attached > 0 and "stopped" or "not running")
   end
   current = nil
   if host.channel then
     leaving = host
-    settings.unsubscribe(host.channel)
+    subscribers.unsubscribe(host.channel)
     vim.fn.jobstop(host.channel)
   end
-  message.info("stopped")
+  notify.info("stopped")
   if host.url or #host.restarts > 0 then
     withdraw()
   end

@@ -1,11 +1,11 @@
 -- A newcomer is a client that worked in another Neovim before. The numbers that it holds mean something else here.
-local BySession = require("mcp_server.call.sessions")
+local Sessions = require("mcp_server.call.sessions")
 local errors = require("mcp_server.errors")
 
 local M = {}
 
 ---By session: the tools that have shown it this editor's numbers, and the terminals that it started here.
-local told = BySession.new()
+local told = Sessions.new()
 
 ---@param call mcp.Call
 ---@param known table<string|integer, true>

@@ -1,7 +1,7 @@
 -- The editor's terminals by buffer number, and how many finished ones stay around.
 -- get_context lists them, so the rest of this folder is loaded only once there is one.
 local errors = require("mcp_server.errors")
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 
 local api = vim.api
 local M = {}
@@ -55,7 +55,7 @@ function M.start(call, spec)
       )
     end
   end
-  local started, job = pcall(quiet.with_modifiers, "silent", function()
+  local started, job = pcall(silence.with_modifiers, "silent", function()
     return require("mcp_server.terminal.job").start(buf, spec)
   end)
   if not started then

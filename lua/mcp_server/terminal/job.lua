@@ -4,7 +4,7 @@ local Transcript = require("mcp_server.terminal.transcript")
 local compat = require("mcp_server.compat")
 local events = require("mcp_server.terminal.events")
 local processes = require("mcp_server.terminal.processes")
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 
 local api = vim.api
 
@@ -98,7 +98,7 @@ function Job.start(buf, spec)
       self:exited(exit_code)
     end,
   }
-  quiet.with_options({ eventignore = "all" }, {}, function()
+  silence.with_options({ eventignore = "all" }, {}, function()
     api.nvim_buf_call(buf, function()
       self.width, self.height = api.nvim_win_get_width(0), api.nvim_win_get_height(0)
       self.whole = Transcript.new(self.width)

@@ -1,5 +1,5 @@
 -- The windows at the bottom of a tab in which agents' terminals are shown. None is ever entered.
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 
 local api = vim.api
 local M = {}
@@ -61,7 +61,7 @@ end
 ---@param is_finished fun(buf: integer): boolean
 function M.show(buf, is_finished)
   -- The user's autocommands for entering a terminal would take the user for being there.
-  quiet.with_options({ eventignore = "all" }, {}, function()
+  silence.with_options({ eventignore = "all" }, {}, function()
     local win = place(buf, is_finished)
     vim.w[win].mcp_server_terminal = buf
     for name, value in pairs(LOOK) do

@@ -1,8 +1,8 @@
 -- Turns a command's output into a quickfix list.
-local lists = require("mcp_server.user.quickfix")
+local quickfix = require("mcp_server.user.quickfix")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
@@ -116,15 +116,15 @@ function M.fill(title, output, cwd, id)
   local formats, users_own = errorformat()
   local lines, cut = candidates(output.lines, users_own and #output.lines <= MAX_LINES)
   table.insert(lines, 1, DIRECTORY .. cwd)
-  local items = quiet.with_options({ eventignore = "all" }, {}, function()
-    return quiet.with_modifiers("silent", function()
+  local items = silence.with_options({ eventignore = "all" }, {}, function()
+    return silence.with_modifiers("silent", function()
       return parse(lines, formats)
     end)
   end)
   if id then
     vim.fn.setqflist({}, "r", { id = id, items = items })
   else
-    lists.push(nil, title, items)
+    quickfix.push(nil, title, items)
   end
   return #items, cut or output.cut == true, id or vim.fn.getqflist({ id = 0 }).id
 end

@@ -2,8 +2,8 @@
 local errors = require("mcp_server.errors")
 local hunks = require("mcp_server.review.hunks")
 local journal = require("mcp_server.review.journal")
-local message = require("mcp_server.user.notify")
-local revert = require("mcp_server.edit.undo")
+local notify = require("mcp_server.user.notify")
+local undo = require("mcp_server.edit.undo")
 local review = require("mcp_server.ui.review")
 
 local M = {}
@@ -65,14 +65,14 @@ function M.accept(scope)
     end
   end
   journal.notify()
-  message.info(count > 0 and "accepted " .. counted(count) or none_found(scope))
+  notify.info(count > 0 and "accepted " .. counted(count) or none_found(scope))
 end
 
 ---@param scope mcp.Scope
 function M.reject(scope)
   local total, rejected, on_disk, failure = 0, 0, false, nil
   for _, choice in ipairs(choose(scope)) do
-    local ok, count, saved = pcall(revert.reject, choice.document, choice.blocks)
+    local ok, count, saved = pcall(undo.reject, choice.document, choice.blocks)
     if ok then
       total, rejected, on_disk = total + #choice.blocks, rejected + count, on_disk or saved
     else
@@ -85,30 +85,30 @@ function M.reject(scope)
   parts[#parts + 1] = total > rejected and ("kept %s changed since; edit or accept"):format(counted(total - rejected))
     or nil
   parts[#parts + 1] = failure
-  local show = (on_disk or total > rejected or failure) and message.warn or message.info
+  local show = (on_disk or total > rejected or failure) and notify.warn or notify.info
   show(#parts > 0 and table.concat(parts, "; ") or none_found(scope))
 end
 
 ---@param argument string a change's id, or "" for the last
 function M.undo(argument)
   if not argument:match("^%d*$") then
-    return message.error(("%s is not a change id; :McpServerReview shows them"):format(argument))
+    return notify.error(("%s is not a change id; :McpServerReview shows them"):format(argument))
   end
   local ok, problem = pcall(function()
-    local change = argument == "" and revert.last_undoable() or argument ~= "" and journal.get(tonumber(argument) or 0)
+    local change = argument == "" and undo.last_undoable() or argument ~= "" and journal.get(tonumber(argument) or 0)
     if not change then
-      return message.info("no change to undo")
+      return notify.info("no change to undo")
     end
-    local was_on_disk = revert.is_on_disk(change)
-    local outcome = revert.undo_for_user(change)
+    local was_on_disk = undo.is_on_disk(change)
+    local outcome = undo.undo_for_user(change)
     local text = ("undid change %d in %d file%s"):format(change.id, #outcome.files, #outcome.files == 1 and "" or "s")
     if was_on_disk and not outcome.saved then
-      return message.warn(text .. "; it had been saved, so :wall to remove it")
+      return notify.warn(text .. "; it had been saved, so :wall to remove it")
     end
-    message.info(text)
+    notify.info(text)
   end)
   if not ok then
-    message.error((errors.describe(problem):gsub(" list_changes shows the changes%.", "")))
+    notify.error((errors.describe(problem):gsub(" list_changes shows the changes%.", "")))
   end
 end
 

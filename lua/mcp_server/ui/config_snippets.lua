@@ -1,6 +1,6 @@
 -- :McpServerConfig: what to paste into each agent's configuration.
 local config = require("mcp_server.config")
-local message = require("mcp_server.user.notify")
+local notify = require("mcp_server.user.notify")
 
 local M = {}
 
@@ -111,7 +111,7 @@ end
 function M.show(argument)
   local client = argument:lower():match("^%a*")
   if argument ~= "" and not snippets[client] then
-    return message.error(("unknown client %s. Choose %s"):format(argument, table.concat(NAMES, ", ")))
+    return notify.error(("unknown client %s. Choose %s"):format(argument, table.concat(NAMES, ", ")))
   end
   local lines = vim.split(M.text(client) .. "\n\n" .. stdio_text(client), "\n")
   require("mcp_server.ui.panel").open("config", lines, #lines)

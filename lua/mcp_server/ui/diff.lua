@@ -1,5 +1,5 @@
 -- A side-by-side diff in a tab of its own, which leaves nothing behind when it is closed.
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
@@ -98,7 +98,7 @@ function M.show(a, b, focus)
     start_diff(left, unlisted[1])
     start_diff(right, unlisted[2])
   end
-  quiet.rearrange(focus and open or function()
+  silence.rearrange(focus and open or function()
     windows.staying(open)
   end)
 end

@@ -1,5 +1,5 @@
 -- :McpServerLog: the calls that agents made, kept live while it is on screen.
-local activity = require("mcp_server.call.log")
+local log = require("mcp_server.call.log")
 local panel = require("mcp_server.ui.panel")
 local paths = require("mcp_server.files.paths")
 
@@ -12,7 +12,7 @@ local MAX_WIDTH = 24
 ---@return string[]
 local function rows()
   local cells = { { "time", "client", "tool", "duration", "outcome", "target" } }
-  for _, entry in ipairs(activity.entries()) do
+  for _, entry in ipairs(log.entries()) do
     local duration = entry.duration_ms and ("%.1f ms"):format(entry.duration_ms) or ""
     local time, target = os.date("%H:%M:%S", entry.time), paths.relative(entry.target)
     cells[#cells + 1] = { time, entry.client, entry.tool, duration, entry.outcome, target }
@@ -46,7 +46,7 @@ function M.open()
   local planned = false
   local function on_update()
     if not api.nvim_buf_is_loaded(buf) then
-      activity.on_update = nil
+      log.on_update = nil
     elseif not planned then
       planned = true
       vim.defer_fn(function()
@@ -56,7 +56,7 @@ function M.open()
       end, REDRAW_MS)
     end
   end
-  activity.on_update = on_update
+  log.on_update = on_update
 end
 
 return M

@@ -2,7 +2,7 @@
 local documents = require("mcp_server.review.documents")
 local hunks = require("mcp_server.review.hunks")
 local journal = require("mcp_server.review.journal")
-local message = require("mcp_server.user.notify")
+local notify = require("mcp_server.user.notify")
 
 local api = vim.api
 local M = {}
@@ -111,7 +111,7 @@ function M.toggle()
   if shown and #items > 0 then
     require("mcp_server.user.quickfix").push(nil, "Agents' changes", items)
   end
-  message.info(("review %s; %d pending"):format(shown and "on" or "off", #items))
+  notify.info(("review %s; %d pending"):format(shown and "on" or "off", #items))
 end
 
 ---Goes to the next or previous pending hunk, on into other buffers and round to the start.
@@ -128,7 +128,7 @@ function M.jump(direction)
     return (candidate.buf == buf and candidate.line - line or candidate.buf - buf) * direction > 0
   end) or stops[1]
   if not stop then
-    return message.info("no pending hunks")
+    return notify.info("no pending hunks")
   end
   local windows = require("mcp_server.user.windows")
   windows.move_cursor(windows.show(stop.buf, "none", true), stop.line, 1)

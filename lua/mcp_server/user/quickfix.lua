@@ -1,7 +1,7 @@
 -- Quickfix and location lists.
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
@@ -66,7 +66,7 @@ end
 ---Opens the list's window. The user stays in theirs.
 ---@param win integer?
 function M.open(win)
-  quiet.rearrange(function()
+  silence.rearrange(function()
     windows.staying(function()
       if win then
         api.nvim_set_current_win(win)

@@ -1,7 +1,7 @@
 -- The user's window, and where a file can be shown without taking anything from them.
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
-local quiet = require("mcp_server.user.silence")
+local silence = require("mcp_server.user.silence")
 
 local api = vim.api
 local M = {}
@@ -105,7 +105,7 @@ function M.staying(work)
   if vim.o.eventignore ~= "" then
     eventignore = vim.o.eventignore .. "," .. eventignore
   end
-  return quiet.with_options({ eventignore = eventignore }, {}, function()
+  return silence.with_options({ eventignore = eventignore }, {}, function()
     local ok, result = pcall(work)
     if api.nvim_get_current_win() ~= win then
       if previous ~= 0 and api.nvim_win_is_valid(previous) then
@@ -125,7 +125,7 @@ end
 ---@return integer win
 function M.new_tab(buf)
   -- 'switchbuf' would jump to a window that shows the buffer already.
-  quiet.with_options({ switchbuf = "" }, {}, function()
+  silence.with_options({ switchbuf = "" }, {}, function()
     vim.cmd.sbuffer({ count = buf, mods = { tab = vim.fn.tabpagenr() } })
   end)
   return api.nvim_get_current_win()
@@ -179,7 +179,7 @@ end
 ---@param focus boolean
 ---@return integer win
 function M.show(buf, how, focus)
-  local win = quiet.rearrange(function()
+  local win = silence.rearrange(function()
     local placed = place(buf, how, focus)
     if focus then
       api.nvim_set_current_win(placed)

@@ -1,11 +1,11 @@
 -- What a change broke and what it fixed: the diagnostics before it, compared with those after.
 local diagnostics = require("mcp_server.lsp.diagnostics")
-local files = require("mcp_server.buffer.file_operations")
-local freshness = require("mcp_server.lsp.servers")
-local listening = require("mcp_server.lsp.notifications")
+local file_operations = require("mcp_server.buffer.file_operations")
+local servers = require("mcp_server.lsp.servers")
+local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local servers = require("mcp_server.lsp.clients")
+local lsp_clients = require("mcp_server.lsp.clients")
 
 local api = vim.api
 local M = {}
@@ -33,7 +33,7 @@ local LONG_WAIT_MS = 10000
 local function buffers_of(plan)
   local buffers = {}
   for _, entry in ipairs(plan) do
-    local buf = entry.buf or files.loaded_buffer(entry.path)
+    local buf = entry.buf or file_operations.loaded_buffer(entry.path)
     buffers[#buffers + 1] = buf and not vim.list_contains(buffers, buf) and buf or nil
   end
   return buffers
@@ -43,7 +43,7 @@ end
 ---@param plan mcp.FilePlan[]
 ---@return mcp.Baseline
 function M.start(call, plan)
-  local wait_ms, now = diagnostics.wait_ms(call, buffers_of(plan)), listening.now()
+  local wait_ms, now = diagnostics.wait_ms(call, buffers_of(plan)), notifications.now()
   -- A server's start falls to the baseline, so that gets the larger share of a long wait.
   local share = wait_ms * (wait_ms >= LONG_WAIT_MS and 0.8 or 0.5)
   return { deadline = now + wait_ms, limit = now + share, checks = {}, own = {} }
@@ -52,7 +52,7 @@ end
 ---@param baseline mcp.Baseline
 ---@return number milliseconds
 function M.time_left(baseline)
-  return math.max(0, baseline.deadline - listening.now())
+  return math.max(0, baseline.deadline - notifications.now())
 end
 
 ---The other loaded files that a server can check on demand, the most recently used first.
@@ -64,7 +64,7 @@ local function others(call, client, own)
   local checks, used = {}, {}
   for buf in pairs(client.attached_buffers) do
     local open = not own[buf] and api.nvim_buf_is_loaded(buf) and paths.is_file_buffer(buf)
-    if open and (not client.initialized or freshness.strategy(client, buf).on_demand) then
+    if open and (not client.initialized or servers.strategy(client, buf).on_demand) then
       checks[#checks + 1], used[buf] = { client = client, buf = buf }, vim.fn.getbufinfo(buf)[1].lastused
     end
   end
@@ -81,17 +81,16 @@ end
 ---@param plan mcp.FilePlan[]
 function M.take_baseline(call, baseline, plan)
   local buffers = buffers_of(plan)
-  servers.await_attach(call, buffers, baseline.limit)
+  lsp_clients.await_attach(call, buffers, baseline.limit)
   local checks, clients = diagnostics.checks_of(buffers)
   for _, entry in ipairs(plan) do
     -- A file that is yet to appear has no servers, but it bears on the files of its type.
     local appears = entry.create or entry.restore
-    for _, client in ipairs(appears and servers.of_similar(entry.path) or {}) do
-      clients[#clients + 1] = freshness.follows_files(client) and not vim.list_contains(clients, client) and client
-        or nil
+    for _, client in ipairs(appears and lsp_clients.of_similar(entry.path) or {}) do
+      clients[#clients + 1] = servers.follows_files(client) and not vim.list_contains(clients, client) and client or nil
     end
   end
-  servers.sync_with_disk(call, clients)
+  lsp_clients.sync_with_disk(call, clients)
   baseline.checks, baseline.own = checks, {}
   for _, buf in ipairs(buffers) do
     baseline.own[buf] = true
@@ -112,7 +111,7 @@ function M.is_outdated(baseline)
       check.found, outdated = nil, outdated or baseline.own[check.buf] == true
     end
   end
-  return outdated and listening.now() < baseline.limit
+  return outdated and notifications.now() < baseline.limit
 end
 
 ---Ways to know a diagnostic again, the surest first. None uses its position, so one that moved is not new.
@@ -179,26 +178,26 @@ end
 function M.measure(call, baseline, outcome)
   local buffers, touched, actions = {}, {}, {}
   for _, file in ipairs(outcome.files) do
-    local buf = file.buffer or files.loaded_buffer(file.path)
+    local buf = file.buffer or file_operations.loaded_buffer(file.path)
     actions[file.action] = true
     if buf and not touched[buf] then
       buffers[#buffers + 1], touched[buf] = buf, file
     end
   end
-  servers.await_attach(call, buffers, baseline.deadline)
+  lsp_clients.await_attach(call, buffers, baseline.deadline)
   local checks = diagnostics.checks_of(buffers)
   for _, check in ipairs(baseline.checks) do
     if not baseline.own[check.buf] and not touched[check.buf] and check.found then
       checks[#checks + 1] = { client = check.client, buf = check.buf }
     end
   end
-  local attaching = vim.iter(buffers):any(servers.expected)
+  local attaching = vim.iter(buffers):any(lsp_clients.expected)
   if #checks == 0 then
     return attaching and { status = "pending" } or nil
   end
   local rearranged, waiting = actions.move or actions.delete or actions.restore, {}
   checks = vim.tbl_filter(function(check)
-    local able = not rearranged or freshness.follows_files(check.client)
+    local able = not rearranged or servers.follows_files(check.client)
     waiting[#waiting + 1] = not able and check.client or nil
     return able
   end, checks)
@@ -222,7 +221,7 @@ function M.measure(call, baseline, outcome)
     new_count = #new,
     fixed = fixed,
     checked = vim.tbl_count(checked),
-    waiting_for = #waiting > 0 and servers.names(waiting) or nil,
+    waiting_for = #waiting > 0 and lsp_clients.names(waiting) or nil,
   }
 end
 

@@ -1,10 +1,10 @@
 -- Diagnostics that are true for buffers' present text, or the knowledge that there are none such yet.
 local compat = require("mcp_server.compat")
-local freshness = require("mcp_server.lsp.servers")
+local servers = require("mcp_server.lsp.servers")
 local inquiries = require("mcp_server.lsp.request")
-local listening = require("mcp_server.lsp.notifications")
-local servers = require("mcp_server.lsp.clients")
-local survey = require("mcp_server.lsp.file_watch")
+local notifications = require("mcp_server.lsp.notifications")
+local lsp_clients = require("mcp_server.lsp.clients")
+local file_watch = require("mcp_server.lsp.file_watch")
 
 local api = vim.api
 local M = {}
@@ -36,7 +36,7 @@ M.SEVERITIES = { "error", "warn", "info", "hint" }
 ---@param buf integer
 ---@return vim.lsp.Client[]
 function M.checkers(buf)
-  return vim.tbl_filter(freshness.checks_code, servers.of(buf))
+  return vim.tbl_filter(servers.checks_code, lsp_clients.of(buf))
 end
 
 ---How long this call may wait for diagnostics.
@@ -46,9 +46,9 @@ end
 function M.wait_ms(call, buffers)
   local starting = vim.iter(buffers):any(function(buf)
     return vim.iter(M.checkers(buf)):any(function(client)
-      local heard = listening.to(client)
-      return not heard.warm and listening.age(client) < STARTING_WAIT_MS
-    end) or servers.expected(buf)
+      local heard = notifications.to(client)
+      return not heard.warm and notifications.age(client) < STARTING_WAIT_MS
+    end) or lsp_clients.expected(buf)
   end)
   return call:fit(call.args.wait_ms or (starting and STARTING_WAIT_MS or WAIT_MS))
 end
@@ -88,7 +88,7 @@ local function fill(inquiry, check, thorough)
   local client, buf = check.client, check.buf
   while api.nvim_buf_is_loaded(buf) and not client.rpc.is_closing() do
     local tick = api.nvim_buf_get_changedtick(buf)
-    local items = freshness.strategy(client, buf).diagnostics(inquiry, buf, thorough)
+    local items = servers.strategy(client, buf).diagnostics(inquiry, buf, thorough)
     if api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_changedtick(buf) == tick then
       check.tick, check.items = tick, items
       check.found = items and describe(check)
@@ -114,11 +114,11 @@ function M.collect(call, checks, deadline, thorough)
     lanes[client] = (lanes[client] or 0) + 1
     local lane = lanes[client]
     if lane == 1 then
-      survey.await(inquiry)
+      file_watch.await(inquiry)
       surveyed[client] = true
     end
     -- What a server was asked keeps it busy after the wait is over, so it is asked little at a time.
-    if #queue > 0 and lane > MAX_ASKED and freshness.strategy(client, queue[1].buf).on_demand then
+    if #queue > 0 and lane > MAX_ASKED and servers.strategy(client, queue[1].buf).on_demand then
       return
     end
     inquiry:wait_for(function()
@@ -158,7 +158,7 @@ function M.of_linters(call, buf)
   local found = {}
   for _, one in ipairs(package.loaded["vim.diagnostic"] and vim.diagnostic.get(buf) or {}) do
     if not compat.is_lsp_namespace(one.namespace) then
-      if servers.has_changed_since_lint(buf, one.namespace) then
+      if lsp_clients.has_changed_since_lint(buf, one.namespace) then
         call:notice(
           ("The findings of %s are for an earlier text. Saving may run it again."):format(one.source or "a linter")
         )

@@ -2,11 +2,11 @@
 local compat = require("mcp_server.compat")
 local diagnostics = require("mcp_server.lsp.diagnostics")
 local errors = require("mcp_server.errors")
-local freshness = require("mcp_server.lsp.servers")
-local listening = require("mcp_server.lsp.notifications")
+local servers = require("mcp_server.lsp.servers")
+local notifications = require("mcp_server.lsp.notifications")
 local positions = require("mcp_server.lsp.positions")
-local requests = require("mcp_server.lsp.request_all")
-local servers = require("mcp_server.lsp.clients")
+local request_all = require("mcp_server.lsp.request_all")
+local lsp_clients = require("mcp_server.lsp.clients")
 
 local M = {}
 
@@ -44,9 +44,9 @@ local function ask_typescript(inquiry, params)
   local actions, problem
   for _ = 1, 4 do
     -- While its own check is due, it pauses and then uses its own diagnostics, which may be old.
-    local started = listening.now()
+    local started = notifications.now()
     actions, problem = inquiry:ask(METHOD, params)
-    if listening.now() - started < TYPESCRIPT_DELAY_MS then
+    if notifications.now() - started < TYPESCRIPT_DELAY_MS then
       break
     end
   end
@@ -65,18 +65,18 @@ end
 ---@return mcp.Action[] actions
 ---@return mcp.Ticks ticks of the text that they are for
 function M.at(call, buf, args)
-  local clients = servers.need(call, buf, METHOD)
+  local clients = lsp_clients.need(call, buf, METHOD)
   local position = positions.resolve(call, buf, args)
   if args.end_line and (args.end_line < position.line or args.end_line > vim.api.nvim_buf_line_count(buf)) then
     errors.raise("INVALID_ARGUMENT", "end_line must lie between line %d and the end of the file.", position.line)
   end
-  local ticks, checks = requests.ticks(), {}
+  local ticks, checks = request_all.ticks(), {}
   for index, client in ipairs(clients) do
     checks[index] = { client = client, buf = buf }
   end
   local wait_ms = math.max(diagnostics.wait_ms(call, { buf }), 1000)
-  diagnostics.collect(call, checks, listening.now() + wait_ms, true)
-  local answers = requests.ask(call, clients, function(inquiry)
+  diagnostics.collect(call, checks, notifications.now() + wait_ms, true)
+  local answers = request_all.ask(call, clients, function(inquiry)
     local client = inquiry.client
     local range = range_of(client, position, args)
     local check = vim.iter(checks):find(function(one)
@@ -93,13 +93,13 @@ function M.at(call, buf, args)
       range = range,
       context = { diagnostics = here, triggerKind = 1 },
     }
-    if freshness.is_typescript(client) then
+    if servers.is_typescript(client) then
       return ask_typescript(inquiry, params)
     end
     return inquiry:ask(METHOD, params)
   end)
-  if requests.has_changed(buf, position.tick) then
-    requests.raise_stale(buf)
+  if request_all.has_changed(buf, position.tick) then
+    request_all.raise_stale(buf)
   end
   local actions = {}
   for _, answer in ipairs(answers) do
@@ -180,7 +180,7 @@ function M.resolve(call, chosen, buf)
   if rawget(action, "bare") or action.edit or not compat.supports(client, "codeAction/resolve", buf) then
     return action
   end
-  local answer = requests.ask(call, { client }, function(inquiry)
+  local answer = request_all.ask(call, { client }, function(inquiry)
     local resolved, problem = inquiry:ask("codeAction/resolve", action)
     return resolved, not action.command and problem or nil
   end)[1]

@@ -1,8 +1,8 @@
 -- The commands of code actions: which may run, and catching the edits that a server sends while one does.
 local errors = require("mcp_server.errors")
-local listening = require("mcp_server.lsp.notifications")
+local notifications = require("mcp_server.lsp.notifications")
 local permissions = require("mcp_server.permissions")
-local requests = require("mcp_server.lsp.request_all")
+local request_all = require("mcp_server.lsp.request_all")
 local typescript = require("mcp_server.lsp.servers.typescript")
 local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
@@ -85,7 +85,7 @@ end
 ---@param command lsp.Command
 ---@return lsp.WorkspaceEdit[]
 function M.run(call, client, command)
-  local heard, edits, refusal = listening.to(client), {}, nil
+  local heard, edits, refusal = notifications.to(client), {}, nil
   call:wait_while(function()
     return heard.on_edit and ("%s is still running an earlier command"):format(client.name) or nil
   end)
@@ -109,7 +109,7 @@ function M.run(call, client, command)
     end
   end)
   local aftermath = not vim.list_contains(M.EDIT_ONLY, command.command) and MAY_HAVE_RUN or nil
-  requests.ask(call, { client }, function(inquiry)
+  request_all.ask(call, { client }, function(inquiry)
     ---@type any
     local args = command.command == "_typescript.applyRefactoring" and assert(command.arguments)[1]
     if args and vim.startswith(args.refactor, "Move to") then
@@ -122,9 +122,9 @@ function M.run(call, client, command)
       answered = true
       return not open and release()
     end)()
-    local limit = listening.now() + LATE_EDIT_MS
+    local limit = notifications.now() + LATE_EDIT_MS
     inquiry:wait_for(function()
-      return #edits > 0 or problem or listening.now() > limit
+      return #edits > 0 or problem or notifications.now() > limit
     end)
     return nil, not refusal and problem or nil
   end, aftermath)

@@ -1,8 +1,8 @@
 -- The edits that format a buffer, from conform.nvim or else a language server. The buffer itself is not touched.
 local errors = require("mcp_server.errors")
 local positions = require("mcp_server.lsp.positions")
-local requests = require("mcp_server.lsp.request_all")
-local servers = require("mcp_server.lsp.clients")
+local request_all = require("mcp_server.lsp.request_all")
+local lsp_clients = require("mcp_server.lsp.clients")
 local text = require("mcp_server.text")
 local text_edits = require("mcp_server.lsp.edits.text_edits")
 
@@ -53,15 +53,15 @@ end
 ---@return boolean ranged whether the server kept to the range
 local function by_server(call, buf, tick, range)
   local method = "textDocument/rangeFormatting"
-  local clients = range and servers.offering(call, buf, method) or {}
+  local clients = range and lsp_clients.offering(call, buf, method) or {}
   local ranged = #clients > 0
   if not ranged then
     method = "textDocument/formatting"
-    clients = servers.need(call, buf, method)
+    clients = lsp_clients.need(call, buf, method)
   end
   local options = vim.bo[buf]
   local tab_size = options.shiftwidth > 0 and options.shiftwidth or options.tabstop
-  local answer = requests.ask(call, clients, function(inquiry)
+  local answer = request_all.ask(call, clients, function(inquiry)
     return inquiry:ask(method, {
       textDocument = { uri = vim.uri_from_bufnr(buf) },
       options = { tabSize = tab_size, insertSpaces = options.expandtab },
@@ -71,8 +71,8 @@ local function by_server(call, buf, tick, range)
       } or nil,
     })
   end)[1]
-  if not answer or requests.has_changed(buf, tick) then
-    return {}, servers.names(clients), ranged
+  if not answer or request_all.has_changed(buf, tick) then
+    return {}, lsp_clients.names(clients), ranged
   end
   return text_edits.by_line(buf, answer.result, answer.client.offset_encoding), answer.client.name, ranged
 end
@@ -107,8 +107,8 @@ function M.plan(call, buf, range)
   if not edits then
     edits, formatter, ranged = by_server(call, buf, tick, range)
   end
-  if requests.has_changed(buf, tick) then
-    requests.raise_stale(buf)
+  if request_all.has_changed(buf, tick) then
+    request_all.raise_stale(buf)
   end
   return { buf = buf, tick = tick, edits = range and not ranged and within(edits, range) or edits }, assert(formatter)
 end

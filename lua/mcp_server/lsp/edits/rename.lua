@@ -2,8 +2,8 @@
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
 local positions = require("mcp_server.lsp.positions")
-local requests = require("mcp_server.lsp.request_all")
-local servers = require("mcp_server.lsp.clients")
+local request_all = require("mcp_server.lsp.request_all")
+local lsp_clients = require("mcp_server.lsp.clients")
 local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
 local M = {}
@@ -14,17 +14,17 @@ local M = {}
 ---@param preview? boolean
 ---@return mcp.Draft[]
 function M.draft(call, buf, args, preview)
-  local clients = servers.need(call, buf, "textDocument/rename")
+  local clients = lsp_clients.need(call, buf, "textDocument/rename")
   local position = positions.resolve(call, buf, args)
   local drafts = workspace_edit.request(call, function()
-    local answer = requests.ask(call, clients, function(inquiry)
-      requests.await_project(call, inquiry, buf)
+    local answer = request_all.ask(call, clients, function(inquiry)
+      request_all.await_project(call, inquiry, buf)
       local params = positions.params(inquiry.client, position, { newName = args.new_name })
       local edit, problem = inquiry:ask("textDocument/rename", params)
       return not workspace_edit.is_empty(edit) and edit or nil, problem
     end)[1]
-    if requests.has_changed(buf, position.tick) then
-      requests.raise_stale(buf)
+    if request_all.has_changed(buf, position.tick) then
+      request_all.raise_stale(buf)
     end
     return answer and answer.client, answer and answer.result
   end, preview)

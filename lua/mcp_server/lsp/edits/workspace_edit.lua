@@ -1,11 +1,11 @@
 -- Turns a server's workspace edits into a plan for the transaction. Nothing is changed here.
 local errors = require("mcp_server.errors")
-local files = require("mcp_server.buffer.file_operations")
+local file_operations = require("mcp_server.buffer.file_operations")
 local locations = require("mcp_server.lsp.locations")
 local permissions = require("mcp_server.permissions")
-local requests = require("mcp_server.lsp.request_all")
+local request_all = require("mcp_server.lsp.request_all")
 local resolver = require("mcp_server.buffer.resolver")
-local servers = require("mcp_server.lsp.clients")
+local lsp_clients = require("mcp_server.lsp.clients")
 local text = require("mcp_server.text")
 local text_edits = require("mcp_server.lsp.edits.text_edits")
 
@@ -83,8 +83,8 @@ end
 ---@param ticks mcp.Ticks
 local function open(call, client, draft, ticks)
   local buf = resolver.file(call, assert(draft.origin))
-  if ticks[buf] and requests.has_changed(buf, ticks[buf]) or not ticks[buf] and vim.bo[buf].modified then
-    requests.raise_stale(buf)
+  if ticks[buf] and request_all.has_changed(buf, ticks[buf]) or not ticks[buf] and vim.bo[buf].modified then
+    request_all.raise_stale(buf)
   elseif vim.bo[buf].modified and not client.attached_buffers[buf] then
     errors.raise("CONFLICT", "%s has unsaved changes that %s cannot see. Save it first.", draft.origin, client.name)
   end
@@ -105,7 +105,7 @@ function M.draft(call, client, edits, ticks)
   ---@param create? boolean
   ---@return mcp.Draft?
   local function find(path, create)
-    local exists = at[path] == nil and (vim.uv.fs_lstat(path) or files.loaded_buffer(path))
+    local exists = at[path] == nil and (vim.uv.fs_lstat(path) or file_operations.loaded_buffer(path))
     if exists or (create and not at[path]) then
       at[path] = { origin = exists and path or nil, path = path, count = 0, lines = not exists and { "" } or nil }
       drafts[#drafts + 1] = at[path]
@@ -171,7 +171,7 @@ end
 function M.request(call, ask, preview)
   local drafts = {}
   for attempt = 1, ATTEMPTS do
-    local ticks = requests.ticks()
+    local ticks = request_all.ticks()
     local client, edit = ask()
     if not client or not edit then
       return {}
@@ -181,21 +181,21 @@ function M.request(call, ask, preview)
     local loaded = {}
     for _, step in ipairs(steps_of(edit)) do
       local path = step.textDocument and #step.edits > 0 and path_of(step.textDocument.uri)
-      if path and not files.loaded_buffer(path) and vim.uv.fs_stat(path) then
+      if path and not file_operations.loaded_buffer(path) and vim.uv.fs_stat(path) then
         loaded[#loaded + 1] = resolver.file(call, path)
         call:await(function() end, 0)
       end
     end
     drafts = M.draft(call, client, { edit }, ticks)
     local typed = vim.iter(pairs(ticks)):find(function(buf, tick)
-      return client.attached_buffers[buf] and requests.has_changed(buf, tick)
+      return client.attached_buffers[buf] and request_all.has_changed(buf, tick)
     end)
     if #loaded == 0 and not typed then
       break
     elseif typed and attempt == ATTEMPTS then
-      requests.raise_stale(typed)
+      request_all.raise_stale(typed)
     end
-    servers.await_attach(call, loaded)
+    lsp_clients.await_attach(call, loaded)
   end
   return drafts
 end

@@ -1,9 +1,9 @@
 -- Tells servers what changed on disk. Neovim watches no files for them on most systems, and agents write files with
 -- their own tools, so a server would go on answering from the copies that it read before.
 local compat = require("mcp_server.compat")
-local freshness = require("mcp_server.lsp.servers")
-local listening = require("mcp_server.lsp.notifications")
-local listings = require("mcp_server.lsp.file_watch.scan")
+local servers = require("mcp_server.lsp.servers")
+local notifications = require("mcp_server.lsp.notifications")
+local scan = require("mcp_server.lsp.file_watch.scan")
 
 local M = {}
 
@@ -13,7 +13,7 @@ M.CREATED, M.CHANGED, M.DELETED = 1, 2, 3
 local FAMILIES = {
   { "py", "pyi" },
   { "ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs" },
-  { "c", "cc", "cpp", "cxx", unpack(freshness.HEADERS) },
+  { "c", "cc", "cpp", "cxx", unpack(servers.HEADERS) },
 }
 
 ---@class mcp.FileEvent
@@ -37,12 +37,12 @@ local surveys = setmetatable({}, { __mode = "k" })
 ---@param client vim.lsp.Client
 ---@param events mcp.FileEvent[]
 function M.tell(client, events)
-  local heard, changes, rearranged = listening.to(client), {}, false
-  local survey, now = surveys[client], listening.now()
+  local heard, changes, rearranged = notifications.to(client), {}, false
+  local survey, now = surveys[client], notifications.now()
   for _, event in ipairs(events) do
-    local at, extension, is_open = event.at or now, listings.extension(event.path), heard.sent[event.path] ~= nil
+    local at, extension, is_open = event.at or now, scan.extension(event.path), heard.sent[event.path] ~= nil
     if survey and survey.listing and survey.extensions[extension] and not event.at then
-      local changed_at = listings.changed_at((vim.uv.fs_stat(event.path)))
+      local changed_at = scan.changed_at((vim.uv.fs_stat(event.path)))
       survey.listing[event.path] = changed_at and (survey.dated and changed_at or 0)
     end
     heard.written_at[extension] = math.max(at, heard.written_at[extension] or at)
@@ -53,7 +53,7 @@ function M.tell(client, events)
     end
     rearranged = rearranged or event.type ~= M.CHANGED
   end
-  if rearranged and client.root_dir and freshness.is(client, "pyright") then
+  if rearranged and client.root_dir and servers.is(client, "pyright") then
     -- It ignores the loss of a file that it has found missing by itself, and goes on resolving imports to it.
     changes[#changes + 1] = { uri = vim.uri_from_fname(client.root_dir), type = M.CREATED }
   end
@@ -67,11 +67,11 @@ end
 ---@param listing mcp.Listing
 ---@return mcp.FileEvent[]
 local function differences(survey, listing)
-  local events, now, seconds, microseconds = {}, listening.now(), vim.uv.gettimeofday()
+  local events, now, seconds, microseconds = {}, notifications.now(), vim.uv.gettimeofday()
   local clock_offset = now - (assert(seconds) * 1000 + microseconds / 1000)
   for path, changed_at in pairs(listing) do
     local before = survey.listing[path]
-    if before ~= changed_at and survey.extensions[listings.extension(path)] then
+    if before ~= changed_at and survey.extensions[scan.extension(path)] then
       -- A file that came with its folder keeps its old time, and a network drive has its own clock.
       local at = changed_at + clock_offset
       at = at > survey.listed_at and at < now and at or now
@@ -87,10 +87,10 @@ end
 ---@param client vim.lsp.Client
 ---@param survey mcp.Survey
 local function run(client, survey)
-  local waiting, extensions, started = survey.waiting, vim.deepcopy(survey.extensions), listening.now()
+  local waiting, extensions, started = survey.waiting, vim.deepcopy(survey.extensions), notifications.now()
   survey.waiting, survey.running = {}, true
   for buf in pairs(client.attached_buffers) do
-    local own = vim.api.nvim_buf_is_valid(buf) and listings.extension(vim.api.nvim_buf_get_name(buf)) or ""
+    local own = vim.api.nvim_buf_is_valid(buf) and scan.extension(vim.api.nvim_buf_get_name(buf)) or ""
     local family = vim.iter(FAMILIES):find(function(one)
       return vim.list_contains(one, own)
     end)
@@ -101,7 +101,7 @@ local function run(client, survey)
   local roots = vim.tbl_map(function(folder)
     return vim.fs.normalize(vim.uri_to_fname(folder.uri), { expand_env = false })
   end, client.workspace_folders or {})
-  listings.gather(roots, extensions, survey.dated, function(listing)
+  scan.gather(roots, extensions, survey.dated, function(listing)
     local events = listing and survey.listing and differences(survey, listing) or {}
     survey.listing, survey.extensions, survey.listed_at, survey.running = listing, extensions, started, false
     survey.too_large = not listing and {} or nil
@@ -120,8 +120,8 @@ end
 ---Takes the first listing, which later ones are compared with.
 ---@param client vim.lsp.Client that has started
 function M.begin(client)
-  if not surveys[client] and freshness.checks_code(client) then
-    local dated, calls = not freshness.is_typescript(client), setmetatable({}, { __mode = "k" })
+  if not surveys[client] and servers.checks_code(client) then
+    local dated, calls = not servers.is_typescript(client), setmetatable({}, { __mode = "k" })
     surveys[client] = { extensions = {}, dated = dated, calls = calls, listed_at = 0, waiting = {} }
     run(client, surveys[client])
   end

@@ -1,7 +1,7 @@
 -- clangd names the text's version in each push, but reads headers from disk and keeps them parsed. After they
 -- change it says nothing, or first pushes what the old ones give. A file that is opened anew has neither fault.
-local freshness = require("mcp_server.lsp.servers")
-local listings = require("mcp_server.lsp.file_watch.scan")
+local servers = require("mcp_server.lsp.servers")
+local scan = require("mcp_server.lsp.file_watch.scan")
 local pushed = require("mcp_server.lsp.servers.push")
 
 local api = vim.api
@@ -28,7 +28,7 @@ end
 local function misses_a_header(client, buf)
   return vim.iter(pairs(client.attached_buffers)):any(function(other)
     local unsaved = other ~= buf and api.nvim_buf_is_loaded(other) and vim.bo[other].modified
-    return unsaved and vim.list_contains(freshness.HEADERS, listings.extension(api.nvim_buf_get_name(other)))
+    return unsaved and vim.list_contains(servers.HEADERS, scan.extension(api.nvim_buf_get_name(other)))
   end)
 end
 
@@ -43,7 +43,7 @@ local function has_present_headers(heard, buf)
   end
   opened_with[opening] = heard.sent[path] == opening.at and present or opened_with[opening]
   return opened_with[opening] == present
-    and vim.iter(freshness.HEADERS):all(function(extension)
+    and vim.iter(servers.HEADERS):all(function(extension)
       return (heard.written_at[extension] or 0) < opening.at
     end)
 end

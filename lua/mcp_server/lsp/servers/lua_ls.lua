@@ -1,6 +1,6 @@
 -- lua-language-server cannot be asked, says nothing when nothing changed, and starts each check by pushing
 -- the old findings under the new version. So the end of a check is worked out from how it behaves.
-local listening = require("mcp_server.lsp.notifications")
+local notifications = require("mcp_server.lsp.notifications")
 local pushed = require("mcp_server.lsp.servers.push")
 
 ---@class mcp.LuaStrategy: mcp.Strategy
@@ -27,7 +27,7 @@ end
 
 function M.ready(inquiry, buf)
   inquiry:wait_for(function()
-    return listening.now() > inquiry.heard.closed_written_at + WATCHER_MS
+    return notifications.now() > inquiry.heard.closed_written_at + WATCHER_MS
   end)
   catch_up(inquiry, buf)
   return true
@@ -64,11 +64,11 @@ local function await_check(inquiry, buf, sent, from_rest)
     return from_rest and has_final_push(heard, buf, sent)
   end
   local first = next(heard.settled) == nil
-  local long_ago = listening.now() - sent > LONG_AGO_MS and (not first or heard.analysed)
+  local long_ago = notifications.now() - sent > LONG_AGO_MS and (not first or heard.analysed)
   for _, ms in ipairs(long_ago and { 0 } or { 0, STARTED_MS, first and FIRST_PROGRESS_MS or PROGRESS_MS }) do
-    local limit = listening.now() + ms
+    local limit = notifications.now() + ms
     inquiry:wait_for(function()
-      return is_final() or listening.now() >= limit
+      return is_final() or notifications.now() >= limit
     end)
     if is_final() then
       return true

@@ -1,6 +1,6 @@
 -- Servers that answer textDocument/diagnostic. Pyright does, whether or not it says so.
-local freshness = require("mcp_server.lsp.servers")
-local listening = require("mcp_server.lsp.notifications")
+local servers = require("mcp_server.lsp.servers")
+local notifications = require("mcp_server.lsp.notifications")
 local pushed = require("mcp_server.lsp.servers.push")
 
 ---@class mcp.PulledStrategy: mcp.Strategy
@@ -17,13 +17,13 @@ local RESCAN_MS = 500
 local function await_first_scan(inquiry)
   local heard = inquiry.heard
   inquiry:wait_for(function()
-    return heard.analysed or listening.now() - heard.since > (heard.late and LATE_SCAN_MS or SCAN_MS)
+    return heard.analysed or notifications.now() - heard.since > (heard.late and LATE_SCAN_MS or SCAN_MS)
   end)
 end
 
 function M.ready(inquiry)
   local heard = inquiry.heard
-  if not freshness.is(inquiry.client, "pyright") then
+  if not servers.is(inquiry.client, "pyright") then
     return false
   end
   await_first_scan(inquiry)
@@ -39,7 +39,7 @@ end
 
 function M.diagnostics(inquiry, buf)
   local client, heard = inquiry.client, inquiry.heard
-  local is_pyright = freshness.is(client, "pyright")
+  local is_pyright = servers.is(client, "pyright")
   local params = {
     textDocument = { uri = vim.uri_from_bufnr(buf) },
     identifier = vim.tbl_get(client.server_capabilities, "diagnosticProvider", "identifier"),

@@ -1,6 +1,6 @@
 -- Servers that only push. A push counts when it names the text's version, or else after a long silence.
 local compat = require("mcp_server.compat")
-local listening = require("mcp_server.lsp.notifications")
+local notifications = require("mcp_server.lsp.notifications")
 
 ---@class mcp.PushedStrategy: mcp.Strategy
 local M = {}
@@ -55,7 +55,7 @@ function M.diagnostics(inquiry, buf)
   local items
   M.flush(inquiry)
   inquiry:wait_for(function()
-    local push, now = M.since_last_change(heard, buf), listening.now()
+    local push, now = M.since_last_change(heard, buf), notifications.now()
     local quiet_since = push and next(heard.work) == nil and math.max(push.at, heard.worked_at, heard.changed_at) or now
     local trusted_at = quiet_since + (push and push.version and VERSIONED_QUIET_MS or UNVERSIONED_QUIET_MS)
     items = push and now >= trusted_at and push.items or nil

@@ -1,5 +1,5 @@
 -- TypeScript's pushes can be empty or stale at first, but it passes requests straight to the compiler.
-local listening = require("mcp_server.lsp.notifications")
+local notifications = require("mcp_server.lsp.notifications")
 
 ---@class mcp.TypescriptStrategy: mcp.Strategy
 local M = { on_demand = true }
@@ -66,7 +66,7 @@ local function check(inquiry, buf, thorough)
 end
 
 function M.diagnostics(inquiry, buf, thorough)
-  local heard, asked = inquiry.heard, listening.now()
+  local heard, asked = inquiry.heard, notifications.now()
   local appeared_at = heard.appeared_at
   local items = check(inquiry, buf, thorough)
   local misses = vim.iter(items or {}):any(function(item)
@@ -86,7 +86,7 @@ end
 -- While a project loads, a second process that knows only the open files answers references and renames.
 function M.ready(inquiry, buf)
   inquiry:wait_for(function()
-    return listening.now() > (inquiry.heard.appeared_at or -math.huge) + WATCHER_DELAY_MS
+    return notifications.now() > (inquiry.heard.appeared_at or -math.huge) + WATCHER_DELAY_MS
   end)
   local args = { file = vim.api.nvim_buf_get_name(buf), needFileNameList = false }
   local project = M.send(inquiry, "projectInfo", args)()

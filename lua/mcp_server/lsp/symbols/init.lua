@@ -4,9 +4,9 @@ local errors = require("mcp_server.errors")
 local locations = require("mcp_server.lsp.locations")
 local paths = require("mcp_server.files.paths")
 local positions = require("mcp_server.lsp.positions")
-local requests = require("mcp_server.lsp.request_all")
-local servers = require("mcp_server.lsp.clients")
-local syntax = require("mcp_server.lsp.symbols.treesitter")
+local request_all = require("mcp_server.lsp.request_all")
+local lsp_clients = require("mcp_server.lsp.clients")
+local treesitter = require("mcp_server.lsp.symbols.treesitter")
 
 local api = vim.api
 local M = {}
@@ -81,23 +81,23 @@ end
 ---@return mcp.Symbol[] symbols of the present text, top to bottom
 local function of_buffer(call, buf)
   local method = "textDocument/documentSymbol"
-  local clients = servers.offering(call, buf, method)
+  local clients = lsp_clients.offering(call, buf, method)
   if #clients == 0 then
-    local outline = syntax.outline(buf)
+    local outline = treesitter.outline(buf)
     if outline then
       return outline
     end
-    clients = servers.need(call, buf, method)
+    clients = lsp_clients.need(call, buf, method)
   end
-  return requests.until_fresh(function()
+  return request_all.until_fresh(function()
     local tick = api.nvim_buf_get_changedtick(buf)
-    local answers = requests.ask(call, clients, function(inquiry)
+    local answers = request_all.ask(call, clients, function(inquiry)
       return inquiry:ask(method, { textDocument = { uri = vim.uri_from_bufnr(buf) } })
     end)
-    if requests.has_changed(buf, tick) then
+    if request_all.has_changed(buf, tick) then
       return nil, buf
     end
-    return answers[1] and flattened(buf, answers[1]) or syntax.outline(buf) or {}
+    return answers[1] and flattened(buf, answers[1]) or treesitter.outline(buf) or {}
   end)
 end
 
@@ -230,8 +230,8 @@ end
 ---@param query string
 ---@return table[]
 function M.in_workspace(call, buf, query)
-  local answers = requests.ask(call, servers.need(call, buf, "workspace/symbol"), function(inquiry)
-    requests.await_project(call, inquiry, buf)
+  local answers = request_all.ask(call, lsp_clients.need(call, buf, "workspace/symbol"), function(inquiry)
+    request_all.await_project(call, inquiry, buf)
     return inquiry:ask("workspace/symbol", { query = query })
   end)
   local items, seen, allowed = {}, {}, locations.gate(call)

@@ -1,8 +1,8 @@
 -- The lines that a symbol takes up, for reading and replacing it by name.
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
-local requests = require("mcp_server.lsp.request_all")
-local stale = require("mcp_server.review.stale_guard")
+local request_all = require("mcp_server.lsp.request_all")
+local stale_guard = require("mcp_server.review.stale_guard")
 local symbols = require("mcp_server.lsp.symbols")
 
 local api = vim.api
@@ -71,20 +71,20 @@ end
 ---@param extent mcp.Extent
 ---@param args { symbol: string, action: string, expected_text?: string }
 function M.check_editable(call, buf, extent, args)
-  if requests.has_changed(buf, extent.tick) then
-    requests.raise_stale(buf)
+  if request_all.has_changed(buf, extent.tick) then
+    request_all.raise_stale(buf)
   elseif args.action == "insert" or args.expected_text then
     return
   elseif extent.shared_with then
     local problem = "%s shares a line with %s, and whole lines would go. Nothing was changed. Use edit_text."
     errors.raise("AMBIGUOUS", problem, args.symbol, extent.shared_with)
   end
-  local seen = vim.iter(stale.view(documents.get(buf), call)):any(function(run)
+  local seen = vim.iter(stale_guard.view(documents.get(buf), call)):any(function(run)
     return run.first < extent.first and extent.last <= run.last
   end)
   if not seen then
     local problem = "%s has changed since you last saw it. Nothing was changed. Read it again with get_buffer. %s"
-    errors.raise("STALE", problem, args.symbol, stale.present_lines(buf, extent.first, extent.last))
+    errors.raise("STALE", problem, args.symbol, stale_guard.present_lines(buf, extent.first, extent.last))
   end
 end
 
