@@ -57,7 +57,7 @@ end
 ---Offers a Lua function to agents as a tool, before or after the server starts.
 ---@param tool mcp.CustomTool
 function M.register_tool(tool)
-  require("mcp_server.server.registered_tools").register(tool)
+  require("mcp_server.ops.registered_tools").register(tool)
 end
 
 return M

@@ -1,4 +1,4 @@
-local registered_tools = require("mcp_server.server.registered_tools")
+local registered_tools = require("mcp_server.ops.registered_tools")
 local errors = require("mcp_server.errors")
 local json = require("mcp_server.json")
 local permissions = require("mcp_server.permissions")

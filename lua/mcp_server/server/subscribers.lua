@@ -26,7 +26,7 @@ function M.current()
     token = token,
     locked = problem ~= nil,
     groups = require("mcp_server.permissions").groups(),
-    custom = require("mcp_server.server.registered_tools").listings(),
+    custom = require("mcp_server.ops.registered_tools").listings(),
     cwd = require("mcp_server.files.project").directory(),
   }
 end
