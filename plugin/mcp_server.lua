@@ -9,9 +9,9 @@ let g:loaded_mcp_server = 1
 
 command! -bar -nargs=? McpServerStart call v:lua.require'mcp_server'.start(trim(<q-args>))
 command! -bar McpServerStop call v:lua.require'mcp_server'.stop()
-command! -bar McpServerStatus call v:lua.require'mcp_server.ui.status'.show()
+command! -bar McpServerStatus call v:lua.require'mcp_server.commands'.status()
 command! -bar -nargs=? -complete=customlist,v:lua.require'mcp_server.ui.config_snippets'.complete
-  \ McpServerConfig call v:lua.require'mcp_server.ui.config_snippets'.show(trim(<q-args>))
+  \ McpServerConfig call v:lua.require'mcp_server.commands'.config(trim(<q-args>))
 command! -bar McpServerLog call v:lua.require'mcp_server.ui.log'.open()
 command! -bar McpServerReview call v:lua.require'mcp_server.ui.review'.toggle()
 command! -bar -range -bang McpServerAccept

@@ -4,9 +4,10 @@ import { install } from "./packages.mjs";
 import { findNeovim, fromCondaForge, run } from "./programs.mjs";
 
 const write = process.argv.includes("--write");
-const LUA = ["lua", "plugin", "scripts", "test"];
+const LUA = ["lua", "plugin", "rplugin", "scripts", "test"];
 
 install(".");
+run(process.execPath, ["scripts/check-layers.mjs"]);
 run("node_modules/.bin/biome", ["check", "--error-on-warnings", ...(write ? ["--write"] : [])]);
 run(fromCondaForge("stylua", { spec: "stylua=2.5" }), [...(write ? [] : ["--check"]), ...LUA]);
 run("node_modules/.bin/tsc", []);

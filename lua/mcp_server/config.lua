@@ -1,4 +1,6 @@
 -- One record per option. Validation, :checkhealth and the help text all come from these.
+local events = require("mcp_server.events")
+
 local M = {}
 
 M.groups = { "core", "edit", "lsp", "context", "execute", "custom", "research" }
@@ -184,14 +186,14 @@ end
 ---@type table<string, string?>
 local reported = {}
 
----As `read`, and tells the user once about each wrong value.
+---As `read`, and emits `bad_option` once for each wrong value.
 ---@param name string
 ---@return any value
 ---@return string? problem
 function M.get(name)
   local value, problem = M.read(name)
   if problem and reported[name] ~= problem then
-    require("mcp_server.user.notify").warn(problem)
+    events.emit("bad_option", problem)
   end
   reported[name] = problem
   return value, problem
@@ -204,7 +206,7 @@ function M.set(opts)
       vim.g["mcp_server_" .. name] = value
       M.get(name)
     else
-      require("mcp_server.user.notify").warn(("unknown option %s; see :help mcp-server-options"):format(name))
+      events.emit("bad_option", ("unknown option %s; see :help mcp-server-options"):format(name))
     end
   end
 end

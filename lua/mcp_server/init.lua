@@ -3,6 +3,10 @@ local M = {}
 
 local autostarted = false
 
+require("mcp_server.events").on("bad_option", function(problem)
+  require("mcp_server.user.notify").warn(problem)
+end)
+
 ---Starts the server if `g:mcp_server_autostart` asks for it, once per editor.
 ---@private
 function M._autostart()

@@ -116,7 +116,7 @@ describe("cancellation", () => {
     await nvim.type("q:");
     const abort = new AbortController();
     const dropped = send(url, blocked, {}, { signal: abort.signal }).catch(() => {});
-    await until(() => nvim.lua("return require('mcp_server.server.dispatch').has_calls_in_flight()"));
+    await until(() => nvim.lua("return require('mcp_server.call.in_flight').any()"));
     abort.abort();
     await dropped;
     await expect.poll(() => nvim.lua("return require('mcp_server.call.log').entries()[1].outcome")).toBe("cancelled");

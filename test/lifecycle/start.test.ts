@@ -44,7 +44,7 @@ test("stopping ends a call in flight, and the same port can be taken again at on
   const { nvim, agent, url } = await startEditor({ files: { f: "" } });
   await nvim.type("q:");
   const waiting = agent.call("open_file", { path: "f" });
-  await until(() => nvim.lua("return require('mcp_server.server.dispatch').has_calls_in_flight()"));
+  await until(() => nvim.lua("return require('mcp_server.call.in_flight').any()"));
   await nvim.command(`McpServerStop | McpServerStart ${new URL(url).port}`);
   expect((await waiting).text).toMatch(/^EDITOR_ERROR: .*stopped/);
   expect(await until(async () => (await nvim.status()).url)).toBe(url);

@@ -36,7 +36,7 @@ export function scripted(script: string, name = "scripted"): Server {
 
 /** Runs `work` while a scripted server holds back its answer to a call. */
 export async function whileHeld(nvim: Neovim, work: () => unknown): Promise<void> {
-  await until(() => nvim.lua("return require('mcp_server.server.dispatch').has_calls_in_flight()"));
+  await until(() => nvim.lua("return require('mcp_server.call.in_flight').any()"));
   await until(() => existsSync(nvim.scratch.path("held")));
   await work();
   nvim.scratch.write({ released: "" });

@@ -7,7 +7,7 @@ const files = { "a.txt": "one\ntwo\nthree\n", "b.txt": "bee\n" };
 const open = ["a.txt"];
 const edit = { old_text: "two", new_text: "2" };
 
-const callsWaiting = (nvim: Neovim) => nvim.lua("return require('mcp_server.server.dispatch').has_calls_in_flight()");
+const callsWaiting = (nvim: Neovim) => nvim.lua("return require('mcp_server.call.in_flight').any()");
 
 describe.each([
   ["a pending g", "g", "g"],

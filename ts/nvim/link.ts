@@ -4,7 +4,7 @@ import type { Connection } from "./connection.ts";
 import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "./protocol.ts";
 
 const DISPATCH = "return require('mcp_server.server.dispatch').dispatch(...)";
-const CANCEL = "require('mcp_server.server.dispatch').cancel(...)";
+const CANCEL = "require('mcp_server.call.in_flight').cancel(...)";
 const LOG = "require('mcp_server.server.dispatch').log(...)";
 
 /** Time for a message that Lua sent just before a deadline to arrive. */

@@ -2,8 +2,8 @@
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local hidden = require("mcp_server.buffer.hidden")
-local rename = require("mcp_server.buffer.rename")
 local paths = require("mcp_server.files.paths")
+local rename = require("mcp_server.buffer.rename")
 local silence = require("mcp_server.user.silence")
 local windows = require("mcp_server.user.windows")
 

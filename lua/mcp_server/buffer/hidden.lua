@@ -1,10 +1,11 @@
 -- Files loaded for an agent: unseen, unlisted and without a swap file, until they are changed or shown.
 local errors = require("mcp_server.errors")
+local in_flight = require("mcp_server.call.in_flight")
 local notify = require("mcp_server.user.notify")
 local paths = require("mcp_server.files.paths")
+local reload = require("mcp_server.buffer.reload")
 local silence = require("mcp_server.user.silence")
 local window_options = require("mcp_server.buffer.window_options")
-local reload = require("mcp_server.buffer.reload")
 
 local api = vim.api
 local M = {}
@@ -71,7 +72,7 @@ local function unload_oldest()
   table.sort(idle, function(a, b)
     return borrowed[a].used < borrowed[b].used or (borrowed[a].used == borrowed[b].used and a < b)
   end)
-  local busy = require("mcp_server.server.dispatch").has_calls_in_flight()
+  local busy = in_flight.any()
   for index = 1, #idle - MAX_BORROWED do
     local buf = idle[index]
     local loan = borrowed[buf]

@@ -1,6 +1,6 @@
 -- Whether a file has changed since its buffer read or wrote it, and reloading it if nothing would be lost.
-local keep_cursors = require("mcp_server.user.keep_cursors")
 local disk = require("mcp_server.files.disk")
+local keep_cursors = require("mcp_server.user.keep_cursors")
 local silence = require("mcp_server.user.silence")
 local text = require("mcp_server.text")
 

@@ -3,8 +3,8 @@
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
-local silence = require("mcp_server.user.silence")
 local reload = require("mcp_server.buffer.reload")
+local silence = require("mcp_server.user.silence")
 
 local api = vim.api
 local M = {}

@@ -4,9 +4,9 @@ local errors = require("mcp_server.errors")
 local hidden = require("mcp_server.buffer.hidden")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local typing = require("mcp_server.user.typing")
 local rejection_notices = require("mcp_server.review.rejection_notices")
 local reload = require("mcp_server.buffer.reload")
+local typing = require("mcp_server.user.typing")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api

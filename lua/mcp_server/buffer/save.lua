@@ -2,9 +2,9 @@
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local permissions = require("mcp_server.permissions")
-local silence = require("mcp_server.user.silence")
-local resolver = require("mcp_server.buffer.resolver")
 local reload = require("mcp_server.buffer.reload")
+local resolver = require("mcp_server.buffer.resolver")
+local silence = require("mcp_server.user.silence")
 
 local api = vim.api
 local M = {}

@@ -1,6 +1,6 @@
 -- One call in flight. Its op runs in a coroutine, so slow work reads top to bottom and never blocks.
-local errors = require("mcp_server.errors")
 local dismiss_prompts = require("mcp_server.call.dismiss_prompts")
+local errors = require("mcp_server.errors")
 
 ---@class mcp.Request
 ---@field id integer

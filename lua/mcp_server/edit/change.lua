@@ -1,13 +1,13 @@
 -- What every changing tool shares: waiting for the editor, the CHANGE arguments, the transaction, the diagnostics.
+local checks = require("mcp_server.edit.checks")
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
 local journal = require("mcp_server.review.journal")
+local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local checks = require("mcp_server.edit.checks")
-local typing = require("mcp_server.user.typing")
-local lsp_clients = require("mcp_server.lsp.clients")
 local transaction = require("mcp_server.edit.transaction")
+local typing = require("mcp_server.user.typing")
 
 local M = {}
 

@@ -1,17 +1,17 @@
 -- The one way to change files: check everything, apply all or nothing, record in the journal, then save.
 -- It never yields, so the user cannot type between its steps.
+local apply = require("mcp_server.edit.apply")
+local checks = require("mcp_server.edit.checks")
 local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local file_operations = require("mcp_server.buffer.file_operations")
-local journal = require("mcp_server.review.journal")
 local hidden = require("mcp_server.buffer.hidden")
+local journal = require("mcp_server.review.journal")
 local paths = require("mcp_server.files.paths")
-local checks = require("mcp_server.edit.checks")
-local save = require("mcp_server.buffer.save")
-local apply = require("mcp_server.edit.apply")
-local stale_guard = require("mcp_server.review.stale_guard")
 local reload = require("mcp_server.buffer.reload")
+local save = require("mcp_server.buffer.save")
+local stale_guard = require("mcp_server.review.stale_guard")
 local tracking = require("mcp_server.review.document")
 
 local api = vim.api

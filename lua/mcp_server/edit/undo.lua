@@ -2,13 +2,13 @@
 local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
+local hidden = require("mcp_server.buffer.hidden")
 local hunks = require("mcp_server.review.hunks")
 local journal = require("mcp_server.review.journal")
-local hidden = require("mcp_server.buffer.hidden")
 local paths = require("mcp_server.files.paths")
 local rejection_notices = require("mcp_server.review.rejection_notices")
-local resolver = require("mcp_server.buffer.resolver")
 local reload = require("mcp_server.buffer.reload")
+local resolver = require("mcp_server.buffer.resolver")
 local transaction = require("mcp_server.edit.transaction")
 
 local api = vim.api

@@ -1,11 +1,11 @@
 -- Which language servers a buffer has, or is about to have. Nothing here loads vim.lsp.
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
+local file_watch = require("mcp_server.lsp.file_watch")
 local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
-local typing = require("mcp_server.user.typing")
-local file_watch = require("mcp_server.lsp.file_watch")
 local reload = require("mcp_server.buffer.reload")
+local typing = require("mcp_server.user.typing")
 
 local api = vim.api
 local M = {}

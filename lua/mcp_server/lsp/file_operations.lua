@@ -2,11 +2,11 @@
 local compat = require("mcp_server.compat")
 local disk = require("mcp_server.files.disk")
 local file_operations = require("mcp_server.buffer.file_operations")
+local file_watch = require("mcp_server.lsp.file_watch")
 local globs = require("mcp_server.files.globs")
+local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
 local resolver = require("mcp_server.buffer.resolver")
-local lsp_clients = require("mcp_server.lsp.clients")
-local file_watch = require("mcp_server.lsp.file_watch")
 
 local M = {}
 

@@ -3,10 +3,10 @@ local compat = require("mcp_server.compat")
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local file_operations = require("mcp_server.buffer.file_operations")
+local lsp_clients = require("mcp_server.lsp.clients")
 local permissions = require("mcp_server.permissions")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
-local lsp_clients = require("mcp_server.lsp.clients")
 local text = require("mcp_server.text")
 
 local M = {}

@@ -1,11 +1,11 @@
 -- One question to all of a buffer's servers, and whether the text stood still while they answered.
 local errors = require("mcp_server.errors")
-local servers = require("mcp_server.lsp.servers")
+local file_watch = require("mcp_server.lsp.file_watch")
 local inquiries = require("mcp_server.lsp.request")
+local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
-local lsp_clients = require("mcp_server.lsp.clients")
-local file_watch = require("mcp_server.lsp.file_watch")
+local servers = require("mcp_server.lsp.servers")
 
 local api = vim.api
 local M = {}

@@ -1,8 +1,8 @@
 local errors = require("mcp_server.errors")
 local json = require("mcp_server.json")
-local typing = require("mcp_server.user.typing")
 local run_code = require("mcp_server.user.run_code")
 local text = require("mcp_server.text")
+local typing = require("mcp_server.user.typing")
 
 local api = vim.api
 

@@ -2,6 +2,7 @@ local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
+local read_selection = require("mcp_server.buffer.read_selection")
 local resolver = require("mcp_server.buffer.resolver")
 local selection = require("mcp_server.user.selection")
 local stale_guard = require("mcp_server.review.stale_guard")
@@ -112,7 +113,7 @@ local function add_selection(call, context)
     context.withheld_selection = { active = not region.age_s }
     return
   end
-  local selected = region and selection.read(call, MAX_SELECTION_LINES, MAX_SELECTION_BYTES)
+  local selected = region and read_selection.read(call, MAX_SELECTION_LINES, MAX_SELECTION_BYTES)
   if selected then
     context.selection, context.selection_diagnostics = selected, diagnostics_in(call, selected)
     if selected.cut_at then

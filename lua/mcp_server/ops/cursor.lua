@@ -1,9 +1,9 @@
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
-local typing = require("mcp_server.user.typing")
+local read_selection = require("mcp_server.buffer.read_selection")
 local resolver = require("mcp_server.buffer.resolver")
-local selection = require("mcp_server.user.selection")
 local stale_guard = require("mcp_server.review.stale_guard")
+local typing = require("mcp_server.user.typing")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
@@ -43,7 +43,7 @@ M.set_cursor = {
 
 M.get_visual_selection = {
   run = function(call, args)
-    local found = selection.read(call, args.max_lines, args.max_bytes)
+    local found = read_selection.read(call, args.max_lines, args.max_bytes)
     if found and not found.age_s then
       stale_guard.mark_facing(call)
     end

@@ -1,9 +1,9 @@
-local registered_tools = require("mcp_server.ops.registered_tools")
 local errors = require("mcp_server.errors")
 local json = require("mcp_server.json")
 local permissions = require("mcp_server.permissions")
-local typing = require("mcp_server.user.typing")
+local registered_tools = require("mcp_server.ops.registered_tools")
 local run_code = require("mcp_server.user.run_code")
+local typing = require("mcp_server.user.typing")
 
 ---@type table<string, mcp.Op>
 local M = {}

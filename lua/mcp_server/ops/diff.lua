@@ -2,8 +2,8 @@ local diff = require("mcp_server.ui.diff")
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local git = require("mcp_server.git")
-local typing = require("mcp_server.user.typing")
 local resolver = require("mcp_server.buffer.resolver")
+local typing = require("mcp_server.user.typing")
 
 local api = vim.api
 

@@ -1,15 +1,15 @@
 local change = require("mcp_server.edit.change")
+local checks = require("mcp_server.edit.checks")
 local errors = require("mcp_server.errors")
-local journal = require("mcp_server.review.journal")
 local find_text = require("mcp_server.edit.find_text")
+local journal = require("mcp_server.review.journal")
+local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local checks = require("mcp_server.edit.checks")
 local resolver = require("mcp_server.buffer.resolver")
-local undo = require("mcp_server.edit.undo")
-local lsp_clients = require("mcp_server.lsp.clients")
 local stale_guard = require("mcp_server.review.stale_guard")
 local text = require("mcp_server.text")
+local undo = require("mcp_server.edit.undo")
 
 local api = vim.api
 

@@ -1,7 +1,7 @@
 local errors = require("mcp_server.errors")
 local quickfix = require("mcp_server.user.quickfix")
-local typing = require("mcp_server.user.typing")
 local resolver = require("mcp_server.buffer.resolver")
+local typing = require("mcp_server.user.typing")
 local windows = require("mcp_server.user.windows")
 
 ---@type table<string, mcp.Op>

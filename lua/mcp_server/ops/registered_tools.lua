@@ -1,4 +1,6 @@
 -- Tools that the user writes in Lua.
+local events = require("mcp_server.events")
+
 local M = {}
 
 ---@class mcp.CustomTool
@@ -82,7 +84,7 @@ function M.register(tool)
     tool = { name = name, description = tool.description, needs = needs, run = tool.run },
     listing = { name = name, description = tool.description, schema = json, needs = needs },
   }
-  require("mcp_server.server.subscribers").push()
+  events.emit("settings_changed")
 end
 
 ---@param name string

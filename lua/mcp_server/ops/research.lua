@@ -1,9 +1,9 @@
 -- The gate's part of research: which folder, and which files in it. The host runs Gemini.
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
-local research_mentions = require("mcp_server.ops.research_mentions")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
+local research_mentions = require("mcp_server.ops.research_mentions")
 
 ---@type table<string, mcp.Op>
 local M = {}

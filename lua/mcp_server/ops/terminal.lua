@@ -2,9 +2,9 @@ local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
-local typing = require("mcp_server.user.typing")
 local terminals = require("mcp_server.terminal")
 local text = require("mcp_server.text")
+local typing = require("mcp_server.user.typing")
 local waiting = require("mcp_server.terminal.waiting")
 
 local api = vim.api

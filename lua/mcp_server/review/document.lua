@@ -1,7 +1,7 @@
 -- A document: one buffer's changes as they happen, kept in each client's view and in the journal's weave.
 local Weave = require("mcp_server.review.line_history")
-local text = require("mcp_server.text")
 local seen_lines = require("mcp_server.review.seen_lines")
+local text = require("mcp_server.text")
 
 local api = vim.api
 local M = {}

@@ -1,6 +1,7 @@
 -- The changes that agents made, newest last. It lives in the editor, so it outlasts a host.
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
+local events = require("mcp_server.events")
 local hunks = require("mcp_server.review.hunks")
 local tracking = require("mcp_server.review.document")
 
@@ -42,10 +43,7 @@ local touched = {}
 local function announce()
   local batch = touched
   touched = {}
-  local review = package.loaded["mcp_server.ui.review"]
-  if review then
-    review.refresh(vim.tbl_keys(batch))
-  end
+  events.emit("hunks_changed", vim.tbl_keys(batch))
 end
 
 ---Redraws a document's review soon.
@@ -114,9 +112,7 @@ function M.add(change)
   while oldest < newest and (newest - oldest >= MAX_CHANGES or total_bytes > MAX_BYTES) do
     forget_oldest()
   end
-  if require("mcp_server.config").get("review") then
-    require("mcp_server.ui.review").show()
-  end
+  events.emit("change_added", change)
   M.notify(change)
 end
 

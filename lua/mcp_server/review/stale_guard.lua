@@ -4,8 +4,8 @@ local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
-local text = require("mcp_server.text")
 local seen_lines = require("mcp_server.review.seen_lines")
+local text = require("mcp_server.text")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api

@@ -1,10 +1,12 @@
 -- The editor events that ops depend on. Keys and windows are watched only while a host is connected.
+local config = require("mcp_server.config")
 local documents = require("mcp_server.review.documents")
-local project = require("mcp_server.files.project")
-local typing = require("mcp_server.user.typing")
-local selection = require("mcp_server.user.selection")
+local events = require("mcp_server.events")
 local lsp_clients = require("mcp_server.lsp.clients")
+local project = require("mcp_server.files.project")
 local reload = require("mcp_server.buffer.reload")
+local selection = require("mcp_server.user.selection")
+local typing = require("mcp_server.user.typing")
 local windows = require("mcp_server.user.windows")
 
 local M = {}
@@ -12,12 +14,18 @@ local M = {}
 local GROUP = "mcp_server.watch"
 local keys = vim.api.nvim_create_namespace("mcp_server.keys")
 
+events.on("change_added", function()
+  if config.get("review") then
+    require("mcp_server.ui.review").show()
+  end
+end)
+
 ---@param name string of a group, which is cleared
----@return fun(events: string|string[], callback: fun(event: table), pattern?: string)
+---@return fun(event: string|string[], callback: fun(event: table), pattern?: string)
 local function listener(name)
   local group = vim.api.nvim_create_augroup(name, {})
-  return function(events, callback, pattern)
-    vim.api.nvim_create_autocmd(events, { group = group, pattern = pattern, callback = callback })
+  return function(event, callback, pattern)
+    vim.api.nvim_create_autocmd(event, { group = group, pattern = pattern, callback = callback })
   end
 end
 
@@ -44,8 +52,7 @@ local function watch_files()
   end)
 end
 
----@param on_project_moved function
-function M.start(on_project_moved)
+function M.start()
   local on = listener(GROUP)
   watch_files()
   vim.on_key(function(_, typed)
@@ -58,7 +65,7 @@ function M.start(on_project_moved)
   on("DirChanged", function(event)
     project.on_dir_changed(event.match, event.file)
     if event.match == "global" then
-      on_project_moved()
+      events.emit("settings_changed")
     end
   end)
   on("WinEnter", windows.on_enter)

@@ -1,7 +1,11 @@
 -- The nvim-mcp-server commands that are attached to this editor.
+local errors = require("mcp_server.errors")
+local in_flight = require("mcp_server.call.in_flight")
 local subscribers = require("mcp_server.server.subscribers")
 
 local M = {}
+
+M.STOPPED = "The MCP server in Neovim has stopped. Ask the user to run :McpServerStart."
 
 ---The id of the command on each channel.
 ---@type table<integer, string>
@@ -59,7 +63,7 @@ function M.set_stopped(value)
   for channel in pairs(attached) do
     pcall(vim.rpcnotify, channel, "mcp_server:stopped", value)
     if value then
-      require("mcp_server.server.dispatch").fail_all(channel)
+      in_flight.cancel_all(channel, errors.new("EDITOR_ERROR", "%s This call may have taken effect.", M.STOPPED))
     end
   end
 end

@@ -1,5 +1,8 @@
 -- The private folder in which each serving editor lists itself, so that nvim-mcp-server can find it.
 -- ts/nvim/discovery.ts reads the same files.
+local events = require("mcp_server.events")
+local settings = require("mcp_server.server.settings")
+
 local uv = vim.uv
 
 local M = {}
@@ -34,8 +37,8 @@ end
 
 ---@param entry mcp.RegistryEntry
 local function write(entry)
-  local settings = require("mcp_server.server.subscribers").current()
-  entry.cwd, entry.groups, entry.custom = settings.cwd, settings.groups, settings.custom
+  local current = settings.current()
+  entry.cwd, entry.groups, entry.custom = current.cwd, current.groups, current.custom
   -- Under sudo, files left in the user's home would lock their own editors out.
   local home = assert(uv.fs_stat(assert(uv.os_homedir())))
   assert(not uv.getuid or home.uid == uv.getuid(), "the home folder belongs to another user")
@@ -55,6 +58,8 @@ function M.refresh()
     pcall(write, own)
   end
 end
+
+events.on("settings_changed", M.refresh)
 
 ---The other listed editors. Entries of those that have ended are removed.
 ---@return mcp.RegistryEntry[]

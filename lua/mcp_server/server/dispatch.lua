@@ -1,33 +1,24 @@
 -- What a host calls in the editor. A tool call arrives as data and names one op.
 local Call = require("mcp_server.call")
-local log = require("mcp_server.call.log")
-local errors = require("mcp_server.errors")
 local cli_connections = require("mcp_server.server.cli_connections")
+local errors = require("mcp_server.errors")
+local events = require("mcp_server.events")
+local in_flight = require("mcp_server.call.in_flight")
+local log = require("mcp_server.call.log")
 local permissions = require("mcp_server.permissions")
+local project = require("mcp_server.files.project")
 
 local M = {}
-
-local STOPPED = "The MCP server in Neovim has stopped. Ask the user to run :McpServerStart."
 
 ---@class mcp.Op
 ---@field needs? mcp.Permission checked before `run`; "read" if absent
 ---@field run fun(call: mcp.Call, args: table<string, any>): any
 
----@type table<string, mcp.Call>
-local in_flight = {}
-
----@param channel integer
----@param id integer
----@return string
-local function key(channel, id)
-  return channel .. ":" .. id
-end
-
 ---A call that waited behind the user's `:cd` must not run in the new project.
 ---@param call mcp.Call|{ cwd?: string }
 local function need_same_project(call)
-  if call.cwd and call.cwd ~= require("mcp_server.files.project").directory() then
-    require("mcp_server.server.subscribers").push()
+  if call.cwd and call.cwd ~= project.directory() then
+    events.emit("settings_changed")
     errors.raise("EDITOR_BUSY", "The user has just changed directory. Nothing was done. Try again.")
   end
 end
@@ -38,7 +29,7 @@ local function need_serving(call)
   if vim.v.exiting ~= vim.NIL or vim.v.dying > 0 then
     errors.raise("EDITOR_ERROR", "Neovim has quit. Nothing was done. Try again once it is back.")
   elseif cli_connections.is_stopped(call.channel) then
-    errors.raise("EDITOR_ERROR", STOPPED)
+    errors.raise("EDITOR_ERROR", cli_connections.STOPPED)
   end
 end
 
@@ -61,11 +52,9 @@ end
 ---@param request mcp.Request
 ---@return mcp.Reply? reply nil if the op is still waiting; the reply then follows as a notification
 function M.dispatch(request)
-  local slot = key(request.channel, request.id)
   local entry = log.start(request)
   local returned, immediate, call = false, nil, nil
   call = Call.new(request, function(reply)
-    in_flight[slot] = nil
     log.finish(entry, call and call.target, not reply and "cancelled" or reply.error and reply.error.code)
     if not returned then
       immediate = reply
@@ -76,41 +65,10 @@ function M.dispatch(request)
       end
     end
   end)
-  in_flight[slot] = call
+  in_flight.add(call)
   call:run(run_op)
   returned = true
   return immediate
-end
-
----@param channel integer
----@param id integer
-function M.cancel(channel, id)
-  local call = in_flight[key(channel, id)]
-  if call then
-    call:finish()
-  end
-end
-
----Ends every call of a host.
----@param channel integer
----@param failure? mcp.Error to answer with, if the host is still there
-function M.cancel_all(channel, failure)
-  for _, call in pairs(in_flight) do
-    if call.channel == channel then
-      call:finish(failure and { error = failure })
-    end
-  end
-end
-
----Ends every call of a command that the user has stopped.
----@param channel integer
-function M.fail_all(channel)
-  M.cancel_all(channel, errors.new("EDITOR_ERROR", "%s This call may have taken effect.", STOPPED))
-end
-
----@return boolean
-function M.has_calls_in_flight()
-  return next(in_flight) ~= nil
 end
 
 ---Logs a call that the host answered by itself.

@@ -1,8 +1,8 @@
 -- The life of the Node process that serves HTTP.
-local config = require("mcp_server.config")
 local cli_connections = require("mcp_server.server.cli_connections")
-local notify = require("mcp_server.user.notify")
+local config = require("mcp_server.config")
 local discovery = require("mcp_server.server.discovery")
+local notify = require("mcp_server.user.notify")
 local subscribers = require("mcp_server.server.subscribers")
 
 local M = {}
@@ -10,7 +10,7 @@ local M = {}
 local MAX_RESTARTS = 5
 local RESTART_WINDOW_S = 60
 
-M.root = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p:h:h:h")
+M.root = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p:h:h:h:h")
 M.entry = M.root .. "/rplugin/node/mcp-server/index.js"
 M.command = M.root .. "/rplugin/node/mcp-server/cli.js"
 M.bundle = M.root .. "/rplugin/node/mcp-server/dist/host.js"

@@ -1,60 +1,37 @@
--- What a host must know without asking the editor. It is pushed whenever it changes.
-local config = require("mcp_server.config")
+-- The hosts that are connected. Each is sent the settings whenever they change.
+local autocmds = require("mcp_server.server.autocmds")
+local events = require("mcp_server.events")
+local in_flight = require("mcp_server.call.in_flight")
+local settings = require("mcp_server.server.settings")
 
 local M = {}
-
----@class mcp.Settings
----@field version string
----@field instance string tells this Neovim from every other
----@field token? string
----@field locked boolean the token is set but unusable, so every request is refused
----@field groups string[]
----@field custom mcp.CustomToolListing[]
----@field cwd string
-
-local INSTANCE = vim.fn.sha256(("%d %.0f"):format(vim.uv.os_getpid(), vim.uv.hrtime())):sub(1, 12)
 
 ---@type table<integer, true>
 local channels = {}
 
----@return mcp.Settings
-function M.current()
-  local token, problem = config.get("token")
-  return {
-    version = require("mcp_server.version"),
-    instance = INSTANCE,
-    token = token,
-    locked = problem ~= nil,
-    groups = require("mcp_server.permissions").groups(),
-    custom = require("mcp_server.ops.registered_tools").listings(),
-    cwd = require("mcp_server.files.project").directory(),
-  }
-end
-
-function M.push()
-  require("mcp_server.server.discovery").refresh()
+events.on("settings_changed", function()
   for channel in pairs(channels) do
-    if not pcall(vim.rpcnotify, channel, "mcp_server:settings", M.current()) then
+    if not pcall(vim.rpcnotify, channel, "mcp_server:settings", settings.current()) then
       M.unsubscribe(channel)
     end
   end
-end
+end)
 
 ---Connects a host: it gets the settings from now on, and the editor starts to watch what ops depend on.
 ---@param channel integer
 ---@return mcp.Settings
 function M.subscribe(channel)
   if not next(channels) then
-    require("mcp_server.server.autocmds").start(M.push)
+    autocmds.start()
     vim.cmd([[
       function! McpServerOptionChanged(...) abort
-        call v:lua.require'mcp_server.server.subscribers'.push()
+        call v:lua.require'mcp_server.events'.emit('settings_changed')
       endfunction
       call dictwatcheradd(g:, 'mcp_server_*', 'McpServerOptionChanged')
     ]])
   end
   channels[channel] = true
-  return M.current()
+  return settings.current()
 end
 
 ---@param channel integer
@@ -63,9 +40,9 @@ function M.unsubscribe(channel)
     return
   end
   channels[channel] = nil
-  require("mcp_server.server.dispatch").cancel_all(channel)
+  in_flight.cancel_all(channel)
   if not next(channels) then
-    require("mcp_server.server.autocmds").stop()
+    autocmds.stop()
     vim.cmd([[call dictwatcherdel(g:, 'mcp_server_*', 'McpServerOptionChanged')]])
   end
 end

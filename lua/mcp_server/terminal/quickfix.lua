@@ -1,7 +1,7 @@
 -- Turns a command's output into a quickfix list.
-local quickfix = require("mcp_server.user.quickfix")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
+local quickfix = require("mcp_server.user.quickfix")
 local silence = require("mcp_server.user.silence")
 local windows = require("mcp_server.user.windows")
 

@@ -3,8 +3,8 @@ local errors = require("mcp_server.errors")
 local hunks = require("mcp_server.review.hunks")
 local journal = require("mcp_server.review.journal")
 local notify = require("mcp_server.user.notify")
-local undo = require("mcp_server.edit.undo")
 local review = require("mcp_server.ui.review")
+local undo = require("mcp_server.edit.undo")
 
 local M = {}
 

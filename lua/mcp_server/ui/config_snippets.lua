@@ -79,9 +79,10 @@ function M.complete(lead)
 end
 
 ---@param client string one of the names, or "" for all
+---@param status mcp.Status
 ---@return string
-function M.text(client)
-  local status, token = require("mcp_server").status(), config.get("token") ~= nil
+function M.text(client, status)
+  local token = config.get("token") ~= nil
   local url = status.url or ("http://127.0.0.1:%d/mcp"):format((config.get("port")))
   local parts = vim.tbl_map(function(name)
     return snippets[name](url, token)
@@ -96,24 +97,27 @@ function M.text(client)
 end
 
 ---@param client string one of the names, or "" for all
+---@param command string the path of nvim-mcp-server
 ---@return string
-local function stdio_text(client)
+local function stdio_text(client, command)
   local node = vim.fs.normalize((config.get("node")))
   local found = vim.fn.exepath(node)
   local parts = vim.tbl_map(function(name)
-    return stdio_snippets[name](found ~= "" and found or node, require("mcp_server.server.host").command)
+    return stdio_snippets[name](found ~= "" and found or node, command)
   end, client == "" and NAMES or { client })
   return "With several editors, use stdio instead. It finds the editor of the agent's project.\n\n"
     .. table.concat(parts, "\n\n")
 end
 
 ---@param argument string
-function M.show(argument)
+---@param status mcp.Status
+---@param command string the path of nvim-mcp-server
+function M.show(argument, status, command)
   local client = argument:lower():match("^%a*")
   if argument ~= "" and not snippets[client] then
     return notify.error(("unknown client %s. Choose %s"):format(argument, table.concat(NAMES, ", ")))
   end
-  local lines = vim.split(M.text(client) .. "\n\n" .. stdio_text(client), "\n")
+  local lines = vim.split(M.text(client, status) .. "\n\n" .. stdio_text(client, command), "\n")
   require("mcp_server.ui.panel").open("config", lines, #lines)
   vim.cmd("setlocal wrap")
 end

@@ -1,5 +1,6 @@
 -- The inline review: pending hunks drawn with extmarks, which the user can type around.
 local documents = require("mcp_server.review.documents")
+local events = require("mcp_server.events")
 local hunks = require("mcp_server.review.hunks")
 local journal = require("mcp_server.review.journal")
 local notify = require("mcp_server.user.notify")
@@ -76,12 +77,11 @@ local function draw(document)
   end
 end
 
----@param changed mcp.Document[]
-function M.refresh(changed)
+events.on("hunks_changed", function(changed)
   for _, document in ipairs(shown and changed or {}) do
     draw(document)
   end
-end
+end)
 
 function M.show()
   if not shown then

@@ -1,13 +1,13 @@
 -- :McpServerStatus
 local M = {}
 
-function M.show()
-  local status = require("mcp_server").status()
+---@param status mcp.Status
+---@param attached integer how many nvim-mcp-server commands are served
+function M.show(status, attached)
   local allowed = require("mcp_server.permissions").summary()
   local states = vim.tbl_map(function(permission)
     return ("%s %s"):format(permission, allowed[permission] and "on" or "off")
   end, { "edit", "save", "execute", "research" })
-  local attached = require("mcp_server.server.cli_connections").count()
   local state = status.running and "running on " .. status.url or attached > 0 and "no URL" or "stopped"
   local lines = {
     "mcp-server: " .. state .. (attached > 0 and ("; %d attached by nvim-mcp-server"):format(attached) or ""),

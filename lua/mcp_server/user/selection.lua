@@ -1,4 +1,7 @@
 -- The user's visual selection: the active one, or the last one, kept in place through later edits.
+local paths = require("mcp_server.files.paths")
+local truncate = require("mcp_server.text").truncate
+
 local api = vim.api
 local M = {}
 
@@ -159,7 +162,7 @@ function M.describe(region, max_lines, max_bytes)
   local text = table.concat(lines, "\n")
   local cut_at = last_line < final and last_line + 1 or nil
   while #text > max_bytes or #vim.json.encode(text) > max_bytes do
-    text = require("mcp_server.text").truncate(text, math.min(max_bytes, math.floor(#text * 0.9)))
+    text = truncate(text, math.min(max_bytes, math.floor(#text * 0.9)))
     cut_at = first + select(2, text:gsub("\n", ""))
   end
   local linewise = region.mode == "V"
@@ -170,33 +173,10 @@ function M.describe(region, max_lines, max_bytes)
     start = { line = first, column = linewise and 1 or region.from[3] },
     ["end"] = { line = final, column = linewise and math.max(final_length, 1) or region.to[3] },
     buffer = region.buf,
-    name = require("mcp_server.files.paths").display_name(region.buf),
+    name = paths.display_name(region.buf),
     age_s = region.age_s,
     cut_at = cut_at,
   }
-end
-
----The active selection, or else the last one, through the gate. Reading it counts for the stale guard.
----@param call mcp.Call
----@param max_lines integer
----@param max_bytes integer
----@return mcp.Selection?
-function M.read(call, max_lines, max_bytes)
-  local region = M.active() or M.last()
-  if not region then
-    return nil
-  end
-  local buf = region.buf
-  require("mcp_server.buffer.resolver").prepare(call, buf)
-  -- A reload from the disk may have moved or ended it.
-  region = M.active() or M.last()
-  if not region or region.buf ~= buf then
-    return nil
-  end
-  local selection = M.describe(region, max_lines, max_bytes)
-  local seen_to = selection.cut_at and selection.cut_at - 1 or region.to[2]
-  require("mcp_server.review.stale_guard").mark_read(call, buf, region.from[2], seen_to)
-  return selection
 end
 
 return M

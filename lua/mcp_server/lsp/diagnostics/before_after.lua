@@ -1,11 +1,11 @@
 -- What a change broke and what it fixed: the diagnostics before it, compared with those after.
 local diagnostics = require("mcp_server.lsp.diagnostics")
 local file_operations = require("mcp_server.buffer.file_operations")
-local servers = require("mcp_server.lsp.servers")
+local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local lsp_clients = require("mcp_server.lsp.clients")
+local servers = require("mcp_server.lsp.servers")
 
 local api = vim.api
 local M = {}

@@ -1,10 +1,10 @@
 -- Diagnostics that are true for buffers' present text, or the knowledge that there are none such yet.
 local compat = require("mcp_server.compat")
-local servers = require("mcp_server.lsp.servers")
-local inquiries = require("mcp_server.lsp.request")
-local notifications = require("mcp_server.lsp.notifications")
-local lsp_clients = require("mcp_server.lsp.clients")
 local file_watch = require("mcp_server.lsp.file_watch")
+local inquiries = require("mcp_server.lsp.request")
+local lsp_clients = require("mcp_server.lsp.clients")
+local notifications = require("mcp_server.lsp.notifications")
+local servers = require("mcp_server.lsp.servers")
 
 local api = vim.api
 local M = {}

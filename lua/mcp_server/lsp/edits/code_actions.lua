@@ -2,11 +2,11 @@
 local compat = require("mcp_server.compat")
 local diagnostics = require("mcp_server.lsp.diagnostics")
 local errors = require("mcp_server.errors")
-local servers = require("mcp_server.lsp.servers")
+local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
-local lsp_clients = require("mcp_server.lsp.clients")
+local servers = require("mcp_server.lsp.servers")
 
 local M = {}
 

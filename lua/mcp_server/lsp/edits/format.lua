@@ -1,8 +1,8 @@
 -- The edits that format a buffer, from conform.nvim or else a language server. The buffer itself is not touched.
 local errors = require("mcp_server.errors")
+local lsp_clients = require("mcp_server.lsp.clients")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
-local lsp_clients = require("mcp_server.lsp.clients")
 local text = require("mcp_server.text")
 local text_edits = require("mcp_server.lsp.edits.text_edits")
 

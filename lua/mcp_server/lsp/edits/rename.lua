@@ -1,9 +1,9 @@
 -- Renaming a symbol: the server's edit as drafts, and those as a diff.
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
+local lsp_clients = require("mcp_server.lsp.clients")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
-local lsp_clients = require("mcp_server.lsp.clients")
 local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
 local M = {}

@@ -2,10 +2,10 @@
 local errors = require("mcp_server.errors")
 local file_operations = require("mcp_server.buffer.file_operations")
 local locations = require("mcp_server.lsp.locations")
+local lsp_clients = require("mcp_server.lsp.clients")
 local permissions = require("mcp_server.permissions")
 local request_all = require("mcp_server.lsp.request_all")
 local resolver = require("mcp_server.buffer.resolver")
-local lsp_clients = require("mcp_server.lsp.clients")
 local text = require("mcp_server.text")
 local text_edits = require("mcp_server.lsp.edits.text_edits")
 

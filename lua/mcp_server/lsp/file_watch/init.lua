@@ -1,9 +1,9 @@
 -- Tells servers what changed on disk. Neovim watches no files for them on most systems, and agents write files with
 -- their own tools, so a server would go on answering from the copies that it read before.
 local compat = require("mcp_server.compat")
-local servers = require("mcp_server.lsp.servers")
 local notifications = require("mcp_server.lsp.notifications")
 local scan = require("mcp_server.lsp.file_watch.scan")
+local servers = require("mcp_server.lsp.servers")
 
 local M = {}
 

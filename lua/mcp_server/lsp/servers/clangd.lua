@@ -1,8 +1,8 @@
 -- clangd names the text's version in each push, but reads headers from disk and keeps them parsed. After they
 -- change it says nothing, or first pushes what the old ones give. A file that is opened anew has neither fault.
-local servers = require("mcp_server.lsp.servers")
-local scan = require("mcp_server.lsp.file_watch.scan")
 local pushed = require("mcp_server.lsp.servers.push")
+local scan = require("mcp_server.lsp.file_watch.scan")
+local servers = require("mcp_server.lsp.servers")
 
 local api = vim.api
 

@@ -1,7 +1,7 @@
 -- Servers that answer textDocument/diagnostic. Pyright does, whether or not it says so.
-local servers = require("mcp_server.lsp.servers")
 local notifications = require("mcp_server.lsp.notifications")
 local pushed = require("mcp_server.lsp.servers.push")
+local servers = require("mcp_server.lsp.servers")
 
 ---@class mcp.PulledStrategy: mcp.Strategy
 local M = { on_demand = true }

@@ -2,10 +2,10 @@
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
 local locations = require("mcp_server.lsp.locations")
+local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
-local lsp_clients = require("mcp_server.lsp.clients")
 local treesitter = require("mcp_server.lsp.symbols.treesitter")
 
 local api = vim.api
