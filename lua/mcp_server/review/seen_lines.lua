@@ -3,7 +3,7 @@ local M = {}
 
 ---@class mcp.Run
 ---@field first integer 0-based, in the buffer as it is now
----@field last number exclusive; math.huge for "and nothing follows that the client does not know"
+---@field last number exclusive; math.huge if the client has seen the buffer to its end
 ---@field shift integer how many lines lower the run is than the client believes
 
 ---@alias mcp.View mcp.Run[] top to bottom
@@ -28,7 +28,7 @@ function M.everything()
   return { { first = 0, last = math.huge, shift = 0 } }
 end
 
----Lines `first` up to `last` gave way to `count` others.
+---The view after lines `first` up to `last` were replaced by `count` others.
 ---@param view mcp.View
 ---@param first integer
 ---@param last number
@@ -39,7 +39,7 @@ function M.splice(view, first, last, count, known)
   local growth = last == math.huge and 0 or count - (last - first)
   local result = {}
   if known then
-    -- The client may now know other text by the numbers of a moved run, so that must not count if it moves back.
+    -- Moved runs are dropped: the client now has other text in mind for their old numbers, even if they move back.
     view = vim.tbl_filter(function(run)
       return run.shift == 0
     end, view)
@@ -60,7 +60,7 @@ end
 ---@param view mcp.View
 ---@param first integer
 ---@param last integer
----@return boolean whether these lines are the ones that the client knows by these numbers
+---@return boolean whether the client has seen these lines, and they have not moved since
 function M.covers(view, first, last)
   for _, run in ipairs(view) do
     if run.shift == 0 and run.first <= first and last <= run.last then

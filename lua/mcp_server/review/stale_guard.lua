@@ -1,4 +1,4 @@
--- The stale guard: line numbers count only while they mean what the client last saw.
+-- Refuses an edit by line number if those lines have moved or changed since the client last saw them.
 local Sessions = require("mcp_server.call.sessions")
 local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
@@ -13,10 +13,10 @@ local M = {}
 
 local MAX_SESSIONS = 64
 
----By session: the buffer that it last knew the user's window to show.
-local facing = Sessions.new()
+---By session: the buffer that was in the user's window when the client last looked.
+local last_seen_buffer = Sessions.new()
 
----What a client knows before it reads anything here: the file on disk.
+---A client that has not read the buffer is taken to know the file on disk, which its own tools read.
 ---@param document mcp.Document
 ---@return mcp.View
 local function disk_view(document)
@@ -46,7 +46,7 @@ function M.view(document, call, initial)
     if #document.sessions > MAX_SESSIONS then
       document.views[table.remove(document.sessions, 1)] = nil
     end
-    -- A newcomer may have read text that went with its last editor.
+    -- A client from an earlier Neovim may remember unsaved text of that editor, so it has to read first.
     document.views[session] = initial or call.newcomer and {} or disk_view(document)
   end
   return document.views[session]
@@ -74,14 +74,14 @@ function M.mark_facing(call)
     return
   end
   local win = windows.find_user_window()
-  facing:set(call.session, win and api.nvim_win_get_buf(win))
+  last_seen_buffer:set(call.session, win and api.nvim_win_get_buf(win))
 end
 
----Raises STALE if a client that names no buffer takes the user to be in another one.
+---For a call that names no buffer: raises STALE if the user has gone to another one since the client looked.
 ---@param call mcp.Call
 ---@param buf integer of the user's window
 function M.check_facing(call, buf)
-  local seen = facing:get(call.session)
+  local seen = last_seen_buffer:get(call.session)
   if (seen or call.newcomer) and seen ~= buf then
     errors.raise(
       "STALE",
