@@ -1,21 +1,73 @@
--- A program that a call waits for, and that does not outlast the wait.
+-- Runs a program off the main loop, within limits of time and output. It never outlasts the wait for it.
 local M = {}
 
+local TIMEOUT_MS = 15000
+
+---Starts git so that it takes no lock that the user's own git could meet, and starts no file monitor.
+M.GIT = { "git", "--no-optional-locks", "-c", "core.fsmonitor=false" }
+
+---@class mcp.ProcessOptions
+---@field cwd string
+---@field env? table<string, string> added to the editor's
+---@field stdin? string|string[] a list is written with a newline after each item
+---@field timeout_ms? number 15 s if absent
+---@field max_bytes? integer of its output
+---@field max_lines? integer of its output
+
+---@class mcp.ProcessResult
+---@field code? integer absent if it was stopped
+---@field stdout string all of it, or what came before it was stopped
+---@field stderr string
+---@field stopped? "output"|"time" the limit that it reached
+
+---Raises if the program cannot be started.
+---@async
+---@param call mcp.Call
 ---@param command string[]
----@param options vim.SystemOpts
----@param on_exit fun(completed: vim.SystemCompleted)
----@return function stop for `call:await` to run when the wait is over
-function M.start(command, options, on_exit)
-  local exited = false
-  local process = vim.system(command, options, function(completed)
-    exited = true
-    on_exit(completed)
-  end)
-  return function()
-    if not exited then
-      process:kill("sigkill")
+---@param options mcp.ProcessOptions
+---@return mcp.ProcessResult
+function M.run(call, command, options)
+  local chunks, bytes, lines, full = {}, 0, 0, false
+  ---@type vim.SystemCompleted?
+  local completed = call:await(function(resume)
+    local function collect(_, data)
+      if data and not full then
+        chunks[#chunks + 1], bytes = data, bytes + #data
+        if options.max_lines then
+          lines = lines + select(2, data:gsub("\n", "\n"))
+        end
+        full = bytes > (options.max_bytes or math.huge) or lines > (options.max_lines or math.huge)
+      end
+      if full then
+        resume()
+      end
     end
+    local exited = false
+    local system_options = { cwd = options.cwd, env = options.env, stdin = options.stdin, stdout = collect }
+    local process = vim.system(command, system_options, function(result)
+      exited = true
+      resume(result)
+    end)
+    return function()
+      if not exited then
+        process:kill("sigkill")
+      end
+    end
+  end, options.timeout_ms or TIMEOUT_MS)
+  if completed then
+    return { code = completed.code, stdout = table.concat(chunks), stderr = vim.trim(completed.stderr or "") }
   end
+  return { stdout = table.concat(chunks), stderr = "", stopped = full and "output" or "time" }
+end
+
+---As `run`, for `GIT` with these arguments.
+---@async
+---@param call mcp.Call
+---@param args string[]
+---@param options mcp.ProcessOptions
+---@return mcp.ProcessResult
+function M.git(call, args, options)
+  return M.run(call, vim.list_extend(vim.list_slice(M.GIT), args), options)
 end
 
 return M

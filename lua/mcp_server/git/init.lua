@@ -18,16 +18,11 @@ M.WORKING_TREE = "working tree"
 ---@return string? stdout nil if git failed
 ---@return string stderr
 local function git(call, cwd, args)
-  local command = vim.list_extend({ "git", "-c", "core.fsmonitor=false", "--literal-pathspecs" }, args)
-  ---@type vim.SystemCompleted?
-  local result = call:await(function(resume)
-    return process.start(command, { cwd = cwd, env = { GIT_OPTIONAL_LOCKS = "0" } }, resume)
-  end, TIMEOUT_MS)
-  if not result then
+  local result = process.git(call, { "--literal-pathspecs", unpack(args) }, { cwd = cwd, timeout_ms = TIMEOUT_MS })
+  if result.stopped then
     errors.raise("TIMEOUT", "git %s took over %d s. Try again.", args[1], TIMEOUT_MS / 1000)
   end
-  assert(result)
-  return result.code == 0 and result.stdout or nil, vim.trim(result.stderr or "")
+  return result.code == 0 and result.stdout or nil, result.stderr
 end
 
 ---@param call mcp.Call

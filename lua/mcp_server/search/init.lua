@@ -3,6 +3,7 @@ local errors = require("mcp_server.errors")
 local globs = require("mcp_server.search.glob")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
+local process = require("mcp_server.call.process")
 local programs = require("mcp_server.search.programs")
 local project = require("mcp_server.files.project")
 local resolver = require("mcp_server.buffer.resolver")
@@ -15,7 +16,6 @@ local M = {}
 
 local MAX_PATTERN_BYTES = 10000
 local MAX_TEXT_BYTES = 200
-local CHECK_IGNORE = { "git", "-c", "core.fsmonitor=false", "check-ignore" }
 
 ---@class mcp.SearchScope
 ---@field folder string where the program runs
@@ -62,11 +62,10 @@ local function choose_program(call, scope)
     return programs.rg
   end
   -- Status 1 means a folder in a work tree that is not ignored. One that is ignored was asked for by name.
-  local command = vim.list_extend(vim.list_slice(CHECK_IGNORE), { "-q", "." })
   if
     not scope.file
     and vim.fn.executable("git") == 1
-    and runner.run(call, command, { cwd = scope.folder }).code == 1
+    and process.git(call, { "check-ignore", "-q", "." }, { cwd = scope.folder }).code == 1
   then
     return programs.git
   end
@@ -120,7 +119,7 @@ end
 ---Hands each match of a run to `take`, and gives way to the user every few milliseconds.
 ---@param call mcp.Call
 ---@param program mcp.SearchProgram
----@param run mcp.SearchRun
+---@param run mcp.ProcessResult
 ---@param take fun(match: mcp.Match)
 local function each_match(call, program, run, take)
   local give_way, from, count = runner.pacer(call), 1, 0
@@ -153,8 +152,8 @@ local function without_ignored(call, scope, matches)
   for _, match in ipairs(matches) do
     asked[match.path] = true
   end
-  local command = vim.list_extend(vim.list_slice(CHECK_IGNORE), { "-z", "--stdin" })
-  local run = runner.run(call, command, { cwd = scope.folder, stdin = table.concat(vim.tbl_keys(asked), "\0") .. "\0" })
+  local stdin = table.concat(vim.tbl_keys(asked), "\0") .. "\0"
+  local run = process.git(call, { "check-ignore", "-z", "--stdin" }, { cwd = scope.folder, stdin = stdin })
   local ignored = {}
   for path in run.stdout:gmatch("%Z+") do
     ignored[path] = true

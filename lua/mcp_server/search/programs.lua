@@ -1,4 +1,6 @@
 -- The three search programs: how each is called, and how its output is read.
+local process = require("mcp_server.call.process")
+
 local M = {}
 
 ---@class mcp.Query
@@ -46,13 +48,12 @@ M.rg = {
 
 ---@type mcp.SearchProgram
 M.git = {
-  env = { GIT_OPTIONAL_LOCKS = "0" },
   command = function(query)
     -- stylua: ignore
-    local command = {
-      "git", "-c", "core.fsmonitor=false", "grep", "--untracked", "--no-recurse-submodules", "--no-full-name",
+    local command = vim.list_extend(vim.list_slice(process.GIT), {
+      "grep", "--untracked", "--no-recurse-submodules", "--no-full-name",
       "--no-color", "-I", "-n", "--column", "-z", dialect(query), "-e", query.pattern, "--",
-    }
+    })
     for _, name in ipairs(query.names) do
       command[#command + 1] = ":(glob)**/" .. name
     end

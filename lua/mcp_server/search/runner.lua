@@ -21,45 +21,21 @@ function M.pacer(call)
   end
 end
 
----@class mcp.SearchRun
----@field code? integer absent if it was stopped
----@field stdout string
----@field stderr string
----@field stopped? "matches"|"time"
-
----@param call mcp.Call
----@param command string[]
----@param options { cwd: string, env?: table<string, string>, stdin?: string|string[] }
----@return mcp.SearchRun
-function M.run(call, command, options)
-  local chunks, bytes, lines = {}, 0, 0
-  ---@type vim.SystemCompleted|"full"|nil
-  local outcome = call:await(function(resume)
-    local function collect(_, data)
-      if not data or lines > M.MAX_MATCHES or bytes > MAX_BYTES then
-        return
-      end
-      chunks[#chunks + 1], bytes, lines = data, bytes + #data, lines + select(2, data:gsub("\n", "\n"))
-      if lines > M.MAX_MATCHES or bytes > MAX_BYTES then
-        resume("full")
-      end
-    end
-    return process.start(command, vim.tbl_extend("force", options, { stdout = collect }), resume)
-  end, call:fit(M.MAX_S * 1000))
-  if type(outcome) == "table" then
-    return { code = outcome.code, stdout = table.concat(chunks), stderr = vim.trim(outcome.stderr or "") }
-  end
-  return { stdout = table.concat(chunks), stderr = "", stopped = outcome and "matches" or "time" }
-end
-
 ---@param call mcp.Call
 ---@param program mcp.SearchProgram
 ---@param query mcp.Query
 ---@param where { cwd: string, target: string, stdin?: string|string[] }
----@return mcp.SearchRun
+---@return mcp.ProcessResult
 function M.search(call, program, query, where)
   local command = program.command(query, where.target)
-  local run = M.run(call, command, { cwd = where.cwd, env = program.env, stdin = where.stdin })
+  local run = process.run(call, command, {
+    cwd = where.cwd,
+    env = program.env,
+    stdin = where.stdin,
+    timeout_ms = call:fit(M.MAX_S * 1000),
+    max_bytes = MAX_BYTES,
+    max_lines = M.MAX_MATCHES,
+  })
   -- Status 2 with nothing said is a file that could not be read.
   if (run.code or 0) < 2 or run.stderr == "" or run.stdout ~= "" then
     return run
