@@ -1,4 +1,4 @@
--- Creating, moving and deleting files. Each step returns the function that takes it back.
+-- Creating, moving and deleting files. Each operation returns a function that undoes it.
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local hidden = require("mcp_server.buffer.hidden")

@@ -32,7 +32,7 @@ function M.adopt(buf)
     vim.bo[buf].buflisted = true
     vim.bo[buf].swapfile = loan.swapfile
   end)
-  -- Neovim's question about a swap file was kept quiet, but it may hold work that the user wants back.
+  -- A swap file not named .swp means that another exists. Neovim's question about it was silenced, so warn.
   if vim.fn.swapname(buf):find("[^p]$") then
     local name = paths.relative(api.nvim_buf_get_name(buf))
     vim.schedule(function()
@@ -64,7 +64,7 @@ function M.touch(buf)
   end
 end
 
----@return boolean? later whether some had to stay for a call in flight
+---@return boolean? later whether to try again, because a running call may be using the oldest
 local function unload_oldest()
   local idle = vim.tbl_filter(function(buf)
     return not vim.bo[buf].modified and #vim.fn.win_findbuf(buf) == 0

@@ -7,21 +7,24 @@ local text = require("mcp_server.text")
 local api = vim.api
 local M = {}
 
--- A second write within one tick of the file system's clock leaves the same time, so a file this fresh
--- is compared by content once.
-local FRESH_MS = 20
+-- Two writes within this time can leave the same modification time.
+local CLOCK_TICK_MS = 20
 local MAX_COMPARED_BYTES = 512 * 1024
 local MAX_KEPT_BYTES = 256 * 1024
 local MAX_FOLLOWED_LINES = 20000
 
----Neovim keeps its own note of each file, but tells of a change only once.
+---@alias mcp.FileState
+---| "current" # an unchanged stamp means an unchanged file
+---| "racy" # stamped so soon after a write that a second one could leave the same stamp: compare the text once
+---| "written" # the buffer just wrote it, and an autocommand may have changed it before it was stamped
+---| "conflict" # both the file and the buffer have changed
+
+---A buffer's file as it was last seen. Neovim has such a record too, but reports each change only once.
 ---@class mcp.FileRecord
+---@field state mcp.FileState
 ---@field stamp string
----@field writes integer
+---@field writes integer how often the buffer had been written
 ---@field base? string the file's bytes; written again unchanged, as by `git stash pop`, it is no conflict
----@field fresh? boolean
----@field written? boolean just now, so an autocommand may have changed the file before it was stamped
----@field conflict? boolean
 
 ---@type table<integer, mcp.FileRecord>
 local known = {}
@@ -32,16 +35,17 @@ local known = {}
 function M.remember(buf, written)
   local path = api.nvim_buf_get_name(buf)
   local stat = vim.uv.fs_stat(path)
-  local seconds, microseconds = vim.uv.gettimeofday()
-  local age_ms = stat and (seconds - stat.mtime.sec) * 1e3 + microseconds / 1e3 - stat.mtime.nsec / 1e6
+  local state = written and "written" or "current"
+  if not written and stat and stat.size <= MAX_COMPARED_BYTES then
+    local seconds, microseconds = vim.uv.gettimeofday()
+    local age_ms = (seconds - stat.mtime.sec) * 1e3 + microseconds / 1e3 - stat.mtime.nsec / 1e6
+    state = math.abs(age_ms) < CLOCK_TICK_MS and "racy" or "current"
+  end
   silence.appeared[buf] = nil
-  known[buf] = {
-    stamp = disk.stamp_of(stat),
-    writes = vim.fn.undotree(buf).save_last,
-    base = stat and stat.type == "file" and stat.size <= MAX_KEPT_BYTES and disk.read(path) or nil,
-    written = written,
-    fresh = stat and math.abs(age_ms or 0) < FRESH_MS and stat.size <= MAX_COMPARED_BYTES,
-  }
+  known[buf] = { state = state, stamp = disk.stamp_of(stat), writes = vim.fn.undotree(buf).save_last }
+  if stat and stat.type == "file" and stat.size <= MAX_KEPT_BYTES then
+    known[buf].base = disk.read(path)
+  end
 end
 
 ---@param buf integer
@@ -69,7 +73,7 @@ end
 ---@param reload? mcp.Reload
 ---@return boolean
 local function checktime(buf, reload)
-  -- See silence.appeared.
+  -- For a new buffer whose file has appeared, :checktime asks the user a question that we cannot answer.
   if is_new(buf) then
     return vim.bo[buf].modified
   end
@@ -94,24 +98,24 @@ local function has_base(buf)
   return base ~= nil and (vim.uv.fs_stat(path) or {}).type == "file" and disk.read(path, #base + 1) == base
 end
 
----Raises if the file has become something that must not be loaded. One that the user opened so is theirs to keep.
----@param buf integer without unsaved changes, and not seen to read its file
+---Raises if the file became binary or too large after the buffer read it. If the user opened it that way, it stays.
+---@param buf integer without unsaved changes, and without a record
 ---@param stat uv.fs_stat.result
 local function check_unseen(buf, stat)
   local loadable, problem = pcall(disk.check_loadable, api.nvim_buf_get_name(buf))
   if not loadable and (stat.type ~= "file" or is_new(buf) or not in_cmdline_window() and checktime(buf, "")) then
-    known[buf] = { stamp = "unknown", writes = vim.fn.undotree(buf).save_last }
+    known[buf] = { state = "current", stamp = "unknown", writes = vim.fn.undotree(buf).save_last }
     error(problem, 0)
   end
 end
 
 ---@param buf integer without unsaved changes
----@param comparable boolean whether to compare the text, in case Neovim has told of the change before
+---@param comparable boolean whether to compare the text, in case Neovim has already reported the change once
 local function refresh(buf, comparable)
   local tick = api.nvim_buf_get_changedtick(buf)
   local positions = api.nvim_buf_line_count(buf) <= MAX_FOLLOWED_LINES and keep_cursors.note(buf) or {}
   local old = #positions > 0 and api.nvim_buf_get_lines(buf, 0, -1, true)
-  local reloaded = checktime(buf, comparable and has_base(buf) and not known[buf].written and "reload" or nil)
+  local reloaded = checktime(buf, comparable and has_base(buf) and known[buf].state ~= "written" and "reload" or nil)
   if not reloaded and (is_new(buf) or comparable and not disk.matches(buf)) then
     local encoding = disk.has_chosen_encoding(buf) and " ++enc=" .. vim.bo[buf].fileencoding or ""
     silence.regardless(function()
@@ -129,7 +133,7 @@ local function refresh(buf, comparable)
   end
 end
 
----For a buffer with unsaved changes whose last read or write was not seen, as under an autosave plugin.
+---Whether the file changed under unsaved changes, when we missed the last write (autosave skips autocommands).
 ---@param buf integer
 ---@param stat uv.fs_stat.result
 ---@return boolean
@@ -137,7 +141,7 @@ local function changed_unseen(buf, stat)
   if checktime(buf) then
     return true
   end
-  -- Neovim may have told the user already. The first change after the last write dates the buffer's base.
+  -- Neovim may have reported it already, so see whether the file is newer than the first unsaved change.
   local unsaved_since
   for _, entry in ipairs(vim.fn.undotree(buf).entries) do
     unsaved_since = not entry.save and (unsaved_since or entry.time) or nil
@@ -146,32 +150,54 @@ local function changed_unseen(buf, stat)
 end
 
 ---@param buf integer
----@return boolean whether `buffer` has nothing to do
+---@return boolean whether `M.buffer` has nothing to do
 function M.is_current(buf)
-  local record = known[buf]
-  return record ~= nil
-    and not record.conflict
-    and not record.written
-    and not (record.fresh and not vim.bo[buf].modified)
-    and record.stamp == disk.stamp(api.nvim_buf_get_name(buf))
+  local state = known[buf] and known[buf].state
+  local settled = state == "current" or state == "racy" and vim.bo[buf].modified
+  return settled and known[buf].stamp == disk.stamp(api.nvim_buf_get_name(buf))
 end
 
 ---@param buf integer
----@return boolean whether `buffer` is known to replace its text
+---@return boolean whether `M.buffer` is known to replace the buffer's text
 function M.will_reload(buf)
   return known[buf] ~= nil and not vim.bo[buf].modified and known[buf].stamp ~= disk.stamp(api.nvim_buf_get_name(buf))
 end
 
----Gives the right text without a reload. Nothing is remembered, so a real one follows.
+---Copies the file's lines where Neovim refuses to reload. The record stays, so the next call reloads properly.
 ---@param buf integer
 local function copy_from_disk(buf)
-  local lines = not vim.bo[buf].modified and disk.lines(buf)
+  local lines = disk.lines(buf)
   if lines and not disk.matches(buf) then
     silence.with_options({ modifiable = true, readonly = false }, { buf = buf }, function()
       api.nvim_buf_set_lines(buf, 0, -1, true, lines)
     end)
     vim.bo[buf].modified = false
   end
+end
+
+---Updates the record of a buffer with unsaved changes.
+---@param buf integer
+---@param stat uv.fs_stat.result
+local function compare_unsaved(buf, stat)
+  local record, stamp = known[buf], disk.stamp_of(stat)
+  local suspect = not record or record.stamp ~= stamp or record.state == "conflict"
+  if not record or record.state == "written" or suspect and vim.fn.undotree(buf).save_last ~= record.writes then
+    local conflict = suspect and changed_unseen(buf, stat) or not suspect and checktime(buf)
+    M.remember(buf)
+    if conflict then
+      known[buf].state, known[buf].base = "conflict", nil
+    end
+  elseif record.stamp ~= stamp then
+    if has_base(buf) then
+      record.state = "current"
+    elseif disk.matches(buf) then
+      record.state, record.base = "current", nil
+    else
+      record.state = "conflict"
+    end
+    record.stamp = stamp
+  end
+  silence.appeared[buf] = is_new(buf) or nil
 end
 
 ---Brings a buffer without unsaved changes up to date with its file.
@@ -181,37 +207,27 @@ function M.buffer(buf)
   local path, record = api.nvim_buf_get_name(buf), known[buf]
   local stat = vim.uv.fs_stat(path)
   if not stat then
-    return (record and record.stamp ~= disk.MISSING or not record and not is_new(buf)) and "deleted" or nil
+    local existed = record and record.stamp ~= disk.MISSING or not record and not is_new(buf)
+    return existed and "deleted" or nil
   end
   local differs = record ~= nil and record.stamp ~= disk.stamp_of(stat)
-  local modified = vim.bo[buf].modified
-  if differs and not modified then
+  if vim.bo[buf].modified then
+    if not in_cmdline_window() then
+      compare_unsaved(buf, stat)
+    elseif differs then
+      return "conflict"
+    end
+    return known[buf] and known[buf].state == "conflict" and "conflict" or nil
+  elseif differs then
     disk.check_loadable(path)
-  elseif not record and not modified then
+  elseif not record then
     check_unseen(buf, stat)
   end
   if in_cmdline_window() then
     copy_from_disk(buf)
-    return modified and (differs or record and record.conflict) and "conflict" or nil
-  elseif not modified then
+  else
     refresh(buf, stat.type == "file" and (differs or stat.size <= MAX_COMPARED_BYTES))
-    return nil
   end
-  local unseen = not record
-    or record.written
-    or ((differs or record.conflict) and vim.fn.undotree(buf).save_last ~= record.writes)
-  if unseen then
-    local trusted = record and not differs and not record.conflict
-    local conflict = trusted and checktime(buf) or not trusted and changed_unseen(buf, stat)
-    M.remember(buf)
-    known[buf].conflict, known[buf].base = conflict, not conflict and known[buf].base or nil
-  elseif differs then
-    local as_before = has_base(buf)
-    record.stamp, record.conflict = disk.stamp_of(stat), not as_before and not disk.matches(buf)
-    record.base = (as_before or record.conflict) and record.base or nil
-  end
-  silence.appeared[buf] = is_new(buf) or nil
-  return known[buf].conflict and "conflict" or nil
 end
 
 return M

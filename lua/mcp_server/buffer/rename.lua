@@ -23,11 +23,11 @@ local function has_own_writer(buf, path)
 end
 
 ---Until a renamed buffer has read or written its file, the user's :write is refused with "File exists".
----A write that an autocommand takes over counts, even if that does nothing.
+---So this runs :write with a BufWriteCmd that does nothing: Neovim counts that as a write.
 ---@param buf integer
 ---@param path string
-local function claim_file(buf, path)
-  -- Inside another autocommand ours might not run, and the write would be real.
+local function mark_as_written(buf, path)
+  -- Autocommands do not nest: inside another one, our BufWriteCmd might not run and the file would be written.
   if has_own_writer(buf, path) or vim.fn.state("x") ~= "" then
     return
   end
@@ -74,7 +74,7 @@ function M.rename(buf, path)
   end
   local detected = vim.filetype.match({ buf = buf })
   set_name(buf, path)
-  claim_file(buf, path)
+  mark_as_written(buf, path)
   reload.remember(buf)
   local filetype = vim.filetype.match({ buf = buf })
   if filetype ~= detected and filetype ~= vim.bo[buf].filetype then

@@ -1,6 +1,6 @@
--- A file is loaded unseen in a window that is thrown away, with all that ftplugins, modelines and autocommands did
--- to that window. Its options and cursor are kept here for the window that first shows the file.
--- Running those autocommands again would undo what came after them, such as a language server's mappings.
+-- Neovim loads a hidden buffer in a temporary window, so the window options and cursor that ftplugins, modelines and
+-- autocommands set are lost. They are saved here, and applied to the first window that shows the buffer.
+-- Running those autocommands again instead would overwrite later work, such as a language server's mappings.
 local api = vim.api
 local M = {}
 
@@ -31,7 +31,7 @@ local function defaults()
 end
 
 ---@param options table<string, any>
----@return table<string, any> own values of the current window, where they differ
+---@return table<string, any> the current window's local values, where they differ from `options`
 local function differing(options)
   local found = {}
   for name, value in pairs(options) do
@@ -47,7 +47,7 @@ end
 function M.load_unseen(buf)
   local clean = defaults()
   api.nvim_buf_call(buf, function()
-    -- The window is used again and again, and has the last file's options.
+    -- Neovim reuses the temporary window, so it still has the last file's options.
     for name in pairs(differing(clean)) do
       pcall(api.nvim_set_option_value, name, clean[name], { scope = "local" })
     end

@@ -24,7 +24,7 @@ end
 
 ---Resolves symlinks, also in a path that does not exist yet and in a link to such a path.
 ---@param path string absolute
----@param links? integer
+---@param links? integer how many were followed so far
 ---@return string
 function M.real(path, links)
   local real = vim.uv.fs_realpath(path)
@@ -67,6 +67,19 @@ end
 ---@return boolean
 function M.is_file_buffer(buf)
   return vim.bo[buf].buftype == "" and not M.has_scheme(vim.api.nvim_buf_get_name(buf))
+end
+
+---The buffers with unsaved changes that belong to a named file.
+---@param any_kind? boolean also those without a name, and listed ones that a plugin writes
+---@return { bufnr: integer, name: string }[]
+function M.unsaved_buffers(any_kind)
+  return vim.tbl_filter(function(info)
+    if M.is_file_buffer(info.bufnr) then
+      return info.loaded == 1 and (any_kind or info.name ~= "")
+    end
+    -- getbufinfo() also counts terminals and scratch buffers, which 'modified' does not.
+    return any_kind == true and info.listed == 1 and vim.bo[info.bufnr].modified
+  end, vim.fn.getbufinfo({ bufmodified = 1 }))
 end
 
 ---@param buf integer

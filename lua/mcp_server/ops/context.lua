@@ -177,14 +177,9 @@ end
 
 ---@return table[]
 local function modified_buffers()
-  local found = {}
-  for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
-    -- getbufinfo() also counts terminals and scratch buffers, which 'modified' does not.
-    if vim.bo[info.bufnr].modified and (info.listed == 1 or paths.is_file_buffer(info.bufnr)) then
-      found[#found + 1] = { number = info.bufnr, name = paths.display_name(info.bufnr) }
-    end
-  end
-  return found
+  return vim.tbl_map(function(info)
+    return { number = info.bufnr, name = paths.display_name(info.bufnr) }
+  end, paths.unsaved_buffers(true))
 end
 
 ---@return table[]

@@ -52,10 +52,10 @@ end
 ---@return string[] paths of the files in it whose buffers have unsaved changes
 local function unsaved_in(root)
   local unsaved = {}
-  for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
-    if info.name ~= "" and paths.is_file_buffer(info.bufnr) and permissions.may_read(nil, info.bufnr) then
-      local real = paths.real(info.name)
-      unsaved[#unsaved + 1] = paths.inside_any(real, { root }) and real or nil
+  for _, info in ipairs(paths.unsaved_buffers()) do
+    local real = paths.real(info.name)
+    if paths.inside_any(real, { root }) and permissions.may_read(nil, info.bufnr) then
+      unsaved[#unsaved + 1] = real
     end
   end
   return unsaved

@@ -53,12 +53,9 @@ end
 
 ---@param call mcp.Call
 local function warn_of_unsaved(call)
-  local names = {}
-  for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
-    if info.name ~= "" and paths.is_file_buffer(info.bufnr) then
-      names[#names + 1] = paths.relative(info.name)
-    end
-  end
+  local names = vim.tbl_map(function(info)
+    return paths.relative(info.name)
+  end, paths.unsaved_buffers())
   if names[1] then
     local shown = table.concat(names, ", ", 1, math.min(#names, 10)) .. (#names > 10 and ", …" or "")
     call:notice(("The command cannot see the unsaved changes in: %s"):format(shown))

@@ -81,10 +81,9 @@ end
 local function unsaved_in(call, scope)
   local parts, stream, overridden, first = {}, {}, {}, 1
   local root = paths.real(scope.file and path_in(scope, scope.file) or scope.folder)
-  for _, info in ipairs(vim.fn.getbufinfo({ bufmodified = 1 })) do
-    local is_file = info.name ~= "" and api.nvim_buf_is_loaded(info.bufnr) and paths.is_file_buffer(info.bufnr)
-    local real = is_file and paths.real(info.name)
-    if real and paths.inside_any(real, { root }) then
+  for _, info in ipairs(paths.unsaved_buffers()) do
+    local real = paths.real(info.name)
+    if api.nvim_buf_is_loaded(info.bufnr) and paths.inside_any(real, { root }) then
       local path = path_in(scope, scope.file or real:sub(root == "/" and 2 or #root + 2))
       overridden[path] = true
       if scope.wanted(path) and permissions.may_read(call, info.bufnr) then
