@@ -105,7 +105,7 @@ end
 local function check_research(url)
   health.start("Research")
   local answer, problem = client.call(url, "health_check", { includeDiagnostics = true }, RESEARCH_MS)
-  if not answer or answer.failed then
+  if not answer or answer.code then
     return health.error("health_check failed: " .. (answer and answer.text or tostring(problem)))
   end
   local found = vim.json.decode(answer.text, { luanil = { object = true } }).diagnostics
@@ -118,13 +118,14 @@ local function check_research(url)
   if found.readOnlyModeEnforced then
     health.ok("The read-only policy is in force")
   end
-  for line in answer.notices:gmatch("[^\n]+") do
-    -- The remedies are worded for an agent.
-    local cause, remedy = line:match("^(.-) Ask the user to (.*)$")
-    if cause then
-      health.error(cause, (remedy:gsub("^%l", string.upper):gsub(", or to ", ", or ")))
+  for _, notice in ipairs(answer.notices) do
+    local advice = vim.tbl_map(function(action)
+      return (action:gsub("^%l", string.upper))
+    end, notice.userActions)
+    if #advice > 0 then
+      health.error(notice.cause, advice)
     else
-      health.warn(line)
+      health.warn(notice.cause)
     end
   end
   health.info(("Queries send files under %s to Google"):format(found.projectRoot))
@@ -135,7 +136,7 @@ local function check_calls(url)
   local started = vim.uv.hrtime()
   local answer, problem = client.call(url, "list_buffers", vim.empty_dict(), CALL_MS)
   -- Where the tool's group is left out, the refusal too comes from the editor.
-  if not answer or (answer.failed and not answer.text:find("^PERMISSION_DENIED")) then
+  if not answer or (answer.code and answer.code ~= "PERMISSION_DENIED") then
     local cause = answer and answer.text or tostring(problem)
     return health.error("A call through the server failed: " .. cause, "Try :McpServerStop, then :McpServerStart")
   end

@@ -44,14 +44,14 @@ function M.need(call, permission, action)
     )
   end
   local _, problem = config.read("allow_" .. permission)
-  errors.raise(
-    "PERMISSION_DENIED",
-    "%s needs g:mcp_server_allow_%s, which is off%s. Ask the user to run :let g:mcp_server_allow_%s = 1",
-    subject,
-    permission,
-    problem and (" (%s)"):format(problem) or "",
-    permission
-  )
+  local option = "g:mcp_server_allow_" .. permission
+  local refusal = errors.compose({
+    code = "PERMISSION_DENIED",
+    cause = ("%s needs %s, which is off%s."):format(subject, option, problem and (" (%s)"):format(problem) or ""),
+    remedy = ("Ask the user to run :let %s = 1"):format(option),
+    permission = permission,
+  })
+  error(refusal, 0)
 end
 
 ---@param call? mcp.Call

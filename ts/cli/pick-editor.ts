@@ -11,12 +11,11 @@ export type Chosen = Reached & { fits?(directory: string): boolean };
 
 /** The plugin's advice is a `:let`, which nobody can type in an embedded editor. */
 function namingTheFlag(reply: OpReply): OpReply {
-  if (reply.error?.code !== "PERMISSION_DENIED") return reply;
-  const message = reply.error.message.replace(
-    /run :let g:mcp_server_allow_(\w+) = 1/,
-    (_, permission: keyof typeof PERMISSION_FLAGS) => `start nvim-mcp-server with --${PERMISSION_FLAGS[permission]}.`,
-  );
-  return { ...reply, error: { ...reply.error, message } };
+  const { error } = reply;
+  const flag = Object.entries(PERMISSION_FLAGS).find(([permission]) => permission === error?.permission)?.[1];
+  if (!error || !flag) return reply;
+  const message = `${error.cause} Ask the user to start nvim-mcp-server with --${flag}.`;
+  return { ...reply, error: { ...error, message } };
 }
 
 /** Picks the editor. Once it has attached it never embeds, and once it has embedded it never attaches. */

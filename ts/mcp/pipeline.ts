@@ -1,4 +1,4 @@
-import { messageOf, ToolError } from "../errors.ts";
+import { describeProblem, type Problem, ToolError } from "../errors.ts";
 import { MAX_CALL_MS, MAX_RESULT_BYTES, MAX_RESULT_LINES } from "../limits.ts";
 import type { Caller, Editor } from "../nvim/protocol.ts";
 import type { Defaults, ToolContext } from "../tools/define/record.ts";
@@ -18,7 +18,14 @@ export interface CallContext extends Caller {
   progress(message: string): void;
 }
 
-export type ToolResult = { content: { type: "text"; text: string }[]; isError?: true };
+/** The key in a result's `_meta` under which programs, such as :checkhealth, find what its text says. */
+export const FIELDS = "mcp-server.nvim/fields";
+
+export type ToolResult = {
+  content: { type: "text"; text: string }[];
+  isError?: true;
+  _meta?: { [FIELDS]: { code?: string; notices?: Problem[] } };
+};
 
 export const DEFAULTS: Defaults = { maxLines: MAX_RESULT_LINES };
 
@@ -47,7 +54,7 @@ function timeFor(args: object): number {
 }
 
 /** The context in which a tool or a resource runs its op. Notices collect in `notices`. */
-export function createContext(service: Service, entry: Entry, call: CallContext, notices: string[]) {
+export function createContext(service: Service, entry: Entry, call: CallContext, notices: (string | Problem)[]) {
   const context: ToolContext & { reachedEditor: boolean } = {
     editor: service.editor,
     defaults: service.defaults,
@@ -55,7 +62,7 @@ export function createContext(service: Service, entry: Entry, call: CallContext,
     signal: call.signal,
     progress: call.progress,
     reachedEditor: false,
-    notice: (text) => void notices.push(text),
+    notice: (notice) => void notices.push(notice),
     async op<Value>(args: object) {
       context.reachedEditor = true;
       const { session, client } = call;
@@ -72,12 +79,8 @@ export function createContext(service: Service, entry: Entry, call: CallContext,
   return context;
 }
 
-export function describeFailure(thrown: unknown): { code: string; text: string } {
-  const code = thrown instanceof ToolError ? thrown.code : "EDITOR_ERROR";
-  return { code, text: `${code}: ${messageOf(thrown)}` };
-}
-
-function toResult(text: string, notices: string[]): ToolResult {
+function toResult(text: string, given: (string | Problem)[], code?: string): ToolResult {
+  const notices = given.map((notice) => (typeof notice === "string" ? notice : describeProblem(notice)));
   const fits = text.length * 3 <= HARD_LIMIT_BYTES || Buffer.byteLength(text) <= HARD_LIMIT_BYTES;
   const content: ToolResult["content"] = [{ type: "text", text: fits ? text : truncate(text, HARD_LIMIT_BYTES) }];
   if (!fits) notices.unshift("Cut: the end is left out, as one result holds 48 KB. Ask for less.");
@@ -85,7 +88,9 @@ function toResult(text: string, notices: string[]): ToolResult {
     const room = MAX_NOTICE_BYTES + Math.max(0, HARD_LIMIT_BYTES - Buffer.byteLength(text));
     content.push({ type: "text", text: truncate(notices.join("\n"), room) });
   }
-  return { content };
+  if (code) return { content, isError: true, _meta: { [FIELDS]: { code } } };
+  const problems = given.filter((notice) => typeof notice !== "string");
+  return problems.length ? { content, _meta: { [FIELDS]: { notices: problems } } } : { content };
 }
 
 function unknownTool(name: string, editor: Editor): ToolError {
@@ -95,15 +100,15 @@ function unknownTool(name: string, editor: Editor): ToolError {
 
 /** The one way a tool is called, from every transport and protocol revision. It never rejects. */
 export async function callTool(service: Service, name: string, raw: unknown, call: CallContext): Promise<ToolResult> {
-  const notices: string[] = [];
+  const notices: (string | Problem)[] = [];
   const entry = findTool(name, service.editor.settings);
   const context = entry && createContext(service, entry, call, notices);
   try {
     if (!entry || !context) throw unknownTool(name.slice(0, 100), service.editor);
     return toResult(await entry.tool.run(parseArguments(entry.input, entry.schema, raw), context), notices);
   } catch (thrown) {
-    const { code, text } = describeFailure(thrown);
+    const { code, message } = ToolError.from(thrown);
     if (!context?.reachedEditor) service.editor.log({ tool: name.slice(0, 48), client: call.client, outcome: code });
-    return { ...toResult(text, notices), isError: true };
+    return toResult(`${code}: ${message}`, notices, code);
   }
 }

@@ -1,5 +1,5 @@
 import { ToolError } from "../errors.ts";
-import { type CallContext, callTool, type Service } from "./pipeline.ts";
+import { type CallContext, callTool, FIELDS, type Service } from "./pipeline.ts";
 
 const JSON_TYPE = "application/json";
 const TEXT_TYPE = "text/plain";
@@ -48,8 +48,8 @@ export async function readResource(service: Service, uri: string, call: CallCont
   const number = uri.match(BUFFER_URI)?.[1];
   const resource = number ? { tool: "get_buffer", mimeType: TEXT_TYPE } : FIXED.find((fixed) => fixed.uri === uri);
   if (!resource) throw new ToolError("NOT_FOUND", `NOT_FOUND: There is no resource ${uri}. List the resources.`);
-  const { content, isError } = await callTool(service, resource.tool, number ? { buffer_id: number } : {}, call);
-  const text = content[0]?.text ?? "";
-  if (isError) throw new ToolError(text.slice(0, text.indexOf(":")), text);
+  const { content, _meta } = await callTool(service, resource.tool, number ? { buffer_id: number } : {}, call);
+  const code = _meta?.[FIELDS].code;
+  if (code) throw new ToolError(code, content[0]?.text ?? code);
   return content.map((block, index) => ({ uri, mimeType: index ? TEXT_TYPE : resource.mimeType, text: block.text }));
 }

@@ -50,7 +50,8 @@ export interface OpRequest extends Caller {
 
 export interface OpReply {
   value?: unknown;
-  error?: { code: string; message: string };
+  /** See mcp.Error in lua/mcp_server/errors.lua. */
+  error?: { code: string; message: string; cause?: string; permission?: string };
   notices?: string[];
 }
 

@@ -50,7 +50,7 @@ async function namesIn(root: string, directory: string, signal: AbortSignal): Pr
     } catch (error) {
       signal.throwIfAborted();
       const cause = `git could not list ${directory} (${messageOf(error).slice(0, 300)}).`;
-      throw new ToolError("EDITOR_ERROR", `${cause} Ask the user to install git, or use quick_query.`);
+      throw new ToolError("EDITOR_ERROR", cause, "install git, or use quick_query");
     }
   });
 }

@@ -1,5 +1,5 @@
 // health_check. It asks no model, so it costs no quota.
-import { messageOf, ToolError } from "../errors.ts";
+import { type Problem, ToolError } from "../errors.ts";
 import { VERSION } from "../version.ts";
 import { checkPolicyLoaded, classify, EXIT } from "./gemini/failures.ts";
 import { launch, READ_ONLY } from "./gemini/launch.ts";
@@ -29,7 +29,7 @@ let previous: Promise<unknown> = Promise.resolve();
 
 export function checkHealth(root: Root, cancelled: AbortSignal) {
   const controller = new AbortController();
-  const late = new ToolError("TIMEOUT", "The Gemini CLI did not answer in 40 s. Ask the user to try `gemini`.");
+  const late = new ToolError("TIMEOUT", "The Gemini CLI did not answer in 40 s.", "try `gemini`");
   const stop = () => controller.abort(late);
   const deadline = setTimeout(stop, PROBE_MS);
   cancelled.addEventListener("abort", stop);
@@ -39,20 +39,19 @@ export function checkHealth(root: Root, cancelled: AbortSignal) {
 }
 
 async function probe({ root, problem }: Root, signal: AbortSignal) {
-  const failures = new Map<string, string>();
-  const failed = (thrown: unknown) =>
-    void failures.set(thrown instanceof ToolError ? thrown.code : "EDITOR_ERROR", messageOf(thrown));
+  const failures = new Map<string, Problem>();
+  function failed(thrown: unknown): undefined {
+    const { code, problem } = ToolError.from(thrown);
+    failures.set(code, { ...problem, cause: `${code}: ${problem.cause}` });
+  }
   const policy = isEnforced() ? await shippedPolicy().catch(failed) : undefined;
   const [version, ready] = await Promise.all([
     findVersion(signal).catch(failed),
     rehearse(problem ? undefined : root, policy, signal).then(() => true, failed),
   ]);
   const signedOut = failures.has("AUTH_MISSING");
-  const problems = [
-    ...[...failures].map(([code, message]) => `${code}: ${message}`),
-    ...(problem ? [problem] : []),
-    ...(isEnforced() ? [] : [RELAXED]),
-  ];
+  const warnings = [...(problem ? [problem] : []), ...(isEnforced() ? [] : [RELAXED])];
+  const problems = [...failures.values(), ...warnings.map((cause) => ({ cause, userActions: [] }))];
   return {
     status: problems.length ? "degraded" : "ok",
     server: `mcp-server.nvim ${VERSION}`,

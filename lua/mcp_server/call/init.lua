@@ -52,7 +52,8 @@ end
 ---@param reason string
 ---@return mcp.Error
 local function busy(reason)
-  return errors.new("EDITOR_BUSY", "%s. Nothing was done. Try again in a moment.", reason)
+  local outcome, remedy = "Nothing was done.", "Try again in a moment."
+  return errors.compose({ code = "EDITOR_BUSY", cause = reason .. ".", outcome = outcome, remedy = remedy })
 end
 
 ---@param request mcp.Request

@@ -124,8 +124,7 @@ local function follow_up(call, outcome, opts)
     outcome.files, outcome.saved = vim.list_extend(earlier, more.files), outcome.saved and more.saved
   end)
   if not ok then
-    local reason = errors.describe(problem):gsub("%s*Nothing was %a+%.", "")
-    call:notice("The edit was made, but what should follow it failed: " .. reason)
+    call:notice("The edit was made, but what should follow it failed: " .. errors.without_outcome(problem))
   end
 end
 

@@ -24,7 +24,7 @@ local MAX_LINES = 1000000
 ---@field document? mcp.Document
 ---@field old? string[][] the lines that each edit replaces
 ---@field options? table<string, any> of a new file's buffer
----@field held? string why it will not be saved
+---@field held? string why it will not be saved, as the end of a sentence
 ---@field changed? mcp.ChangedFile
 
 ---@param buf integer
@@ -79,13 +79,15 @@ end
 local function check_saving(call, step)
   local buf, document = assert(step.buf), assert(step.document)
   if not call then
-    step.held = vim.bo[buf].modified and "it has unsaved changes" or nil
+    step.held = vim.bo[buf].modified and "it has unsaved changes." or nil
     return
   end
   for author in pairs(document.unsaved_by) do
-    if author ~= call.session and step.held ~= "it holds the user's unsaved work" then
-      step.held = author == tracking.USER and "it holds the user's unsaved work"
-        or "it holds another client's unsaved work"
+    if author == tracking.USER then
+      step.held = "it holds the user's unsaved work."
+      break
+    elseif author ~= call.session then
+      step.held = "it holds another client's unsaved work."
     end
   end
   if step.held then
@@ -106,7 +108,9 @@ local function hold_or_refuse(step, saving, check)
     return saving and check()
   end
   local ok, problem = pcall(check)
-  step.held = step.held or not ok and "autosave was refused: " .. errors.describe(problem):gsub("%.$", "") or nil
+  if not ok and not step.held then
+    step.held = "autosave was refused: " .. errors.describe(problem)
+  end
 end
 
 ---@param call mcp.Call?
@@ -115,7 +119,7 @@ end
 local function check_text(call, step, saving)
   local buf = assert(step.buf)
   if not api.nvim_buf_is_loaded(buf) then
-    errors.raise("STALE", "Buffer %d was closed meanwhile. Nothing was changed. Try again.", buf)
+    errors.refuse("STALE", ("Buffer %d was closed meanwhile."):format(buf), "Try again.")
   end
   local name = paths.display_name(buf)
   permissions.check_file_buffer(buf)
@@ -123,9 +127,9 @@ local function check_text(call, step, saving)
     permissions.check_read(call, buf)
   end
   if step.tick and step.tick ~= api.nvim_buf_get_changedtick(buf) then
-    errors.raise("STALE", "%s changed while the edit was being prepared. Nothing was changed. Try again.", name)
+    errors.refuse("STALE", name .. " changed while the edit was being prepared.", "Try again.")
   elseif not vim.bo[buf].modifiable or (call and vim.bo[buf].readonly) then
-    errors.raise("EDITOR_ERROR", "%s is read-only. Nothing was changed. Ask the user to make it writable.", name)
+    errors.refuse("EDITOR_ERROR", name .. " is read-only.", "Ask the user to make it writable.")
   end
   step.document = documents.get(buf)
   step.edits = step.reversal and step.reversal.edits or minimal(buf, step.edits)
@@ -134,7 +138,7 @@ local function check_text(call, step, saving)
     step.old[index] = api.nvim_buf_get_lines(buf, edit.first, edit.last, false)
     local expected = step.reversal and step.reversal.expected[index]
     if expected and (edit.last > step.document.count or not text.same_lines(expected, step.old[index])) then
-      errors.raise("CONFLICT", "Later work overlaps the change at %s:%d. Nothing was changed.", name, edit.first + 1)
+      errors.refuse("CONFLICT", ("Later work overlaps the change at %s:%d."):format(name, edit.first + 1))
     end
   end
   hold_or_refuse(step, saving, function()
@@ -162,7 +166,7 @@ local function check_file(call, step, saving)
   end
   local buf = file_operations.loaded_buffer(path)
   if (step.move_to or step.delete) and paths.buffer_of(path) and vim.fn.getcmdwintype() ~= "" then
-    errors.raise("EDITOR_BUSY", "The command-line window is open. Nothing was changed. Try again once it is closed.")
+    errors.refuse("EDITOR_BUSY", "The command-line window is open.", "Try again once it is closed.")
   elseif step.create then
     local lines
     lines, step.options = disk.decode(step.create)

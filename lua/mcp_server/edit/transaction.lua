@@ -121,9 +121,10 @@ local function apply_all(steps, author)
   for index = #rollbacks, 1, -1 do
     whole = pcall(rollbacks[index]) and whole
   end
-  failure.message = failure.message
-    .. (whole and ". Nothing was changed." or ". Some of it could not be rolled back; check the files.")
-  error(failure, 0)
+  if whole then
+    errors.refuse(failure.code, failure.message .. ".")
+  end
+  errors.raise(failure.code, "%s. Some of it could not be rolled back; check the files.", failure.message)
 end
 
 ---@param step mcp.Step
@@ -210,8 +211,7 @@ local function save_steps(steps, change)
   local ok, problem = pcall(save.write_all, buffers, false)
   if not ok then
     local failure = errors.from(problem)
-    failure.message = ("Change %d is in the buffers, but saving failed. %s"):format(assert(change).id, failure.message)
-    error(failure, 0)
+    errors.raise(failure.code, "Change %d is in the buffers, but saving failed. %s", assert(change).id, failure.message)
   end
 end
 

@@ -45,8 +45,8 @@ end
 
 ---@class mcp.HealthAnswer
 ---@field text string
----@field notices string
----@field failed boolean
+---@field notices { cause: string, userActions: string[] }[]
+---@field code? mcp.ErrorCode if the call failed
 
 ---@param url string
 ---@param tool string
@@ -66,12 +66,8 @@ function M.call(url, tool, args, timeout_ms)
   elseif not reply.result then
     return nil, vim.tbl_get(reply, "error", "message") or "the answer has no result"
   end
-  local content = reply.result.content
-  return {
-    text = content[1].text,
-    notices = content[2] and content[2].text or "",
-    failed = reply.result.isError == true,
-  }
+  local fields = vim.tbl_get(reply.result, "_meta", "mcp-server.nvim/fields") or {}
+  return { text = reply.result.content[1].text, notices = fields.notices or {}, code = fields.code }
 end
 
 return M

@@ -16,7 +16,7 @@ local STARTING_WAIT_MS = 40000
 local PATIENCE_MS = 1500
 local INDEXING_MS = 5000
 local ATTEMPTS = 3
-local UNCHANGED = "Nothing was changed. Try again in a moment."
+local RETRY = "Try again in a moment."
 
 ---@class mcp.Answer
 ---@field client vim.lsp.Client
@@ -43,7 +43,7 @@ end
 ---@param buf integer
 function M.raise_stale(buf)
   local name = api.nvim_buf_is_valid(buf) and paths.display_name(buf) or "A buffer"
-  errors.raise("STALE", "%s changed while the language server was answering. Nothing was changed. Try again.", name)
+  errors.refuse("STALE", name .. " changed while the language server was answering.", "Try again.")
 end
 
 ---Runs a reading request again while the user's typing outdates its answer.
@@ -95,8 +95,12 @@ function M.ask(call, clients, ask, aftermath)
     talks[index] = { client = client, run = ask }
     wait_ms = notifications.age(client) < STARTING_MS and STARTING_WAIT_MS or wait_ms
   end
+  local function failed(code, cause, remedy)
+    local outcome = not aftermath and errors.UNCHANGED or nil
+    return errors.compose({ code = code, cause = cause, outcome = outcome, remedy = aftermath or remedy })
+  end
   if aftermath or not call.late then
-    call.late = { error = errors.new("TIMEOUT", "The call used up its time. %s", aftermath or UNCHANGED) }
+    call.late = { error = failed("TIMEOUT", "The call used up its time.", RETRY) }
   end
   inquiries.run(call, talks, notifications.now() + (call.args.lsp_wait_ms or wait_ms), PATIENCE_MS)
   local answers, silent, failure = {}, {}, nil
@@ -111,9 +115,9 @@ function M.ask(call, clients, ask, aftermath)
   end
   local silence = #silent > 0 and ("%s did not answer in time."):format(lsp_clients.names(silent)) or nil
   if #answers == 0 and silence then
-    errors.raise("TIMEOUT", "%s %s", silence, aftermath or UNCHANGED)
+    error(failed("TIMEOUT", silence, RETRY), 0)
   elseif #answers == 0 and failure then
-    errors.raise("EDITOR_ERROR", "%s\n%s", failure, aftermath or "Nothing was changed. Check the arguments.")
+    error(failed("EDITOR_ERROR", failure .. "\n", "Check the arguments."), 0)
   end
   for _, trouble in pairs({ silence, failure }) do
     call:notice(trouble)

@@ -145,7 +145,8 @@ end
 function M.get(id)
   if not changes[id] then
     local why = id >= 1 and id < oldest and "is too old to be in the journal" or "does not exist"
-    errors.raise("NOT_FOUND", "Change %d %s. list_changes shows the changes.", id, why)
+    local cause = ("Change %d %s."):format(id, why)
+    error(errors.compose({ code = "NOT_FOUND", cause = cause, remedy = "list_changes shows the changes." }), 0)
   end
   return changes[id]
 end

@@ -108,7 +108,7 @@ function M.undo(argument)
     notify.info(text)
   end)
   if not ok then
-    notify.error((errors.describe(problem):gsub(" list_changes shows the changes%.", "")))
+    notify.error(errors.without_remedy(problem))
   end
 end
 

@@ -8,7 +8,7 @@ export const EXIT = { noAuth: 41, noInput: 42, cannotExecute: 126, notFound: 127
 const HTTP_STATUSES = [400, 401, 403, 404, 429, 500, 502, 503, 504];
 const MAX_QUOTED = 600;
 
-const SIGN_IN = "Ask the user to run `gemini` and sign in, or to set GEMINI_API_KEY where Neovim starts.";
+const SIGN_IN = ["run `gemini` and sign in", "set GEMINI_API_KEY where Neovim starts"];
 
 /** A failure of one model, which the next may not have. */
 export class ModelFailure extends ToolError {}
@@ -28,8 +28,8 @@ function quote(text: string): string {
 export function checkPolicyLoaded(line: string): void {
   if (/^(\[\w+\] )?(\[ADMIN\] Policy file error|Security Warning: Ignoring --admin-policy)/.test(line)) {
     const cause = `The Gemini CLI did not load the read-only policy, so it was ended: ${quote(line)}`;
-    const remedy = "Ask the user to update the CLI, reinstall the plugin, or simplify g:mcp_server_deny.";
-    throw new ToolError("ADMIN_POLICY_UNSUPPORTED", `${cause} ${remedy}`);
+    const remedy = "update the CLI, reinstall the plugin, or simplify g:mcp_server_deny";
+    throw new ToolError("ADMIN_POLICY_UNSUPPORTED", cause, remedy);
   }
 }
 
@@ -39,7 +39,7 @@ export function checkNotStuck(line: string): void {
   const unanswered = line.match(/^Attempt 3 failed(?: with \w+ error[^.]*)?\. Retrying with backoff\.\.\.(.*)/);
   if (unanswered) {
     const cause = `The Gemini CLI could not reach the API in three tries (${quote(unanswered[1] ?? "")}).`;
-    throw new ToolError("GEMINI_CLI_ERROR", `${cause} Ask the user to check the network, or read the files yourself.`);
+    throw new ToolError("GEMINI_CLI_ERROR", cause, "check the network, or read the files yourself");
   }
   const retry = line.match(/^Attempt (\d+) failed(?: with status (429|5\d\d)\. Retrying|: )/);
   if (!retry || Number(retry[1]) < 2 || line.endsWith("Max attempts reached")) return;
@@ -56,24 +56,24 @@ export function classify({ code, stderr }: Exit, reported?: string): ToolError {
   const said = quote(fromApi ?? reported ?? lastLines.slice(-3).join(" ")) || "no message";
   const unknownFlags = stderr.match(/^Unknown arguments?: .*/m)?.[0];
   if (unknownFlags) {
-    const advice = "Ask the user to run `npm install -g @google/gemini-cli@latest`.";
+    const advice = "run `npm install -g @google/gemini-cli@latest`";
     const name = unknownFlags.includes("admin-policy") ? "ADMIN_POLICY_UNSUPPORTED" : "GEMINI_CLI_ERROR";
-    return new ToolError(name, `This Gemini CLI does not take our flags (${quote(unknownFlags)}). ${advice}`);
+    return new ToolError(name, `This Gemini CLI does not take our flags (${quote(unknownFlags)}).`, advice);
   }
   const apiError = stderr.match(/^Error when talking to Gemini API .*?\.json (\w+): (.*)/m);
   const status = apiError?.[1] === "ModelNotFoundError" ? 404 : HTTP_STATUSES.find((http) => http % 256 === code);
   // The API answers a bad key with 400, as it does any bad request.
   const badKey = status === 400 && /"reason":\s*"API_KEY_\w+"|"message":\s*"API key /.test(apiError?.[2] ?? "");
   if (code === EXIT.noAuth || status === 401 || badKey) {
-    return new ToolError("AUTH_MISSING", `Gemini has no valid sign-in (${said}). ${SIGN_IN}`);
+    return new ToolError("AUTH_MISSING", `Gemini has no valid sign-in (${said}).`, ...SIGN_IN);
   }
   if (status === 403) {
-    return new ToolError("AUTH_UNKNOWN", `Google refused this account or key (${said}). ${SIGN_IN}`);
+    return new ToolError("AUTH_UNKNOWN", `Google refused this account or key (${said}).`, ...SIGN_IN);
   }
   if (status && status !== 400) return modelFailure(status, said);
-  const advice = "Ask the user to see that `gemini --version` works where Neovim starts.";
+  const advice = "see that `gemini --version` works where Neovim starts";
   if (code === EXIT.cannotExecute || code === EXIT.notFound) {
-    return new ToolError("GEMINI_CLI_LAUNCH_FAILED", `The Gemini CLI could not start (${said}). ${advice}`);
+    return new ToolError("GEMINI_CLI_LAUNCH_FAILED", `The Gemini CLI could not start (${said}).`, advice);
   }
   const ending = code === null ? "was killed" : code ? `ended with code ${code}` : "gave no answer";
   return new ToolError("GEMINI_CLI_ERROR", `The Gemini CLI ${ending} (${said}). Try again, or ask another way.`);

@@ -45,15 +45,15 @@ export function parsePrefix(text: string): string[] {
     return (JSON.parse(text) as unknown[]).map(String);
   } catch {
     const cause = "GEMINI_RESEARCHER_GEMINI_ARGS_PREFIX starts with [ but is not a JSON array.";
-    throw new ToolError("GEMINI_CLI_LAUNCH_FAILED", `${cause} Ask the user to correct it.`);
+    throw new ToolError("GEMINI_CLI_LAUNCH_FAILED", cause, "correct it");
   }
 }
 
 function launchFailure(command: string, error: unknown): ToolError {
-  const remedy = "Ask the user to run `npm install -g @google/gemini-cli`, or to set GEMINI_RESEARCHER_GEMINI_COMMAND.";
+  const remedy = ["run `npm install -g @google/gemini-cli`", "set GEMINI_RESEARCHER_GEMINI_COMMAND"];
   return (error as NodeJS.ErrnoException).code === "ENOENT"
-    ? new ToolError("GEMINI_CLI_NOT_FOUND", `The Gemini CLI (${command}) was not found. ${remedy}`)
-    : new ToolError("GEMINI_CLI_LAUNCH_FAILED", `Cannot run ${command}: ${messageOf(error)}. ${remedy}`);
+    ? new ToolError("GEMINI_CLI_NOT_FOUND", `The Gemini CLI (${command}) was not found.`, ...remedy)
+    : new ToolError("GEMINI_CLI_LAUNCH_FAILED", `Cannot run ${command}: ${messageOf(error)}.`, ...remedy);
 }
 
 /** Returns what ends the group. The same happens when the host ends in any way, as its pipe to the guard closes. */
@@ -95,7 +95,7 @@ async function policyFlag(policy: string | undefined, scratch: string): Promise<
   const file = join(scratch, "policy.toml");
   if (file.includes(",")) {
     const cause = `The Gemini CLI would cut the policy's path, ${file}, at its comma.`;
-    throw new ToolError("ADMIN_POLICY_MISSING", `${cause} Ask the user to set TMPDIR to a folder without one.`);
+    throw new ToolError("ADMIN_POLICY_MISSING", cause, "set TMPDIR to a folder without one");
   }
   await writeFile(file, policy);
   return ["--admin-policy", file];

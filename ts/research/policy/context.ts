@@ -26,7 +26,7 @@ export async function checkContextFiles(root: string, found: string[], isDenied:
     if (!isInside(top, real) || isDenied(path) || isDenied(real)) {
       const why = isInside(top, real) ? "g:mcp_server_deny covers it" : "it is outside the project";
       const cause = `The Gemini CLI would send ${real} as context, through ${start}, and ${why}.`;
-      throw new ToolError("PATH_NOT_ALLOWED", `${cause} Ask the user to change that file.`);
+      throw new ToolError("PATH_NOT_ALLOWED", cause, "change that file");
     }
     if (depth === MAX_DEPTH) continue;
     for (const [name] of (await textOf(real)).matchAll(/(?<=(?:^|\s)@)[^ \t\r\n]+/g)) {

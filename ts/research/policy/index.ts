@@ -38,7 +38,7 @@ export async function shippedPolicy(): Promise<string> {
   const text = await readFile(SHIPPED, "utf8").catch(() => "");
   if (!/^toolName = "\*"\r?\ndecision = "deny"/m.test(text)) {
     const cause = `The read-only policy ${SHIPPED} is missing or lacks its deny-all rule, so Gemini was not run.`;
-    throw new ToolError("ADMIN_POLICY_MISSING", `${cause} Ask the user to reinstall the plugin.`);
+    throw new ToolError("ADMIN_POLICY_MISSING", cause, "reinstall the plugin");
   }
   if ((await readdir(SYSTEM_POLICIES).catch(() => [])).some((name) => name.endsWith(".toml"))) {
     const cause = `The Gemini CLI ignores the read-only policy where ${SYSTEM_POLICIES} holds policies.`;

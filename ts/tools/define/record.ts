@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import type { Problem } from "../../errors.ts";
 import type { Editor } from "../../nvim/protocol.ts";
 
 export type Group = "core" | "edit" | "lsp" | "context" | "execute" | "custom" | "research";
@@ -22,7 +23,7 @@ export interface ToolContext {
   /** Runs the tool's Lua op and returns its value. A failure is thrown as a ToolError. */
   op<Value>(args: object): Promise<Value>;
   /** Adds a line to the result's second block. */
-  notice(text: string): void;
+  notice(notice: string | Problem): void;
   /** Tells a client that asked for progress that the call is alive. */
   progress(message: string): void;
   signal: AbortSignal;

@@ -81,7 +81,7 @@ export function describeOutcome(heading: string, outcome: Outcome, context: Tool
   const lines = [heading, `Change ${outcome.id}: ${outcome.saved ? "saved" : "not saved"}`];
   lines.push(...outcome.files.map(describeFile));
   for (const file of outcome.files) {
-    if (file.held && file.unsaved) lines.push(`${file.path} was not saved, because ${file.held}.`);
+    if (file.held && file.unsaved) lines.push(`${file.path} was not saved, because ${file.held}`);
   }
   if (!outcome.saved) {
     lines.push(

@@ -38,7 +38,7 @@ function M.apply(lines, edits, encoding, ends_line, first)
   local pieces, done = {}, 0
   for _, span in ipairs(spans) do
     if span.from < done or span.to < span.from then
-      errors.raise("EDITOR_ERROR", "The language server's edits overlap. Nothing was changed. Use edit_text.")
+      errors.refuse("EDITOR_ERROR", "The language server's edits overlap.", "Use edit_text.")
     end
     pieces[#pieces + 1] = content:sub(done + 1, span.from) .. span.new
     done = span.to

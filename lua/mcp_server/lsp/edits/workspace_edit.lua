@@ -120,7 +120,7 @@ function M.draft(call, client, edits, ticks)
       local draft = find(path)
       if target and find(target) then
         if options.overwrite or not options.ignoreIfExists then
-          errors.raise("CONFLICT", "The edit would overwrite %s. Nothing was changed. Move that file first.", target)
+          errors.refuse("CONFLICT", ("The edit would overwrite %s."):format(target), "Move that file first.")
         end
       elseif step.kind == "create" then
         find(path, true)
@@ -128,7 +128,7 @@ function M.draft(call, client, edits, ticks)
         at[path], draft.path = false, target
         at[target or path] = target and draft or false
       elseif step.kind and not options.ignoreIfNotExists then
-        errors.raise("NOT_FOUND", "The edit would %s %s, which does not exist. Nothing was changed.", step.kind, path)
+        errors.refuse("NOT_FOUND", ("The edit would %s %s, which does not exist."):format(step.kind, path))
       elseif not step.kind and #step.edits > 0 then
         draft = draft or assert(find(path, true))
         if not draft.lines then
