@@ -3,7 +3,7 @@ local compat = require("mcp_server.compat")
 
 local M = {}
 
----Lines `first` up to `last` (0-based, end exclusive) give way to `lines`.
+---Lines `first` up to `last` (0-based, end exclusive) are replaced by `lines`.
 ---@class mcp.Edit
 ---@field first integer
 ---@field last integer
@@ -38,6 +38,39 @@ function M.split(text)
     end
     from = stop + 1
   end
+end
+
+---How many bytes two strings share at their start and at their end, in whole characters.
+---@param old string
+---@param new string
+---@return integer prefix
+---@return integer suffix
+function M.common_ends(old, new)
+  local limit, prefix, suffix = math.min(#old, #new), 0, 0
+  while prefix < limit and old:byte(prefix + 1) == new:byte(prefix + 1) do
+    prefix = prefix + 1
+  end
+  while prefix > 0 and M.continues_character(old:byte(prefix + 1) or new:byte(prefix + 1)) do
+    prefix = prefix - 1
+  end
+  while suffix < limit - prefix and old:byte(#old - suffix) == new:byte(#new - suffix) do
+    suffix = suffix + 1
+  end
+  while suffix > 0 and M.continues_character(old:byte(#old - suffix + 1)) do
+    suffix = suffix - 1
+  end
+  return prefix, suffix
+end
+
+---@param line string
+---@return string[] pieces each word, and each byte between words
+function M.words(line)
+  local found = {}
+  for word, gap in line:gmatch("([%w_\128-\255]*)([^%w_\128-\255]?)") do
+    found[#found + 1] = word ~= "" and word or nil
+    found[#found + 1] = gap ~= "" and gap or nil
+  end
+  return found
 end
 
 ---@param a string[]
@@ -128,6 +161,25 @@ function M.diff(old, new, offset)
     edits[index] = { first = first, last = first + hunk[2], lines = M.slice(new, new_first, new_first + hunk[4]) }
   end
   return edits
+end
+
+---Where the edits move a line to.
+---@param edits mcp.Edit[]
+---@param index integer 0-based, before the edits
+---@return integer index after them, or the nearest one if it was replaced
+---@return integer? edit which of them replaced it
+---@return integer growth of all the edits above
+function M.index_after(edits, index)
+  local growth = 0
+  for number, edit in ipairs(edits) do
+    if index < edit.first then
+      break
+    elseif index < edit.last then
+      return growth + math.max(edit.first, math.min(index, edit.first + #edit.lines - 1)), number, growth
+    end
+    growth = growth + #edit.lines - (edit.last - edit.first)
+  end
+  return index + growth, nil, growth
 end
 
 ---@param lines string[]

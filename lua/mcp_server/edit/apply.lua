@@ -7,41 +7,9 @@ local text = require("mcp_server.text")
 local api = vim.api
 local M = {}
 
--- Past these sizes, finer edits cost more than the positions in them are worth.
+-- Larger texts are replaced whole: comparing them word by word to keep their marks would be too slow.
 local MAX_PAIRED_LINES = 2000
 local MAX_WORD_DIFF_BYTES = 2000
-
----@param old string
----@param new string
----@return integer prefix bytes, in whole characters
----@return integer suffix
-local function common_ends(old, new)
-  local limit, prefix, suffix = math.min(#old, #new), 0, 0
-  while prefix < limit and old:byte(prefix + 1) == new:byte(prefix + 1) do
-    prefix = prefix + 1
-  end
-  while prefix > 0 and text.continues_character(old:byte(prefix + 1) or new:byte(prefix + 1)) do
-    prefix = prefix - 1
-  end
-  while suffix < limit - prefix and old:byte(#old - suffix) == new:byte(#new - suffix) do
-    suffix = suffix + 1
-  end
-  while suffix > 0 and text.continues_character(old:byte(#old - suffix + 1)) do
-    suffix = suffix - 1
-  end
-  return prefix, suffix
-end
-
----@param line string
----@return string[]
-local function words(line)
-  local found = {}
-  for word, gap in line:gmatch("([%w_\128-\255]*)([^%w_\128-\255]?)") do
-    found[#found + 1] = word ~= "" and word or nil
-    found[#found + 1] = gap ~= "" and gap or nil
-  end
-  return found
-end
 
 ---@param buf integer
 ---@param row integer
@@ -60,7 +28,7 @@ end
 ---@param old string
 ---@param new string
 local function change_line(buf, row, old, new)
-  local prefix, suffix = common_ends(old, new)
+  local prefix, suffix = text.common_ends(old, new)
   if compat.set_text_shrinks_folds and old ~= new and in_manual_fold(buf, row) then
     return vim.fn.setbufline(buf, row + 1, (new:gsub("%z", "\n")))
   end
@@ -68,8 +36,8 @@ local function change_line(buf, row, old, new)
   if #removed + #added > MAX_WORD_DIFF_BYTES then
     return api.nvim_buf_set_text(buf, row, prefix, row, prefix + #removed, { added })
   end
-  local old_words = words(removed)
-  local edits = text.diff(old_words, words(added))
+  local old_words = text.words(removed)
+  local edits = text.diff(old_words, text.words(added))
   for index = #edits, 1, -1 do
     local edit = edits[index]
     local from = prefix + #table.concat(old_words, "", 1, edit.first)
@@ -78,17 +46,17 @@ local function change_line(buf, row, old, new)
   end
 end
 
----When a hunk grows or shrinks: after how many lines to add or drop the difference, so that the lines that
----are paired up resemble each other most.
+---Chooses where to insert or delete lines when `old` and `new` differ in length. The other lines are changed in
+---place, so the best spot is the one that pairs each of them with the most similar new line.
 ---@param old string[]
 ---@param new string[]
----@return integer
+---@return integer lines above that spot
 local function best_gap(old, new)
   local paired = math.min(#old, #new)
   local best, best_score, score = 0, 0, 0
   for index = 1, #old ~= #new and paired or 0 do
-    local top_prefix, top_suffix = common_ends(old[index], new[index])
-    local low_prefix, low_suffix = common_ends(old[#old - paired + index], new[#new - paired + index])
+    local top_prefix, top_suffix = text.common_ends(old[index], new[index])
+    local low_prefix, low_suffix = text.common_ends(old[#old - paired + index], new[#new - paired + index])
     score = score + top_prefix + top_suffix - low_prefix - low_suffix
     if score >= best_score then
       best, best_score = index, score
@@ -103,7 +71,7 @@ end
 ---@param new string[]
 local function replace_lines(buf, first, old, new)
   local paired, gap = math.min(#old, #new), best_gap(old, new)
-  -- Before 0.12, a change inside a line drops the marks on it.
+  -- Without :lockmarks, Neovim before 0.12 deletes the marks on a line that is changed in place.
   silence.with_modifiers("lockmarks", function()
     for index = 1, paired do
       local old_index = index <= gap and index or #old - paired + index
@@ -157,7 +125,7 @@ local function apply_one(buf, edit)
   replace_from(0, 0)
 end
 
----Ends the buffer's open undo step. Else an edit would merge with the user's insert, or with the last edit.
+---Ends the buffer's open undo step. Otherwise one `u` would undo our edit together with the user's last insert.
 ---@param buf integer
 local function end_undo_step(buf)
   api.nvim_buf_call(buf, function()

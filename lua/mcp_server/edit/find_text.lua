@@ -20,7 +20,7 @@ local function check_effort()
   end
 end
 
----As a plain `string.find`, which cannot be interrupted.
+---Like a plain `string.find`, but in steps, so that a slow search can be given up.
 ---@param content string
 ---@param wanted string
 ---@param from integer
@@ -53,7 +53,7 @@ local function newlines(content, from, to)
   return count
 end
 
----The lines around the longest start or end of `wanted` that the text holds.
+---Advice for text that was not found: the lines that match the longest start or end of `wanted`.
 ---@param content string
 ---@param wanted string
 ---@return string
@@ -115,7 +115,7 @@ end
 ---In a file with mixed line ends, some lines end in a CR that the agent does not write.
 ---@param content string
 ---@return string plain without those CRs
----@return fun(at: integer): integer to_content maps rising offsets in `plain` to where they start in `content`
+---@return fun(at: integer): integer to_content maps an offset in `plain` to `content`; call it with rising offsets
 local function without_carriage_returns(content)
   local skipped, next_return = 0, content:find("\r\n", 1, true)
   return (content:gsub("\r\n", "\n")),
@@ -125,21 +125,6 @@ local function without_carriage_returns(content)
       end
       return at + skipped
     end
-end
-
----@param old string
----@param new string
----@return integer prefix bytes that both start with
----@return integer suffix
-local function shared_ends(old, new)
-  local limit, prefix, suffix = math.min(#old, #new), 0, 0
-  while prefix < limit and old:byte(prefix + 1) == new:byte(prefix + 1) do
-    prefix = prefix + 1
-  end
-  while suffix < limit - prefix and old:byte(#old - suffix) == new:byte(#new - suffix) do
-    suffix = suffix + 1
-  end
-  return prefix, suffix
 end
 
 ---Gives each new line the ending of the line that it takes the place of.
@@ -183,7 +168,7 @@ local function replace(content, replacement, buf, above)
   if #content + #starts * (#new - #old) > disk.MAX_FILE_BYTES then
     errors.raise("TOO_LARGE", "The result would be over 50 MiB. Nothing was changed. Replace less.")
   end
-  local prefix, suffix = shared_ends(old, new)
+  local prefix, suffix = text.common_ends(old, new)
   local middle, pieces, done = new:sub(prefix + 1, #new - suffix), {}, 0
   for _, start in ipairs(starts) do
     local from, after = start + prefix, start + #old - suffix
@@ -251,7 +236,7 @@ function M.plan(buf, replacements)
     elseif errors.from(edit).code ~= "NOT_FOUND" then
       error(edit, 0)
     end
-    -- The nearest text may be anywhere.
+    -- Search the whole buffer, so that the error can show the most similar text wherever it is.
   end
   return plan_within(buf, replacements, 0, count)
 end

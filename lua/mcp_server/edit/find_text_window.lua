@@ -5,7 +5,7 @@ local MIN_LINES = 5000
 local MAX_REPLACEMENTS = 5
 local MIN_ANCHOR_BYTES, MAX_ANCHOR_BYTES = 3, 200
 
----A pattern that every match of `wanted` holds. It is plain ASCII, where Vim's matching and ours agree.
+---A Vim pattern for a piece of `wanted`. The piece is plain ASCII, which Vim matches byte for byte as we do.
 ---@param wanted string
 ---@return string?
 local function anchor_of(wanted)

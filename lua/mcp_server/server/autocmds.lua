@@ -29,7 +29,7 @@ local function listener(name)
   end
 end
 
----These go on after a stop: a conflict or a pending hunk must not be forgotten between two hosts.
+---These outlive a stop, so that a conflict or a pending hunk is still known when the server starts again.
 local function watch_files()
   local on = listener(GROUP .. ".files")
   on({ "BufReadPost", "BufNewFile" }, function(event)

@@ -10,7 +10,7 @@ M.STOPPED = "The MCP server in Neovim has stopped. Ask the user to run :McpServe
 ---The id of the command on each channel.
 ---@type table<integer, string>
 local attached = {}
----By id, for each command that was ever attached, as it may connect again: whether the user has stopped it.
+---Whether the user has stopped a command, by its id. Entries outlive the channel, since a command may reconnect.
 ---@type table<string, boolean>
 local stopped = {}
 
@@ -29,7 +29,7 @@ end
 ---@return mcp.Settings
 function M.admit(channel, id)
   vim.api.nvim_create_autocmd("SafeState", {
-    group = vim.api.nvim_create_augroup("mcp_server.guests", {}),
+    group = vim.api.nvim_create_augroup("mcp_server.cli_connections", {}),
     desc = "mcp-server: notice when nvim-mcp-server has gone",
     callback = function()
       forget_closed()

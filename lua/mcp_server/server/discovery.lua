@@ -7,7 +7,7 @@ local uv = vim.uv
 
 local M = {}
 
-local GROUP = "mcp_server.registry"
+local GROUP = "mcp_server.discovery"
 local PRIVATE_FOLDER, PRIVATE_FILE = tonumber("700", 8), tonumber("600", 8)
 
 ---@class mcp.RegistryEntry

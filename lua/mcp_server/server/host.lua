@@ -1,4 +1,4 @@
--- The life of the Node process that serves HTTP.
+-- Starts, restarts and stops the Node process that serves HTTP.
 local cli_connections = require("mcp_server.server.cli_connections")
 local config = require("mcp_server.config")
 local discovery = require("mcp_server.server.discovery")

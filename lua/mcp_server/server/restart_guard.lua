@@ -1,10 +1,10 @@
--- A newcomer is a client that worked in another Neovim before. The numbers that it holds mean something else here.
+-- Guards a client that worked in another Neovim before: its buffer, terminal and change ids mean other things here.
 local Sessions = require("mcp_server.call.sessions")
 local errors = require("mcp_server.errors")
 
 local M = {}
 
----By session: the tools that have shown it this editor's numbers, and the terminals that it started here.
+---By session: the tools that have shown it this editor's ids, and the terminals that it started here.
 local told = Sessions.new()
 
 ---@param call mcp.Call
@@ -13,7 +13,7 @@ local told = Sessions.new()
 local function remedy_for_old_number(call, known)
   local args = call.args
   local change = call.tool == "undo_change" and args.id or args.change
-  -- Beside a path, a wrong number is refused anyway.
+  -- An id that comes with a path is checked against that path later.
   if args.buffer_id and not (args.buffer_path or known.list_buffers) then
     return "Give buffer_path, or call list_buffers first"
   elseif args.terminal and not (known[args.terminal] or known.get_context) then
@@ -27,7 +27,7 @@ local function remedy_for_old_number(call, known)
   end
 end
 
----Runs a newcomer's op, unless it names a buffer, terminal or change by a number from before.
+---Runs the op, unless it names a buffer, terminal or change by an id that this editor has not shown the client.
 ---@param call mcp.Call
 ---@param op mcp.Op
 ---@return any

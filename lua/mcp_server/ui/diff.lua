@@ -10,7 +10,7 @@ local M = {}
 ---@field label? string
 ---@field lines? string[]
 ---@field filetype? string
----@field source? string the file that the text comes from, for the gate
+---@field source? string the file that the text comes from, so that `deny` and `roots` cover the scratch buffer too
 
 local count = 0
 ---@type string?
@@ -63,7 +63,7 @@ local function start_diff(win, unlisted)
     pattern = tostring(win),
     once = true,
     callback = function()
-      -- A buffer remembers the options of the last window that it was in.
+      -- Without :diffoff, the buffer would bring the diff's options to the next window that shows it.
       pcall(api.nvim_win_call, win, function()
         vim.cmd.diffoff()
         -- :diffoff keeps the diff's folds as manual ones, and hides them by turning folding off.

@@ -1,5 +1,5 @@
 -- Keeps each cursor, and the far end of a selection, on its text while lines change around it.
--- Neovim follows only what moves whole lines, and never moves the far end.
+-- By itself, Neovim adjusts a cursor only when whole lines move, and never adjusts the far end.
 local selection = require("mcp_server.user.selection")
 local text = require("mcp_server.text")
 
@@ -15,7 +15,7 @@ local MAX_COMPARED_BYTES = 40000
 ---@field win integer
 ---@field row integer 0-based
 ---@field column integer 0-based
----@field inserting? boolean it stands between characters, and belongs to the one before
+---@field inserting? boolean in insert mode, where the cursor follows the character before it
 ---@field far_end? boolean of the active selection
 ---@field guessed? { first: integer, last: integer } its text is gone, so any place in these lines will do
 ---@field removed? boolean its line is gone, and none has taken its place
@@ -29,36 +29,19 @@ local MAX_COMPARED_BYTES = 40000
 local function words_of(lines, first_row)
   local words, places = {}, {}
   for index, line in ipairs(lines) do
-    local from = line:find("%S")
-    while from do
-      local word = line:match("^[%w_\128-\255]+", from) or line:sub(from, from)
-      words[#words + 1] = word
-      places[#words] = { row = first_row + index - 1, column = from - 1, length = #word }
-      from = line:find("%S", from + #word)
+    local column = 0
+    for _, word in ipairs(text.words(line)) do
+      if word:find("%S") then
+        words[#words + 1] = word
+        places[#words] = { row = first_row + index - 1, column = column, length = #word }
+      end
+      column = column + #word
     end
   end
   return words, places
 end
 
----@param edits mcp.Edit[]
----@param index integer 0-based, before the edits
----@return integer index after them, or the nearest one if it was replaced
----@return integer? edit which of them replaced it
----@return integer growth of all the edits above
-local function through(edits, index)
-  local growth = 0
-  for number, edit in ipairs(edits) do
-    if index < edit.first then
-      break
-    elseif index < edit.last then
-      return growth + math.max(edit.first, math.min(index, edit.first + #edit.lines - 1)), number, growth
-    end
-    growth = growth + #edit.lines - (edit.last - edit.first)
-  end
-  return index + growth, nil, growth
-end
-
----Moves a position with a word beside it that the new lines still have.
+---Keeps a position next to a neighbouring word, if the new lines still have that word.
 ---@param position mcp.Cursor
 ---@param old string[]
 ---@param new string[]
@@ -81,7 +64,7 @@ local function follow_word(position, old, new, old_row, new_row)
     preferred, other = before, after
   end
   for _, index in ipairs({ preferred or other, other }) do
-    local moved, replaced = through(edits, index - 1)
+    local moved, replaced = text.index_after(edits, index - 1)
     if not replaced then
       local place = new_places[moved + 1]
       position.row, position.column = place.row, math.max(0, place.column + position.column - old_places[index].column)
@@ -95,7 +78,7 @@ end
 ---@param edits mcp.Edit[]
 ---@param old_lines fun(first: integer, last: integer): string[]
 local function follow(position, edits, old_lines)
-  local row, inside, growth = through(edits, position.row)
+  local row, inside, growth = text.index_after(edits, position.row)
   if not inside then
     position.row = row
     return
@@ -168,7 +151,7 @@ local function put(position)
   local win, guessed = position.win, position.guessed
   local line = math.min(position.row + 1, api.nvim_buf_line_count(api.nvim_win_get_buf(win)))
   if position.removed and win == api.nvim_get_current_win() and selection.is_active() then
-    -- The selection would go on over a line that the user never chose.
+    -- The selected line is gone. End the selection, or it would cover a line that the user never chose.
     vim.cmd("normal! \27")
   end
   if not position.far_end then
@@ -189,7 +172,7 @@ end
 ---@param positions mcp.Cursor[] that have followed the edits, which are now in the buffer
 function M.put(positions)
   for _, position in ipairs(positions) do
-    -- An autocommand may have closed the window, and the text is in either way.
+    -- An autocommand may have closed the window, which must not fail an edit that is already made.
     pcall(put, position)
   end
 end

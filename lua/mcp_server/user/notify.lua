@@ -25,8 +25,8 @@ end
 local function at(level)
   return function(text)
     local line = "mcp-server: " .. text:gsub("%s*\n%s*", " ")
-    -- Outside any op, so that no `:silent` of ours swallows it. A long one also waits until a typed command
-    -- is over, during which Neovim does not shorten it.
+    -- Inside an op, our own `:silent` would hide the message, so it is shown later. So is a long one, because
+    -- Neovim does not shorten messages while a typed command runs.
     if coroutine.running() or vim.api.nvim_strwidth(line) > vim.v.echospace then
       vim.schedule(function()
         show(line, level)

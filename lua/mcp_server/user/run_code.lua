@@ -1,18 +1,11 @@
--- Runs code that an agent or the user supplied, where it cannot replace the agent's terminal or leave a prompt.
+-- Runs an agent's command or a registered tool, so that it cannot replace the agent's terminal or leave a prompt.
+local silence = require("mcp_server.user.silence")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
 local M = {}
 
----@type function?
-local pending
-
----@private
-function M._run_pending()
-  assert(pending)()
-end
-
----With a terminal as the only window, `work` gets a split, which stays if it opens something there.
+---Runs `work` in a new split. The split is closed again unless `work` opened something in it.
 ---@param work function
 local function in_spare_window(work)
   local spare = api.nvim_create_buf(false, false)
@@ -27,7 +20,7 @@ local function in_spare_window(work)
   end
 end
 
----The agent may run in the current terminal, so `work` then runs in the user's window.
+---If the current window is a terminal, runs `work` in a file window: `:edit` there would hide the agent itself.
 ---@param work function
 local function away_from_terminal(work)
   if vim.bo.buftype ~= "terminal" then
@@ -48,23 +41,22 @@ end
 function M.run(work)
   local win, buf = api.nvim_get_current_win(), api.nvim_get_current_buf()
   local ok, result, printed = false, nil, ""
-  pending = function()
-    ok, result = pcall(work)
-  end
   away_from_terminal(function()
-    local clean, output = pcall(vim.fn.execute, "lua require('mcp_server.user.run_code')._run_pending()")
+    local command = silence.as_command(function()
+      ok, result = pcall(work)
+    end)
+    local clean, output = pcall(vim.fn.execute, command)
     if clean then
       printed = output
     elseif ok or result == nil then
       ok, result = false, output
     end
   end)
-  pending = nil
   if vim.fn.state("s") ~= "" then
     -- Messages that got past the capture would end in a hit-enter prompt.
     vim.cmd.redraw()
   end
-  -- The rest of the user's sentence must not be typed into another buffer.
+  -- If the code changed the window or buffer, leave insert mode, or the user would go on typing into that one.
   local moved = api.nvim_get_current_win() ~= win or api.nvim_get_current_buf() ~= buf
   if moved and api.nvim_get_mode().mode:find("^[iR]") then
     api.nvim_feedkeys(vim.keycode("<C-\\><C-n>"), "n", false)

@@ -7,7 +7,7 @@ local M = {}
 
 local TYPES = { v = "characterwise", V = "linewise", ["\22"] = "blockwise" }
 local SELECT_MODES = { s = "v", S = "V", ["\19"] = "\22" }
--- getregion() cannot stop short of a block's last line, and takes a frame for 100,000 of them.
+-- getregion() always reads a block to its last line, which is slow. With more lines to spare, we cut it ourselves.
 local MAX_UNUSED_LINES = 5000
 
 local namespace = api.nvim_create_namespace("mcp_server.selection")
@@ -41,7 +41,7 @@ local function remember(mode, to_line_end)
   last = { buf = buf, mode = mode, to_line_end = to_line_end, time = os.time(), offsets = { from[4], to[4] } }
 end
 
--- An operator resets the wanted column before the mode changes, so it is noted before each key.
+-- Whether a block was made with `$`. An operator erases that before ModeChanged, so it is noted before each key.
 local was_at_line_end = false
 
 function M.on_key()

@@ -3,8 +3,8 @@ local disk = require("mcp_server.files.disk")
 
 local M = {}
 
----Buffers whose file appeared after they were made. Neovim asks about that whenever one is entered, and no
----autocommand can answer; but it checks only plain file buffers.
+---Buffers whose file was created after they were opened. Neovim asks about that (W13) whenever one is entered, and
+---no autocommand can answer. It skips buffers with a 'buftype', so `rearrange` gives them one for a moment.
 ---@type table<integer, true?>
 M.appeared = {}
 
@@ -13,7 +13,16 @@ local pending
 
 ---@private
 function M._run_pending()
-  assert(pending)()
+  local work = assert(pending)
+  pending = nil
+  work()
+end
+
+---@param work function
+---@return string command an Ex command that calls `work`, to be run once and at once
+function M.as_command(work)
+  pending = work
+  return "lua require('mcp_server.user.silence')._run_pending()"
 end
 
 ---Runs `work` under Ex command modifiers, which Lua cannot set on every supported version.
@@ -23,11 +32,9 @@ end
 ---@return T
 function M.with_modifiers(modifiers, work)
   local ok, result
-  pending = function()
+  vim.api.nvim_command(modifiers .. " " .. M.as_command(function()
     ok, result = pcall(work)
-  end
-  vim.api.nvim_command(modifiers .. " lua require('mcp_server.user.silence')._run_pending()")
-  pending = nil
+  end))
   if not ok then
     error(result, 0)
   end
@@ -91,7 +98,7 @@ function M.run(work, reload)
 end
 
 ---As `run`, but an error in one of the user's autocommands does not stop the work half way.
----Neither does any other, so the caller checks the outcome.
+---Every other error is hidden too, so the caller must check the outcome.
 ---@generic T
 ---@param work fun(): T?
 ---@param reload? mcp.Reload
