@@ -1,7 +1,9 @@
 // Bundles each entry point into one file, which starts faster than a tree of modules.
-import { readFile } from "node:fs/promises";
-import { fileURLToPath } from "node:url";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import { build } from "esbuild";
+import { BUILD_RECORD } from "./packages.mjs";
+import { ROOT } from "./run.mjs";
 
 /**
  * Leaves out code that dependencies load at start and this server never calls.
@@ -43,8 +45,8 @@ const modernApart = {
   },
 };
 
-await build({
-  absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
+const { metafile } = await build({
+  absWorkingDir: ROOT,
   entryPoints: { host: "ts/host.ts", cli: "ts/cli.ts", modern: "ts/mcp/sdk-v2.ts" },
   outdir: "rplugin/node/mcp-server/dist",
   bundle: true,
@@ -54,4 +56,10 @@ await build({
   plugins: [withoutUnused, safeDecoding, modernApart],
   supported: { "dynamic-import": false },
   logLevel: "warning",
+  metafile: true,
 });
+
+const sources = Object.keys(metafile.inputs).filter((path) => !/node_modules|^unused:/.test(path));
+const files = ["package-lock.json", "scripts/build.mjs", ...sources, ...Object.keys(metafile.outputs)];
+await mkdir(dirname(BUILD_RECORD), { recursive: true });
+await writeFile(BUILD_RECORD, JSON.stringify(files));

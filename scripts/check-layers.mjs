@@ -1,7 +1,7 @@
 // Refuses a Lua import that runs upward or in a circle. With no argument, it checks the plugin.
 import { readdirSync, readFileSync } from "node:fs";
 import { join, sep } from "node:path";
-import { ROOT } from "./programs.mjs";
+import { ROOT } from "./run.mjs";
 
 /** Lowest first. Each entry holds the folders and files of one layer, which may import the layers before it. */
 const LAYERS = [

@@ -1,23 +1,33 @@
-// Installs npm packages when the lock file has changed, and builds.
+// Installs npm packages when their lock file has changed, and builds when the source has.
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT, run } from "./programs.mjs";
+import { installOnce } from "./install-once.mjs";
+import { ROOT, run } from "./run.mjs";
 
-/** @param {string} folder relative to the project */
-export function install(folder) {
+/** @param {"." | "test"} name the top folder has what the bundle needs, and test/ has the test runner and the linters */
+export function install(name) {
+  const folder = join(ROOT, name);
   const lock = createHash("sha256")
-    .update(readFileSync(join(ROOT, folder, "package-lock.json")))
+    .update(readFileSync(join(folder, "package-lock.json")))
     .digest("hex");
-  const stamp = join(ROOT, folder, "node_modules", ".installed");
-  if (existsSync(stamp) && readFileSync(stamp, "utf8") === lock) return;
-  // The test programs' lock file lacks opencode's builds for some platforms, which `npm ci` would refuse.
-  const command = folder === "." ? ["ci"] : ["install", "--no-save"];
-  run("npm", [...command, "--include=dev", "--loglevel=error", "--prefix", join(ROOT, folder)]);
-  writeFileSync(stamp, lock);
+  installOnce(join(folder, "node_modules"), lock, () =>
+    run("npm", ["ci", "--include=dev", "--ignore-scripts", "--prefer-offline", "--loglevel=error", "--prefix", folder]),
+  );
+}
+
+/** Where the build lists the files that it read and wrote. */
+export const BUILD_RECORD = join(ROOT, ".cache/build.json");
+
+function isBuilt() {
+  if (!existsSync(BUILD_RECORD)) return false;
+  const built = statSync(BUILD_RECORD).mtimeMs;
+  /** @type {string[]} */
+  const files = JSON.parse(readFileSync(BUILD_RECORD, "utf8"));
+  return files.every((file) => (statSync(join(ROOT, file), { throwIfNoEntry: false })?.ctimeMs ?? Infinity) <= built);
 }
 
 export function installAndBuild() {
   install(".");
-  run(process.execPath, ["scripts/build.mjs"]);
+  if (!isBuilt()) run(process.execPath, ["scripts/build.mjs"]);
 }

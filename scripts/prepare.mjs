@@ -1,7 +1,7 @@
 // npm runs this after installing the dependencies, and before packing.
 import { existsSync, lstatSync, mkdirSync, realpathSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT, run } from "./programs.mjs";
+import { ROOT, run } from "./run.mjs";
 
 /**
  * For `npm install --global` from a git URL, npm links its temporary clone into the global folder, unpacks the

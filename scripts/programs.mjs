@@ -1,64 +1,124 @@
-// Finds or installs the programs that come from conda-forge, in the ignored folder .tools.
+// The programs that the tests and the linters run. Each is installed on first use, in the ignored folder .tools.
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { fileURLToPath } from "node:url";
-
-export const ROOT = fileURLToPath(new URL("..", import.meta.url));
-
-const DEFAULT_NEOVIM = "0.11";
+import { mkdirSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { installOnce } from "./install-once.mjs";
+import { fail, loopbackOnly, onPath, ROOT, run } from "./run.mjs";
 
 /**
- * Runs a command in the project, and ends this process if it fails.
- * @param {string} command
- * @param {string[]} args
- * @param {NodeJS.ProcessEnv} [env]
+ * @typedef {object} Program
+ * @property {string[]} [npm] packages with exact versions, since no lock file holds them
+ * @property {boolean} [scripts] whether those packages need their install scripts
+ * @property {string[]} [conda] packages of conda-forge
+ * @property {string[]} [debian] packages of Debian, which are installed system-wide
+ * @property {string} [command] where this command is on PATH already, nothing is installed
  */
-export function run(command, args, env = process.env) {
-  const { status, error } = spawnSync(command, args, { cwd: ROOT, stdio: "inherit", env });
-  if (error) console.error(`Cannot run ${command}: ${error.message}`);
-  if (status !== 0) process.exit(status ?? 1);
-}
 
-/** @param {string} name */
-export function onPath(name) {
-  return (process.env.PATH ?? "")
-    .split(delimiter)
-    .map((folder) => join(folder, name))
-    .find((path) => existsSync(path));
+/** @type {Record<string, Program>} by the name of its folder, which is also what a test's `@needs` line says */
+const PROGRAMS = {
+  clangd: { conda: ["clang-tools"], command: "clangd" },
+  conformance: { npm: ["@modelcontextprotocol/conformance@0.1.13"] },
+  gemini: { npm: ["@google/gemini-cli@0.72.0"] },
+  "lua-language-server": { conda: ["lua-language-server=3.17"], command: "lua-language-server" },
+  "nvim-0.10": { conda: ["nvim=0.10"] },
+  "nvim-0.11": { conda: ["nvim=0.11"] },
+  "nvim-0.12": { conda: ["nvim=0.12"] },
+  opencode: { npm: ["opencode-ai@1.19.5"], scripts: true },
+  pyright: { npm: ["pyright@1.1.414"] },
+  ripgrep: { conda: ["ripgrep"], command: "rg" },
+  selene: { conda: ["selene=0.29"] },
+  stylua: { conda: ["stylua=2.5"] },
+  "tree-sitter-lua": { npm: ["@tree-sitter-grammars/tree-sitter-lua@0.2.0"] },
+  "typescript-language-server": { npm: ["typescript-language-server@5.3.0", "typescript@5.9.3"] },
+};
+
+/**
+ * @param {string} folder
+ * @param {string[]} packages
+ * @param {boolean} [scripts]
+ */
+function fromNpm(folder, packages, scripts) {
+  mkdirSync(folder);
+  const flags = ["--prefix", realpathSync(folder), "--loglevel=error", "--no-audit", "--no-fund"];
+  run("npm", ["install", ...flags, "--ignore-scripts", "--prefer-offline", ...packages]);
+  if (!scripts) return;
+  // An agent's install script may start the agent, so it gets neither the network nor the user's home.
+  const [command = "", ...args] = [...loopbackOnly({ required: true }), "npm", "rebuild", ...flags];
+  run(command, args, { PATH: process.env.PATH, HOME: join(folder, "home") });
 }
 
 /**
- * @param {string} name the program's, and its package's unless `spec` is given
- * @param {{ spec?: string, folder?: string, advice?: string }} [options]
- * @returns {string} the program's path
+ * @param {string} folder
+ * @param {string[]} packages
  */
-export function fromCondaForge(name, { spec = name, folder = name, advice = `Install ${name}` } = {}) {
-  const prefix = join(ROOT, ".tools", folder);
-  const program = join(prefix, "bin", name);
-  if (existsSync(program)) return program;
+function fromCondaForge(folder, packages) {
   const conda = ["micromamba", "mamba", "conda"].map(onPath).find(Boolean);
-  if (!conda) {
-    console.error(`${advice}, or install micromamba and this script will get it from conda-forge.`);
-    process.exit(1);
-  }
-  console.error(`Installing ${spec} from conda-forge into .tools/${folder}`);
-  run(conda, ["create", "--quiet", "--yes", "--prefix", prefix, "--override-channels", "-c", "conda-forge", spec]);
-  return program;
+  if (!conda) fail(`Install ${packages.join(" and ")}, or install micromamba and this script will use conda-forge.`);
+  run(conda, [
+    "create",
+    "--quiet",
+    "--yes",
+    "--prefix",
+    folder,
+    "--override-channels",
+    "-c",
+    "conda-forge",
+    ...packages,
+  ]);
 }
 
 /**
- * The Neovim on PATH if it is 0.10 or later, else one from conda-forge.
- * @param {string} [version] such as "0.10", to insist on that one
+ * @param {string} folder
+ * @param {string[]} packages
  */
-export function findNeovim(version) {
+function fromDebian(folder, packages) {
+  if (process.getuid?.() !== 0) fail(`Run \`sudo apt-get install ${packages.join(" ")}\`, then try again.`);
+  run("apt-get", ["update", "-qq"]);
+  run("apt-get", ["install", "-qq", "--yes", "--no-install-recommends", ...packages]);
+  mkdirSync(folder, { recursive: true });
+}
+
+/**
+ * Installs a program unless it is there.
+ * @param {string} name a key of PROGRAMS
+ * @returns {string[]} the folders that it adds to PATH
+ */
+export function provide(name) {
+  const { npm, scripts, conda, debian, command } = PROGRAMS[name] ?? fail(`Add ${name} to scripts/programs.mjs.`);
+  if (command && onPath(command)) return [];
+  const folder = join(ROOT, ".tools", name);
+  const packages = (npm ?? conda ?? debian ?? []).join(" ");
+  installOnce(folder, packages, () => {
+    console.error(`Installing ${packages}`);
+    if (npm) fromNpm(folder, npm, scripts);
+    else if (conda) fromCondaForge(folder, conda);
+    else if (debian) fromDebian(folder, debian);
+  });
+  return [join(folder, npm ? "node_modules/.bin" : "bin")];
+}
+
+/**
+ * @param {string} name a key of PROGRAMS
+ * @param {string} [command]
+ * @returns {string} the path of the program's command
+ */
+export function programPath(name, command = name) {
+  return join(provide(name)[0] ?? dirname(onPath(command) ?? ""), command);
+}
+
+/** @returns {string | undefined} the version of the Neovim on PATH, such as "0.11", if it is 0.10 or later */
+function ownNeovimVersion() {
+  const found = spawnSync("nvim", ["--version"], { encoding: "utf8" }).stdout?.match(/v(\d+)\.(\d+)/);
+  if (found && (Number(found[1]) > 0 || Number(found[2]) >= 10)) return `${found[1]}.${found[2]}`;
+}
+
+/** The version of Neovim to use: NVIM_VERSION, else that of the one on PATH, else 0.11. */
+export function neovimVersion() {
+  return process.env.NVIM_VERSION ?? ownNeovimVersion() ?? "0.11";
+}
+
+/** @returns {string} the Neovim on PATH if it has this version, else one from conda-forge */
+export function findNeovim(version = neovimVersion()) {
   const own = onPath("nvim");
-  const found = own && spawnSync(own, ["--version"], { encoding: "utf8" }).stdout?.match(/v(\d+)\.(\d+)/);
-  if (own && found) {
-    const recent = Number(found[1]) > 0 || Number(found[2]) >= 10;
-    if (version ? version === `${found[1]}.${found[2]}` : recent) return own;
-  }
-  const wanted = version ?? DEFAULT_NEOVIM;
-  const advice = `Install Neovim ${version ?? "0.10 or later"} (https://neovim.io)`;
-  return fromCondaForge("nvim", { spec: `nvim=${wanted}`, folder: `nvim-${wanted}`, advice });
+  return own && version === ownNeovimVersion() ? own : programPath(`nvim-${version}`, "nvim");
 }

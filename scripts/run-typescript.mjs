@@ -1,6 +1,6 @@
 // Node 20 runs no TypeScript, so a script is bundled first.
 import { basename, join } from "node:path";
-import { ROOT, run } from "./programs.mjs";
+import { ROOT, run } from "./run.mjs";
 
 /**
  * @param {string} entry relative to the project

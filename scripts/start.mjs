@@ -2,7 +2,8 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { installAndBuild } from "./packages.mjs";
-import { findNeovim, ROOT } from "./programs.mjs";
+import { findNeovim } from "./programs.mjs";
+import { ROOT } from "./run.mjs";
 
 installAndBuild();
 const headless = !(process.stdin.isTTY && process.stdout.isTTY);

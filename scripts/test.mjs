@@ -1,41 +1,90 @@
-// `npm test`. Its arguments go to vitest.
+// `npm test`, and with --all `npm run test:all`. Words choose files by their paths, and flags go to vitest.
 import { spawnSync } from "node:child_process";
-import { onPath, ROOT } from "./programs.mjs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { neovimVersion } from "./programs.mjs";
+import { fail, loopbackOnly, ROOT } from "./run.mjs";
+import { testFiles } from "./test-files.mjs";
 import { setUpTests } from "./test-setup.mjs";
 
-const env = setUpTests();
+/** @typedef {import("./test-files.mjs").TestFile} TestFile */
+
+const NEOVIM_VERSIONS = ["0.10", "0.11", "0.12"];
+
+const { values, positionals: filters } = parseArgs({
+  options: { testNamePattern: { type: "string", short: "t" }, reporter: { type: "string", default: "default" } },
+  strict: false,
+});
+const { all, ...forVitest } = values;
+const flags = Object.entries(forVitest).map(([name, value]) => {
+  const flag = `${name.length === 1 ? "-" : "--"}${name}`;
+  return value === true ? flag : `${flag}=${value}`;
+});
+const totals = { passed: 0, failed: 0 };
 
 /**
- * @param {string[]} wrapper
- * @param {string} project as named in vitest.config.mts
- * @returns {boolean}
+ * `npm test` leaves out the heavy files, unless the filter names no others.
+ * @param {TestFile[]} files
+ * @param {string} filter
  */
-function passes(wrapper, project) {
-  const report = env.TEST_REPORT
-    ? ["--reporter=dot", "--reporter=json", `--outputFile=${env.TEST_REPORT}-${project}.json`]
-    : [];
-  const filtered = process.argv.length > 2 ? ["--passWithNoTests", ...process.argv.slice(2)] : [];
-  const vitest = [
-    process.execPath,
-    "node_modules/vitest/vitest.mjs",
-    "run",
-    `--project=${project}`,
-    ...report,
-    ...filtered,
+function choose(files, filter) {
+  const named = files.filter(({ path }) => join(ROOT, path).endsWith(filter) || `./${path}`.includes(filter));
+  if (named.length === 0) fail(`No test file has "${filter}" in its path.`);
+  const quick = named.filter(({ heavy }) => !heavy);
+  if (all || quick.length === 0) return named;
+  if (quick.length < named.length) console.error(`Left to \`npm run test:all\`: ${named.length - quick.length} files.`);
+  return quick;
+}
+
+/**
+ * Runs the files in one vitest, and adds its results to the totals.
+ * @param {TestFile[]} files
+ * @param {string} version of Neovim
+ * @param {{ confined: boolean }} options
+ */
+function runVitest(files, version, { confined }) {
+  if (files.length === 0) return;
+  const needs = files.flatMap((file) => file.needs);
+  const env = setUpTests(needs, version);
+  const folder = mkdtempSync(join(tmpdir(), "mcp-report-"));
+  const report = join(folder, "report.json");
+  const [command = "", ...args] = [
+    ...(confined ? loopbackOnly({ required: needs.length > 0 }) : []),
+    ...[process.execPath, "test/node_modules/vitest/vitest.mjs", "run"],
+    ...["--config=test/vitest.config.mjs", "--configLoader=native", "--reporter=json", `--outputFile.json=${report}`],
+    ...flags,
+    ...files.map(({ path }) => path),
   ];
-  const [command = "", ...args] = [...wrapper, ...vitest];
-  return spawnSync(command, args, { cwd: ROOT, stdio: "inherit", env }).status === 0;
+  console.error(`Neovim ${version}`);
+  const { status, signal } = spawnSync(command, args, { cwd: ROOT, stdio: "inherit", env });
+  const { numPassedTests = 0, numFailedTests = 0 } = existsSync(report) ? JSON.parse(readFileSync(report, "utf8")) : {};
+  rmSync(folder, { recursive: true });
+  if (signal) fail(`The tests were ended by ${signal}.`);
+  totals.passed += numPassedTests;
+  // A file that cannot be loaded fails the run without failing a test.
+  totals.failed += numFailedTests || (status === 0 ? 0 : 1);
 }
 
-/** Third-party agents run in a network namespace that has only loopback, so they can reach nothing but our mocks. */
-function offline() {
-  if (process.platform !== "linux") return [];
-  const ip = onPath("ip") ?? "/sbin/ip";
-  const wrapper = ["unshare", "--map-root-user", "--net", "sh", "-c", '"$0" link set lo up && exec "$@"', ip];
-  if (spawnSync("unshare", [...wrapper.slice(1), "true"]).status === 0) return wrapper;
-  console.error("The agent tests need `unshare`, `ip` (iproute2) and unprivileged user namespaces.");
-  process.exit(1);
+/**
+ * @param {TestFile[]} files
+ * @param {string} version of Neovim
+ */
+function runFiles(files, version) {
+  for (const confined of [true, false]) {
+    const part = files.filter(({ unconfined }) => unconfined !== confined);
+    runVitest(part, version, { confined });
+  }
 }
 
-const results = [passes([], "editor"), passes(offline(), "agents")];
-process.exit(results.every(Boolean) ? 0 : 1);
+const files = testFiles();
+const version = neovimVersion();
+runFiles([...new Set((filters.length > 0 ? filters : [""]).flatMap((filter) => choose(files, filter)))], version);
+if (all && filters.length === 0) {
+  const sensitive = files.filter((file) => file.versions);
+  for (const other of NEOVIM_VERSIONS.filter((one) => one !== version)) runFiles(sensitive, other);
+}
+if (totals.passed + totals.failed === 0) fail("No test has a name that matches the filter.");
+console.log(`${totals.passed} passed, ${totals.failed} failed`);
+process.exitCode = totals.failed > 0 ? 1 : 0;

@@ -1,3 +1,4 @@
+// @needs gemini
 // The real Gemini CLI as a client of our server, set up with what :McpServerConfig shows.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";

@@ -1,3 +1,4 @@
+// @needs opencode
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

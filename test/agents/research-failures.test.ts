@@ -1,3 +1,4 @@
+// @needs gemini
 // Research through the real Gemini CLI: fallback, failures, and the ways in which a query ends early.
 import { expect, test } from "vitest";
 import { descendants, startCommand } from "../support/command.ts";

@@ -1,3 +1,4 @@
+// @needs gemini
 // Research through the real Gemini CLI: what a model, a prompt or a project cannot make it do.
 import { readdirSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";

@@ -1,3 +1,4 @@
+// @needs gemini
 // Research through the real Gemini CLI: what comes back.
 import { expect, test } from "vitest";
 import { MINIMAL, startCommand } from "../support/command.ts";

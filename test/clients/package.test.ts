@@ -1,3 +1,5 @@
+// @heavy
+// @unconfined since npm needs its registry
 import { execFile, execFileSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";

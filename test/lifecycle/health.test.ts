@@ -1,3 +1,4 @@
+// @versions
 import { chmodSync, cpSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { makeScratch, startEditor, startNeovim } from "../support/editor.ts";

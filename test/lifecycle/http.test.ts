@@ -1,3 +1,4 @@
+// @unconfined since a namespace has no second user to connect as
 import { spawnSync } from "node:child_process";
 import { networkInterfaces } from "node:os";
 import { describe, expect, test } from "vitest";

@@ -1,3 +1,4 @@
+// @versions
 import { expect, test } from "vitest";
 import { EDIT, startEditor } from "../support/editor.ts";
 import { enabled, LONG, type Server, scripted, started, whileHeld } from "../support/lsp.ts";

@@ -1,3 +1,4 @@
+// @versions
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { EDIT, SAVE, startEditor } from "../support/editor.ts";

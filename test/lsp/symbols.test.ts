@@ -1,3 +1,4 @@
+// @versions
 import { expect, test } from "vitest";
 import { EDIT, startEditor } from "../support/editor.ts";
 import { LONG, LUA_PARSER, PYRIGHT, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";

@@ -1,3 +1,4 @@
+// @versions
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { startNeovim } from "../support/editor.ts";

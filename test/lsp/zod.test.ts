@@ -1,3 +1,4 @@
+// @heavy
 import { execFile } from "node:child_process";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
@@ -50,7 +51,7 @@ test("in zod's source, a rename and a move keep tsc passing, and undoing both re
   const move = { action: "move", path: "src/v4/core/errors.ts", new_path: "src/v4/core/report/issues.ts" };
   expect(await patiently("manage_file", move)).toContain("Change 2: saved");
   expect(scratch.read("src/v4/core/index.ts")).toContain('"./report/issues.js"');
-  const tsc = await promisify(execFile)(join(ROOT, "node_modules/.bin/tsc"), ["-p", scratch.project]).catch(
+  const tsc = await promisify(execFile)(join(ROOT, "test/node_modules/.bin/tsc"), ["-p", scratch.project]).catch(
     (error) => error,
   );
   expect([tsc.stdout, tsc.code]).toEqual(["", undefined]);

@@ -1,3 +1,4 @@
+// @heavy
 // SOAK_CALLS sets the length. The first half kills hosts and restarts the server. The second keeps one host,
 // so that its growth shows. Clients drop out mid-call throughout.
 import { execFileSync } from "node:child_process";

@@ -44,7 +44,7 @@ export async function whileHeld(nvim: Neovim, work: () => unknown): Promise<void
 
 export const TSCONFIG = JSON.stringify({ compilerOptions: { strict: true, lib: ["es2020"], types: [] } });
 
-const GRAMMAR = join(ROOT, "test/programs/node_modules/@tree-sitter-grammars/tree-sitter-lua/prebuilds");
+const GRAMMAR = join(ROOT, ".tools/tree-sitter-lua/node_modules/@tree-sitter-grammars/tree-sitter-lua/prebuilds");
 
 /** For an init.lua. conda-forge's Neovim 0.10 comes without the parser that it needs to open a Lua file. */
 export const LUA_PARSER = `

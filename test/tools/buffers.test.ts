@@ -1,3 +1,4 @@
+// @versions
 import { execFileSync } from "node:child_process";
 import { symlinkSync, truncateSync } from "node:fs";
 import { describe, expect, test } from "vitest";

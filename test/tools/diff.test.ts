@@ -1,3 +1,4 @@
+// @versions
 import { describe, expect, test } from "vitest";
 import { git, startEditor } from "../support/editor.ts";
 import type { Neovim } from "../support/neovim.ts";

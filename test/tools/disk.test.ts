@@ -1,3 +1,4 @@
+// @versions
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { EDIT, SAVE, startEditor } from "../support/editor.ts";

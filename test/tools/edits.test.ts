@@ -1,3 +1,4 @@
+// @versions
 import { chmodSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { EDIT, numbered, SAVE, startEditor } from "../support/editor.ts";

@@ -1,3 +1,4 @@
+// @versions
 import { chmodSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { EDIT, SAVE, startEditor } from "../support/editor.ts";

@@ -1,3 +1,4 @@
+// @versions
 import { expect, test } from "vitest";
 import { startEditor } from "../support/editor.ts";
 

@@ -1,3 +1,4 @@
+// @versions
 import { existsSync, readdirSync, utimesSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ALL, EDIT, SAVE, startEditor, startNeovim } from "../support/editor.ts";

@@ -1,3 +1,4 @@
+// @versions
 import { describe, expect, test } from "vitest";
 import { EDIT, numbered, startEditor } from "../support/editor.ts";
 

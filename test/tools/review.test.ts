@@ -1,3 +1,4 @@
+// @versions
 import { describe, expect, test } from "vitest";
 import type { Agent } from "../support/agent.ts";
 import { connect, EDIT, numbered, SAVE, startEditor } from "../support/editor.ts";

@@ -1,3 +1,4 @@
+// @versions
 import { describe, expect, test } from "vitest";
 import { ALL, numbered, SAVE, startEditor } from "../support/editor.ts";
 import { isAlive, type NeovimOptions, until } from "../support/neovim.ts";
