@@ -1,4 +1,4 @@
--- Everything that differs between Neovim 0.10, 0.11 and 0.12.
+-- Everything that differs between Neovim 0.10, 0.11 and 0.12, and every use of their private fields.
 local M = {}
 
 local has_0_11 = vim.fn.has("nvim-0.11") == 1
@@ -108,12 +108,58 @@ function M.drop_semantic_tokens(buf)
   end
 end
 
+---@param buf? integer
+---@return vim.lsp.Client[] clients those that are still starting included
+function M.clients(buf)
+  return vim.lsp.get_clients({ bufnr = buf, _uninitialized = true })
+end
+
+---@param client vim.lsp.Client
+---@return boolean
+function M.has_stopped(client)
+  return client.rpc.is_closing()
+end
+
+---Goes past Client:request(), whose requests Neovim cancels when it makes one of the same kind.
+---@param client vim.lsp.Client
+---@param method string
+---@param params table
+---@param on_answer fun(problem?: lsp.ResponseError, result: any) not called for the answer "cancelled"
+---@param on_reply function called for every answer, before `on_answer`
+---@return function? cancel nil if the request could not be sent
+function M.request(client, method, params, on_answer, on_reply)
+  local sent, id = client.rpc.request(method, params, on_answer, on_reply)
+  if sent then
+    return function()
+      client.rpc.notify("$/cancelRequest", { id = id })
+    end
+  end
+end
+
+---@param client vim.lsp.Client
+---@return table<any, any> titles of the work that the server has begun and not ended, by token
+function M.pending_progress(client)
+  return client.progress.pending
+end
+
 ---@param buf integer
----@return string text as Neovim sends it to a server
-function M.full_text(buf)
+---@return integer version that Neovim last gave the buffer's text
+function M.document_version(buf)
+  return vim.lsp.util.buf_versions[buf]
+end
+
+---@param client vim.lsp.Client
+---@param buf integer
+---@return lsp.TextDocumentItem item as Neovim sends it when it opens the buffer
+function M.document_item(client, buf)
   ---@type any
   local lsp = vim.lsp
-  return lsp._buf_get_full_text(buf)
+  return {
+    uri = vim.uri_from_bufnr(buf),
+    version = M.document_version(buf),
+    languageId = client.get_language_id(buf, vim.bo[buf].filetype),
+    text = lsp._buf_get_full_text(buf),
+  }
 end
 
 ---@return table<string, { filetypes?: string[], cmd?: string[]|function }> configs of vim.lsp.enable(), which 0.10 lacks, by name

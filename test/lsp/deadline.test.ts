@@ -22,10 +22,11 @@ async function start(handlers: string) {
     local dispatch = rpc.dispatch
     function rpc.dispatch(request)
       _G.newest = request
-      request.expires = _G.allowed and require("mcp_server.call").now() + _G.allowed or request.expires
+      local seconds, microseconds = vim.uv.gettimeofday()
+      request.expires = _G.allowed and seconds * 1000 + microseconds / 1000 + _G.allowed or request.expires
       return dispatch(request)
     end`);
-  const leave = (ms: number) => editor.nvim.lua(`_G.newest.expires = require("mcp_server.call").now() + ${ms}`);
+  const leave = (ms: number) => editor.nvim.lua(`_G.newest.expires = require("mcp_server.call.async").now() + ${ms}`);
   const allow = (ms: number) => editor.nvim.lua(`_G.allowed = ${ms}`);
   return { ...editor, leave, allow };
 }

@@ -1,18 +1,19 @@
--- One call in flight. Its op runs in a coroutine, so slow work reads top to bottom and never blocks.
+-- One call in flight: a task that runs an op, with the deadlines that the host gave it and one reply.
+local async = require("mcp_server.call.async")
 local dismiss_prompts = require("mcp_server.call.dismiss_prompts")
 local errors = require("mcp_server.errors")
 
 ---@class mcp.Request
 ---@field id integer
 ---@field channel integer
----@field op string `family.name`: the op `name` in ops/family.lua
+---@field op string its name in generated/ops.lua
 ---@field tool string
----@field group string
+---@field group? string
 ---@field args table<string, any>
 ---@field session string the MCP session id, or "" for clients without one
 ---@field client string
----@field deadline number epoch ms after which the op must not start
----@field expires number epoch ms after which nobody waits for the answer
+---@field deadline number the op must not start after this. The host sends epoch ms; a call has it on async.now()'s clock
+---@field expires number nobody waits for the answer after this; on the same clock
 ---@field withheld? mcp.Permission[]
 ---@field newcomer? boolean the client worked in another Neovim before
 ---@field incidental? boolean no model reads the answer
@@ -23,31 +24,20 @@ local errors = require("mcp_server.errors")
 ---@field error? mcp.Error
 ---@field notices? string[]
 
----@class mcp.Call: mcp.Request
+---@class mcp.Call: mcp.Request, mcp.Task
 ---@field target? string what the call acts on, for the activity log
----@field waits integer how often the op has given way, which lets the user act
 ---@field late? mcp.Reply what is true if the call expires while the op waits
 ---@field package begun? boolean
----@field package ended? boolean
+---@field package polling? boolean it is in `wait_while`, which changes nothing
 ---@field package notices? string[]
----@field package cleanups? table<function, true>
----@field package thread thread
 ---@field package on_reply fun(reply: mcp.Reply?)
-local Call = {}
+local Call = setmetatable({}, async.Task)
 Call.__index = Call
 
 local BUSY_MS = 3000
 local RETRY_MS = 20
 local RESERVE_MS = 3000
-
--- An op can give control to the event loop (`:sleep`, a formatter on save). No other may start inside it.
-local running = false
-
----@return number epoch milliseconds
-function Call.now()
-  local seconds, microseconds = vim.uv.gettimeofday()
-  return assert(seconds) * 1000 + microseconds / 1000
-end
+local OCCUPIED = "Neovim was waiting for the user or busy with other work"
 
 ---@param reason string
 ---@return mcp.Error
@@ -56,12 +46,21 @@ local function busy(reason)
   return errors.compose({ code = "EDITOR_BUSY", cause = reason .. ".", outcome = outcome, remedy = remedy })
 end
 
+---@async
+---@param call mcp.Call
+---@param op async fun(call: mcp.Call): any
+local function run_op(call, op)
+  return op(call)
+end
+
 ---@param request mcp.Request
 ---@param on_reply fun(reply: mcp.Reply?) called once; without a reply if the call was cancelled
 ---@return mcp.Call
 function Call.new(request, on_reply)
-  local call = setmetatable(request, Call) --[[@as mcp.Call]]
-  call.on_reply, call.waits = on_reply, 0
+  local call = async.create(run_op, setmetatable(request, Call)) --[[@as mcp.Call]]
+  local seconds, microseconds = vim.uv.gettimeofday()
+  local offset = async.now() - (assert(seconds) * 1000 + microseconds / 1000)
+  call.on_reply, call.deadline, call.expires = on_reply, call.deadline + offset, call.expires + offset
   return call
 end
 
@@ -69,47 +68,42 @@ end
 ---@param wanted_ms number
 ---@return number milliseconds
 function Call:fit(wanted_ms)
-  return math.max(0, math.min(wanted_ms, self.expires - Call.now() - RESERVE_MS))
+  return math.max(0, math.min(wanted_ms, self.expires - async.now() - RESERVE_MS))
 end
 
----@param op fun(call: mcp.Call): any
+---@param op async fun(call: mcp.Call): any
 function Call:run(op)
-  self.thread = coroutine.create(op)
-  self:step(self)
+  self:step(self, op)
 end
 
----@package
----@param ... any what the suspended op receives
+---@param ... any what the waiting op receives
 function Call:step(...)
-  if self.ended then
-    return
+  if not self.begun and async.now() > self.deadline then
+    self:finish({ error = busy(OCCUPIED) })
+  elseif async.now() > self.expires then
+    self:finish(self.late or { error = errors.new("TIMEOUT", "Neovim did not finish in time. Check, then retry.") })
   end
-  local now = Call.now()
-  if not self.begun and now > self.deadline then
-    return self:finish({ error = busy("Neovim was waiting for the user or busy with other work") })
-  elseif now > self.expires then
-    local unknown = { error = errors.new("TIMEOUT", "Neovim did not finish in time. Check, then retry.") }
-    return self:finish(self.late or unknown)
-  elseif running then
-    local count, values = select("#", ...), { ... }
-    vim.defer_fn(function()
-      self:step(unpack(values, 1, count))
-    end, RETRY_MS)
-    return
-  end
-  running = true
+  async.Task.step(self, ...)
+end
+
+function Call:resume(...)
   dismiss_prompts.watch()
-  local ok, result = coroutine.resume(self.thread, ...)
-  local dismissed = dismiss_prompts.unwatch()
-  running = false
-  if dismissed then
+  local ok, result = async.Task.resume(self, ...)
+  if dismiss_prompts.unwatch() then
     self:notice("Neovim asked a question during this call, and it was cancelled. Check the outcome.")
   end
-  if not ok then
-    self:finish({ error = errors.from(result) })
-  elseif coroutine.status(self.thread) == "dead" then
-    self:finish({ value = result })
+  return ok, result
+end
+
+---An op that waits for slow work has begun: the host must not give it up as never started.
+function Call:before_wait()
+  if not self.polling then
+    self:begin()
   end
+end
+
+function Call:conclude()
+  self:finish(self.thrown and { error = errors.from(self.thrown) } or { value = self.results[1] })
 end
 
 ---Ends the call. Without a reply it is cancelled: a waiting op never goes on.
@@ -118,21 +112,11 @@ function Call:finish(reply)
   if self.ended then
     return
   end
-  self.ended = true
-  for cleanup in pairs(self.cleanups or {}) do
-    pcall(cleanup)
-  end
+  self:cancel()
   if reply then
     reply.notices = self.notices
   end
   self.on_reply(reply)
-end
-
----Runs `cleanup` when the call ends, however it ends.
----@param cleanup function
-function Call:on_end(cleanup)
-  self.cleanups = self.cleanups or {}
-  self.cleanups[cleanup] = true
 end
 
 ---Adds a line to the result's second block.
@@ -151,8 +135,8 @@ function Call:begin()
     return
   end
   vim.rpcnotify(self.channel, "mcp_server:begun", self.id)
-  if Call.now() > self.deadline then
-    error(busy("Neovim was waiting for the user or busy with other work"), 0)
+  if async.now() > self.deadline then
+    error(busy(OCCUPIED), 0)
   end
   self.begun = true
 end
@@ -164,80 +148,32 @@ function Call:provisional(value, within_ms)
   vim.rpcnotify(self.channel, "mcp_server:provisional", self.id, { value = value, notices = self.notices }, within_ms)
 end
 
----@package
----@param start? fun(resume: fun(...)): function?
----@param timeout_ms? number
----@return any ...
-function Call:suspend(start, timeout_ms)
-  local settled, timer, stop = false, nil, nil
-  local function release()
-    self.cleanups[release] = nil
-    settled = true
-    if timer and not timer:is_closing() then
-      timer:close()
-    end
-    if type(stop) == "function" then
-      pcall(stop)
-    end
-  end
-  local function resume(...)
-    if settled then
-      return
-    end
-    settled = true
-    local count, values = select("#", ...), { ... }
-    vim.schedule(function()
-      if not self.ended then
-        release()
-        self:step(unpack(values, 1, count))
-      end
-    end)
-  end
-  self:on_end(release)
-  self.waits = self.waits + 1
-  timer = assert(vim.uv.new_timer())
-  vim.uv.update_time()
-  timer:start(math.max(0, math.ceil(timeout_ms or (self.expires - Call.now() + 1))), 0, resume)
-  stop = start and start(resume)
-  return coroutine.yield()
-end
-
----Waits for slow work and returns what it passes to `resume`, or nothing after `timeout_ms`.
----`resume` may be called from any callback. `start` may return a function that runs when the wait is over,
----by answer, time-out or cancellation. Never call this inside `pcall` or an API callback: it yields.
----@param start fun(resume: fun(...)): function?
----@param timeout_ms? number
----@return any ...
-function Call:await(start, timeout_ms)
-  self:begin()
-  return self:suspend(start, timeout_ms)
-end
-
----As pcall, for work that awaits.
----@param work function
----@return boolean ok
----@return any problem
-function Call.attempt(work)
-  local thread = coroutine.create(work)
-  local ok, problem = coroutine.resume(thread)
-  while coroutine.status(thread) ~= "dead" do
-    ok, problem = coroutine.resume(thread, coroutine.yield())
-  end
-  return ok, problem
-end
-
 ---Waits until `obstacle` returns nothing, or raises EDITOR_BUSY with the reason that it gives.
+---@async
 ---@param obstacle fun(): string?
 function Call:wait_while(obstacle)
-  local limit = (self.begun and Call.now() + BUSY_MS or self.deadline) - 2 * RETRY_MS
-  local reason = obstacle()
-  while reason do
-    self:suspend(nil, RETRY_MS)
-    if Call.now() > limit then
-      error(busy(reason), 0)
+  local limit = (self.begun and async.now() + BUSY_MS or self.deadline) - 2 * RETRY_MS
+  local reason
+  self.polling = true
+  local clear = async.wait_until(function()
+    -- Past the limit there is no time left to act, even if the obstacle has just gone.
+    if reason and async.now() > limit then
+      return false
     end
     reason = obstacle()
+    return not reason
+  end, { deadline = limit, poll_ms = RETRY_MS })
+  self.polling = nil
+  if not clear then
+    error(busy(reason), 0)
   end
+end
+
+-- The old names, until their last callers use call/async.lua.
+Call.now, Call.attempt = async.now, async.attempt
+---@async
+function Call.await(_, start, timeout_ms)
+  return async.await(start, timeout_ms)
 end
 
 return Call

@@ -1,4 +1,5 @@
 -- What every changing tool shares: waiting for the editor, the CHANGE arguments, the transaction, the diagnostics.
+local async = require("mcp_server.call.async")
 local checks = require("mcp_server.edit.checks")
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
@@ -26,6 +27,7 @@ function M.wants_save(call)
 end
 
 ---Waits until the buffer of a file that is to be moved or deleted can be renamed or closed.
+---@async
 ---@param call mcp.Call
 ---@param entry mcp.FilePlan
 ---@param plan mcp.FilePlan[]
@@ -42,6 +44,7 @@ local function wait_for_buffer(call, entry, plan)
 end
 
 ---Returns a plan that was made with nothing happening since, at a moment when it can be applied.
+---@async
 ---@param call mcp.Call
 ---@param make_plan fun(): mcp.FilePlan[]
 ---@return mcp.FilePlan[]
@@ -81,6 +84,7 @@ local function concerns_servers(plan)
 end
 
 ---Learns the diagnostics before the change. That takes time, so the plan is made again afterwards.
+---@async
 ---@param call mcp.Call
 ---@param make_plan fun(): mcp.FilePlan[]
 ---@param plan mcp.FilePlan[]
@@ -100,13 +104,15 @@ local function with_baseline(call, make_plan, plan, save)
 end
 
 ---The first part of the change stands whatever happens here, so a failure is only a notice.
+---@async
 ---@param call mcp.Call
 ---@param outcome mcp.Outcome of the first part; it takes in the second
 ---@param opts mcp.ChangeOptions
 local function follow_up(call, outcome, opts)
   local unfinished = "Change %d was made, but what should follow it did not finish in time. Check the outcome."
   call.late = { error = errors.new("TIMEOUT", unfinished, outcome.id) }
-  local ok, problem = call.attempt(function()
+  ---@async
+  local ok, problem = async.attempt(function()
     local plan, must_save = opts.follow_up()
     plan = plan_when_ready(call, function()
       return plan
@@ -130,6 +136,7 @@ end
 
 ---Makes a change, and waits for the diagnostics that it causes. `make_plan` only reads and never awaits slow
 ---work: it is called again whenever it, or the editor, had to be waited for.
+---@async
 ---@param call mcp.Call
 ---@param make_plan fun(): mcp.FilePlan[]
 ---@param opts mcp.ChangeOptions `save` forces saving; else the call's arguments decide

@@ -47,7 +47,7 @@ local MAX_RANGES = 20
 ---@field id? integer
 ---@field saved boolean
 ---@field files mcp.FileOutcome[]
----@field diagnostics? mcp.Impact
+---@field diagnostics? mcp.Comparison
 
 ---@class mcp.FileOutcome
 ---@field action "edit"|"create"|"move"|"delete"|"restore"

@@ -1,7 +1,9 @@
 -- Which language servers a buffer has, or is about to have. Nothing here loads vim.lsp.
+local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
 local file_watch = require("mcp_server.lsp.file_watch")
+local linters = require("mcp_server.lsp.diagnostics.linters")
 local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
 local reload = require("mcp_server.buffer.reload")
@@ -14,14 +16,11 @@ local M = {}
 local FIRST_ATTACH_MS = 1000
 local NEXT_ATTACH_MS = 200
 local UNFORESEEN_ATTACH_MS = 100
-local CHECK_MS = 10
 local START_MS = 15000
 
+---When each buffer got its file type, which is what makes servers attach.
 ---@type table<integer, number>
-local typed_at = {}
----The changedtick at which each buffer last got diagnostics, by namespace.
----@type table<integer, table<integer, integer>>
-local linted_at = {}
+local filetype_at = {}
 
 ---@param filter? { bufnr?: integer }
 ---@return vim.lsp.Client[] clients oldest first, those that are still starting included
@@ -30,8 +29,8 @@ function M.all(filter)
     return {}
   end
   local clients = vim.tbl_filter(function(client)
-    return not client.rpc.is_closing()
-  end, vim.lsp.get_clients({ bufnr = filter and filter.bufnr, _uninitialized = true }))
+    return not compat.has_stopped(client)
+  end, compat.clients(filter and filter.bufnr))
   table.sort(clients, function(a, b)
     return a.id < b.id
   end)
@@ -59,22 +58,16 @@ end
 function M.watch(on)
   on("FileType", function(event)
     -- The time to attach counts from when the editor is free again, which loading plugins can put off.
-    typed_at[event.buf] = math.huge
+    filetype_at[event.buf] = math.huge
     vim.schedule(function()
-      typed_at[event.buf] = typed_at[event.buf] and notifications.now()
+      filetype_at[event.buf] = filetype_at[event.buf] and async.now()
     end)
   end)
   on("BufWipeout", function(event)
-    typed_at[event.buf], linted_at[event.buf] = nil, nil
+    filetype_at[event.buf] = nil
     compat.drop_semantic_tokens(event.buf)
   end)
-  on("DiagnosticChanged", function(event)
-    local first = vim.tbl_get(event, "data", "diagnostics", 1)
-    if first and first.namespace and api.nvim_buf_is_loaded(event.buf) then
-      linted_at[event.buf] = linted_at[event.buf] or {}
-      linted_at[event.buf][first.namespace] = api.nvim_buf_get_changedtick(event.buf)
-    end
-  end)
+  linters.watch(on)
   on("LspAttach", function(event)
     local client = assert(vim.lsp.get_client_by_id(event.data.client_id))
     notifications.to(client)
@@ -91,19 +84,11 @@ function M.watch(on)
   end
 end
 
----@param buf integer
----@param namespace integer of vim.diagnostic
----@return boolean
-function M.has_changed_since_lint(buf, namespace)
-  local tick = vim.tbl_get(linted_at, buf, namespace)
-  return tick ~= nil and tick ~= api.nvim_buf_get_changedtick(buf)
-end
-
 ---Whether a server that is set up for this file type may be about to attach.
 ---@param buf integer
 ---@return boolean
 function M.expected(buf)
-  local age = notifications.now() - (typed_at[buf] or -math.huge)
+  local age = async.now() - (filetype_at[buf] or -math.huge)
   if age > FIRST_ATTACH_MS or not package.loaded["vim.lsp"] or not api.nvim_buf_is_loaded(buf) then
     return false
   end
@@ -124,39 +109,31 @@ function M.expected(buf)
   end)
 end
 
----@param call mcp.Call
----@param deadline number
----@param waiting fun(): boolean
-local function wait(call, deadline, waiting)
-  while waiting() and notifications.now() < deadline do
-    call:await(function() end, CHECK_MS)
-  end
-end
-
 ---Waits for the servers that are about to attach to buffers that were just loaded.
----@param call mcp.Call
+---@async
 ---@param buffers integer[]
 ---@param deadline? number
-function M.await_attach(call, buffers, deadline)
-  wait(call, deadline or math.huge, function()
-    return vim.iter(buffers):any(M.expected)
-  end)
+function M.await_attach(buffers, deadline)
+  async.wait_until(function()
+    return not vim.iter(buffers):any(M.expected)
+  end, { deadline = deadline })
 end
 
 ---As `await_attach`, and gives a moment to a config that starts its server in a way that cannot be foreseen.
----@param call mcp.Call
+---@async
 ---@param buffers integer[]
 ---@param deadline? number
-function M.await_any(call, buffers, deadline)
-  wait(call, deadline or math.huge, function()
-    return vim.iter(buffers):any(function(buf)
-      return notifications.now() - (typed_at[buf] or -math.huge) < UNFORESEEN_ATTACH_MS and #M.of(buf) == 0
+function M.await_any(buffers, deadline)
+  async.wait_until(function()
+    return not vim.iter(buffers):any(function(buf)
+      return async.now() - (filetype_at[buf] or -math.huge) < UNFORESEEN_ATTACH_MS and #M.of(buf) == 0
     end)
-  end)
-  M.await_attach(call, buffers, deadline)
+  end, { deadline = deadline })
+  M.await_attach(buffers, deadline)
 end
 
 ---Reloads the buffers whose files changed on disk. A server believes an open buffer over its file.
+---@async
 ---@param call mcp.Call
 ---@param clients vim.lsp.Client[]
 function M.sync_with_disk(call, clients)
@@ -178,28 +155,30 @@ local function has_started(client)
 end
 
 ---The buffer's servers that offer a method, once they have started. Without a buffer, any server.
+---@async
 ---@param call mcp.Call
 ---@param buf integer?
 ---@param method string
 ---@return vim.lsp.Client[]
 function M.offering(call, buf, method)
-  M.await_any(call, { buf })
+  M.await_any({ buf })
   local function able()
     return vim.tbl_filter(function(client)
       return has_started(client) and compat.supports(client, method, buf)
     end, M.all({ bufnr = buf }))
   end
-  wait(call, notifications.now() + call:fit(call.args.lsp_wait_ms or START_MS), function()
-    return vim.iter(M.all({ bufnr = buf })):any(function(client)
+  async.wait_until(function()
+    return not vim.iter(M.all({ bufnr = buf })):any(function(client)
       -- One server that never starts must not hold up every request to the others.
       return not has_started(client) and (#able() == 0 or notifications.age(client) < START_MS / 5)
     end)
-  end)
+  end, { deadline = async.now() + call:fit(call.args.lsp_wait_ms or START_MS) })
   M.sync_with_disk(call, able())
   return able()
 end
 
 ---As `offering`, and raises if there is none.
+---@async
 ---@param call mcp.Call
 ---@param buf integer?
 ---@param method string

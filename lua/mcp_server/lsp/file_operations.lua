@@ -1,4 +1,5 @@
 -- Files that move, appear or go: the import updates that servers offer, and telling them afterwards.
+local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
 local disk = require("mcp_server.files.disk")
 local file_operations = require("mcp_server.buffer.file_operations")
@@ -6,14 +7,16 @@ local file_watch = require("mcp_server.lsp.file_watch")
 local globs = require("mcp_server.files.globs")
 local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
+local request_all = require("mcp_server.lsp.request_all")
 local resolver = require("mcp_server.buffer.resolver")
+local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
 local M = {}
 
 local MAX_SOURCE_BYTES = 2 * 1024 * 1024
 local EVENTS = { edit = file_watch.CHANGED, delete = file_watch.DELETED }
--- A server may answer the news of a move with a question for the user, or with an edit that would pass no gate.
-local HUSH_MS = 3000
+-- Told of a move, a server may prompt the user, or send an edit that would skip our permission checks.
+local MUTE_MS = 3000
 
 ---@param client vim.lsp.Client
 ---@param operation "willRename"|"didRename"
@@ -38,6 +41,7 @@ local function renaming(from, to)
 end
 
 ---Loads a source file that is about to move or go, so that its servers attach.
+---@async
 ---@param call mcp.Call
 ---@param path string
 ---@return integer? buf
@@ -46,6 +50,7 @@ function M.attach(call, path)
   return is_text and resolver.file(call, path) or file_operations.loaded_buffer(path)
 end
 
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param from string
@@ -55,8 +60,6 @@ function M.import_updates(call, buf, from, to)
   if #lsp_clients.of(buf) == 0 and not lsp_clients.expected(buf) then
     return {}
   end
-  local request_all = require("mcp_server.lsp.request_all")
-  local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
   local clients = vim.tbl_filter(function(client)
     return wants(client, "willRename", from)
   end, lsp_clients.offering(call, buf, "workspace/willRenameFiles"))
@@ -65,10 +68,12 @@ function M.import_updates(call, buf, from, to)
     return {}
   end
   return (
-    workspace_edit.plan(workspace_edit.request(call, function()
-      local answer = request_all.ask(call, clients, function(inquiry)
-        request_all.await_project(call, inquiry, buf)
-        local edit, problem = inquiry:ask("workspace/willRenameFiles", renaming(from, to))
+        ---@async
+workspace_edit.plan(workspace_edit.request(call, function()
+      ---@async
+      local answer = request_all.ask(call, clients, function(requester)
+        request_all.await_project(call, requester, buf)
+        local edit, problem = requester:ask("workspace/willRenameFiles", renaming(from, to))
         return not workspace_edit.is_empty(edit) and edit or nil, problem
       end)[1]
       return answer and answer.client, answer and answer.result
@@ -86,7 +91,7 @@ function M.announce(done)
     local events = {}
     for _, file in ipairs(client.initialized and done or {}) do
       if file.from and wants(client, "didRename", file.from) then
-        notifications.to(client).hushed_until = notifications.now() + HUSH_MS
+        notifications.to(client).muted_until = async.now() + MUTE_MS
         compat.notify(client, "workspace/didRenameFiles", renaming(file.from, file.path))
       end
       events[#events + 1] = file.from and { path = file.from, type = file_watch.DELETED } or nil

@@ -1,4 +1,7 @@
 -- What each server says unasked: diagnostics, progress, messages and edits. The user's handlers still run.
+local async = require("mcp_server.call.async")
+local compat = require("mcp_server.compat")
+
 local M = {}
 
 local MAX_PUSHES = 2000
@@ -9,9 +12,9 @@ local MAX_PUSHES = 2000
 ---@field at number
 ---@field previous? lsp.Diagnostic[] the items that it replaced
 
----@alias mcp.Opening { at: number } one stay of a file on the server
+---@alias mcp.Opening { at: number } the time between a didOpen and its didClose
 
----@class mcp.Heard
+---@class mcp.ServerState
 ---@field since number when listening began
 ---@field late? boolean the server was running before that
 ---@field warm? boolean it has given a true answer, so it is past its start
@@ -22,7 +25,7 @@ local MAX_PUSHES = 2000
 ---@field written_at table<string, number> when a file last changed on disk, by extension
 ---@field closed_written_at number when a file that it does not have open last changed on disk
 ---@field openings table<string, mcp.Opening> by path
----@field refreshes integer
+---@field refreshes integer how often it has asked for diagnostics to be pulled again
 ---@field pushes table<string, mcp.Push> by path
 ---@field push_count integer
 ---@field sent table<string, number> when each file's text was last sent, by path
@@ -30,46 +33,41 @@ local MAX_PUSHES = 2000
 ---@field settled table<string, number> the `sent` time of the text whose diagnostics are known to be final
 ---@field work table<any, lsp.WorkDoneProgressBegin> in progress, by token
 ---@field worked_at number
----@field hushed table<mcp.Call, true> calls that are talking to it
----@field hushed_until number its questions and edits are turned down until then
+---@field muted table<mcp.Call, true> the calls that get its messages, in place of the user
+---@field muted_until number its prompts and edits are refused until then
 ---@field on_edit? fun(edit: lsp.WorkspaceEdit): lsp.ApplyWorkspaceEditResult
 ---@field waiters table<function, true>
 ---@field handlers table<string, function>
 
----@type table<vim.lsp.Client, mcp.Heard>
-local heard = setmetatable({}, { __mode = "k" })
+---@type table<vim.lsp.Client, mcp.ServerState>
+local states = setmetatable({}, { __mode = "k" })
 ---@type table<vim.lsp.Client, number>
 local first_seen = setmetatable({}, { __mode = "k" })
-
----@return number milliseconds
-function M.now()
-  return vim.uv.hrtime() / 1e6
-end
 
 ---@param client vim.lsp.Client
 ---@return number milliseconds since the client was first noticed
 function M.age(client)
-  first_seen[client] = first_seen[client] or M.now()
-  return M.now() - first_seen[client]
+  first_seen[client] = first_seen[client] or async.now()
+  return async.now() - first_seen[client]
 end
 
----@param state mcp.Heard
+---@param state mcp.ServerState
 ---@return boolean
-local function is_hushed(state)
-  return next(state.hushed) ~= nil or M.now() < state.hushed_until
+local function is_muted(state)
+  return next(state.muted) ~= nil or async.now() < state.muted_until
 end
 
----@param state mcp.Heard
+---@param state mcp.ServerState
 ---@param params { message: string }
 local function divert_message(state, params)
-  for call in pairs(state.hushed) do
+  for call in pairs(state.muted) do
     call:notice("A language server says: " .. vim.fn.strcharpart(tostring(params.message), 0, 200))
   end
-  return is_hushed(state) and vim.NIL or nil
+  return is_muted(state) and vim.NIL or nil
 end
 
 ---Each sees a message first. One that returns a value has answered it, and the user's handler does not run.
----@type table<string, fun(state: mcp.Heard, params: any): any>
+---@type table<string, fun(state: mcp.ServerState, params: any): any>
 local TAPS = {
   ["textDocument/publishDiagnostics"] = function(state, params)
     local path = vim.uri_to_fname(params.uri)
@@ -81,13 +79,13 @@ local TAPS = {
     if state.sent[path] or before or state.push_count < MAX_PUSHES then
       state.push_count = state.push_count + (before and 0 or 1)
       local items = vim.list_slice(params.diagnostics)
-      state.pushes[path] = { items = items, version = version, at = M.now(), previous = before and before.items }
+      state.pushes[path] = { items = items, version = version, at = async.now(), previous = before and before.items }
     end
   end,
   ["$/progress"] = function(state, params)
     local kind = type(params.value) == "table" and params.value.kind
     if kind == "begin" or kind == "end" then
-      state.work[params.token], state.worked_at = kind == "begin" and params.value or nil, M.now()
+      state.work[params.token], state.worked_at = kind == "begin" and params.value or nil, async.now()
     end
   end,
   ["workspace/diagnostic/refresh"] = function(state)
@@ -97,20 +95,20 @@ local TAPS = {
     if state.on_edit then
       return state.on_edit(params.edit)
     end
-    return M.now() < state.hushed_until and { applied = false } or nil
+    return async.now() < state.muted_until and { applied = false } or nil
   end,
   ["window/showMessage"] = divert_message,
   ["window/showMessageRequest"] = divert_message,
   ["window/showDocument"] = function(state)
-    return is_hushed(state) and { success = false } or nil
+    return is_muted(state) and { success = false } or nil
   end,
   -- After a refactoring, TypeScript asks the editor to prompt for a name.
   ["_typescript.rename"] = function(state)
-    return is_hushed(state) and vim.NIL or nil
+    return is_muted(state) and vim.NIL or nil
   end,
 }
 
----@param state mcp.Heard
+---@param state mcp.ServerState
 ---@param method string
 ---@param theirs? function
 ---@return function
@@ -132,18 +130,18 @@ end
 
 ---Starts listening to a client, if that has not happened yet.
 ---@param client vim.lsp.Client
----@return mcp.Heard
+---@return mcp.ServerState
 function M.to(client)
-  local state = heard[client]
+  local state = states[client]
   if not state then
     M.age(client)
     -- stylua: ignore
     state = {
-      since = M.now(), refreshes = 0, pushes = {}, push_count = 0, sent = {}, sent_before = {},
-      settled = {}, work = {}, worked_at = 0, changed_at = 0, hushed = {}, hushed_until = 0, waiters = {}, handlers = {},
+      since = async.now(), refreshes = 0, pushes = {}, push_count = 0, sent = {}, sent_before = {},
+      settled = {}, work = {}, worked_at = 0, changed_at = 0, muted = {}, muted_until = 0, waiters = {}, handlers = {},
       written_at = {}, closed_written_at = -math.huge, openings = {},
     }
-    heard[client] = state
+    states[client] = state
     -- The table belongs to the user's config, which other clients may share.
     client.handlers = setmetatable(vim.tbl_extend("keep", client.handlers, {}), getmetatable(client.handlers))
   end
@@ -160,8 +158,8 @@ end
 ---@param client vim.lsp.Client
 function M.join_late(client)
   local state = M.to(client)
-  state.late, state.since, state.sent, state.settled, state.work, state.openings = true, M.now(), {}, {}, {}, {}
-  for token, title in pairs(client.progress.pending) do
+  state.late, state.since, state.sent, state.settled, state.work, state.openings = true, async.now(), {}, {}, {}, {}
+  for token, title in pairs(compat.pending_progress(client)) do
     state.work[token] = { kind = "begin", title = tostring(title) }
   end
   local namespace = vim.lsp.diagnostic.get_namespace(client.id, false)
@@ -170,7 +168,7 @@ function M.join_late(client)
       return vim.tbl_get(diagnostic, "user_data", "lsp")
     end, vim.diagnostic.get(buf, { namespace = namespace }))
     local path = vim.api.nvim_buf_get_name(buf)
-    state.pushes[path] = { items = items, at = M.now() }
+    state.pushes[path] = { items = items, at = async.now() }
   end
 end
 
@@ -183,7 +181,7 @@ function M.on_sent(client_id, method, params)
   if client and (closed or method == "textDocument/didChange" or method == "textDocument/didOpen") then
     local state, path = M.to(client), vim.uri_to_fname(params.textDocument.uri)
     state.sent_before[path] = method == "textDocument/didChange" and (state.sent[path] or state.since) or nil
-    state.sent[path] = not closed and M.now() or nil
+    state.sent[path] = not closed and async.now() or nil
     if method == "textDocument/didChange" then
       state.changed_at = state.sent[path]
     else
@@ -195,12 +193,12 @@ end
 ---Keeps a server's messages and questions from the user until the call ends. The agent gets them instead.
 ---@param call mcp.Call
 ---@param client vim.lsp.Client
-function M.hush(call, client)
+function M.mute(call, client)
   local state = M.to(client)
-  if not state.hushed[call] then
-    state.hushed[call] = true
+  if not state.muted[call] then
+    state.muted[call] = true
     call:on_end(function()
-      state.hushed[call] = nil
+      state.muted[call] = nil
     end)
   end
 end

@@ -1,19 +1,21 @@
+local async = require("mcp_server.call.async")
 local change = require("mcp_server.edit.change")
 local code_actions = require("mcp_server.lsp.edits.code_actions")
 local commands = require("mcp_server.lsp.edits.commands")
 local diagnostics = require("mcp_server.lsp.diagnostics")
 local errors = require("mcp_server.errors")
 local format = require("mcp_server.lsp.edits.format")
+local hover = require("mcp_server.lsp.hover")
+local linters = require("mcp_server.lsp.diagnostics.linters")
 local locations = require("mcp_server.lsp.locations")
 local lsp_clients = require("mcp_server.lsp.clients")
-local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local rename = require("mcp_server.lsp.edits.rename")
-local request_all = require("mcp_server.lsp.request_all")
 local resolver = require("mcp_server.buffer.resolver")
 local stale_guard = require("mcp_server.review.stale_guard")
 local symbols = require("mcp_server.lsp.symbols")
+local ticks = require("mcp_server.buffer.ticks")
 local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
 local api = vim.api
@@ -25,6 +27,7 @@ local M = {}
 local MIN_WAIT_MS = 20
 local STALL_MS = 500
 
+---@async
 ---@param call mcp.Call
 ---@param args table<string, any>
 ---@return integer[]
@@ -39,7 +42,7 @@ local function buffers_to_check(call, args)
   for _, path in ipairs(args.paths or {}) do
     local buf = resolver.file(call, path)
     -- Loading a file starts its plugins, which takes a while. The user's keys get through in between.
-    call:await(function() end, 0)
+    async.give_way()
     buffers[#buffers + 1] = not vim.list_contains(buffers, buf) and buf or nil
   end
   return args.paths and buffers
@@ -49,12 +52,13 @@ local function buffers_to_check(call, args)
 end
 
 M.get_diagnostics = {
+  ---@async
   run = function(call, args)
     local buffers = buffers_to_check(call, args)
     local wait_ms = math.max(diagnostics.wait_ms(call, buffers), MIN_WAIT_MS)
-    local deadline = notifications.now() + wait_ms
+    local deadline = async.now() + wait_ms
     call:provisional({ status = "pending", diagnostics = {} }, wait_ms + STALL_MS)
-    lsp_clients.await_any(call, buffers, deadline)
+    lsp_clients.await_any(buffers, deadline)
     local checks, clients = diagnostics.checks_of(buffers)
     lsp_clients.sync_with_disk(call, clients)
     diagnostics.collect(call, checks, deadline, true)
@@ -69,7 +73,7 @@ M.get_diagnostics = {
       end
     end
     for _, buf in ipairs(vim.tbl_filter(api.nvim_buf_is_loaded, buffers)) do
-      vim.list_extend(found, diagnostics.of_linters(call, buf))
+      vim.list_extend(found, linters.of(call, buf))
       if args.paths and #checks > 0 and not served[buf] then
         call:notice(("No language server checks %s."):format(paths.display_name(buf)))
       end
@@ -90,18 +94,21 @@ M.get_diagnostics = {
 }
 
 M.find_locations = {
+  ---@async
   run = function(call, args)
     return locations.find(call, resolver.buffer(call, args), args)
   end,
 }
 
 M.get_hover = {
+  ---@async
   run = function(call, args)
-    return locations.hover(call, resolver.buffer(call, args), args)
+    return hover.text(call, resolver.buffer(call, args), args)
   end,
 }
 
 M.get_symbols = {
+  ---@async
   run = function(call, args)
     if not args.query then
       return symbols.outline(call, resolver.buffer(call, args))
@@ -112,12 +119,14 @@ M.get_symbols = {
 }
 
 M.preview_rename = {
+  ---@async
   run = function(call, args)
     return rename.diff(rename.draft(call, resolver.buffer(call, args), args, true))
   end,
 }
 
 ---The buffer of a changing tool, after the checks that should come before any server is asked.
+---@async
 ---@param call mcp.Call
 ---@param args table<string, any>
 ---@return integer buf
@@ -132,6 +141,7 @@ local function editable(call, args)
   return buf
 end
 
+---@async
 ---@param call mcp.Call
 ---@param drafts mcp.Draft[]
 ---@param summary table<string, any>
@@ -155,6 +165,7 @@ end
 
 M.rename_symbol = {
   needs = "edit",
+  ---@async
   run = function(call, args)
     local drafts, counts = rename.draft(call, editable(call, args), args), {}
     for _, draft in ipairs(drafts) do
@@ -165,6 +176,7 @@ M.rename_symbol = {
 }
 
 M.list_code_actions = {
+  ---@async
   run = function(call, args)
     return code_actions.list(call, resolver.buffer(call, args), args)
   end,
@@ -172,27 +184,31 @@ M.list_code_actions = {
 
 M.apply_code_action = {
   needs = "edit",
+  ---@async
   run = function(call, args)
     if not args.title and not args.index then
       errors.raise("INVALID_ARGUMENT", "Give title or index, from list_code_actions.")
     end
     local buf = editable(call, args)
-    local offered, ticks = code_actions.at(call, buf, args)
+    local offered, known_ticks = code_actions.at(call, buf, args)
     local chosen = code_actions.choose(call, buf, offered, args)
     local client, action = chosen.client, code_actions.resolve(call, chosen, buf)
     local command = commands.of(call, client, action)
-    if request_all.has_changed(buf, ticks[buf]) then
-      request_all.raise_stale(buf)
+    if ticks.has_changed(buf, known_ticks[buf]) then
+      ticks.raise_stale(buf)
     end
     workspace_edit.check(call, type(action.edit) == "table" and action.edit or {})
-    local drafts = workspace_edit.draft(call, client, { type(action.edit) == "table" and action.edit or nil }, ticks)
+    local drafts =
+      workspace_edit.draft(call, client, { type(action.edit) == "table" and action.edit or nil }, known_ticks)
+    ---@async
     local function run_command()
-      local before = request_all.ticks()
+      local before = ticks.of_all()
       return workspace_edit.draft(call, client, commands.run(call, client, assert(command)), before)
     end
     if command and #workspace_edit.plan(drafts) == 0 then
       return apply(call, run_command(), { title = action.title })
     end
+    ---@async
     return apply(call, drafts, { title = action.title }, command and function()
       return workspace_edit.plan(run_command())
     end)
@@ -201,6 +217,7 @@ M.apply_code_action = {
 
 M.format_buffer = {
   needs = "edit",
+  ---@async
   run = function(call, args)
     local buf = editable(call, args)
     local count = api.nvim_buf_line_count(buf)

@@ -1,8 +1,8 @@
 -- What a change broke and what it fixed: the diagnostics before it, compared with those after.
+local async = require("mcp_server.call.async")
 local diagnostics = require("mcp_server.lsp.diagnostics")
 local file_operations = require("mcp_server.buffer.file_operations")
 local lsp_clients = require("mcp_server.lsp.clients")
-local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local servers = require("mcp_server.lsp.servers")
@@ -14,7 +14,7 @@ local MAX_OTHER_FILES = 30
 local MAX_LISTED = 50
 local LONG_WAIT_MS = 10000
 
----@class mcp.Impact
+---@class mcp.Comparison
 ---@field status "complete"|"pending"
 ---@field new? mcp.Diagnostic[] the first few
 ---@field new_count? integer
@@ -43,7 +43,7 @@ end
 ---@param plan mcp.FilePlan[]
 ---@return mcp.Baseline
 function M.start(call, plan)
-  local wait_ms, now = diagnostics.wait_ms(call, buffers_of(plan)), notifications.now()
+  local wait_ms, now = diagnostics.wait_ms(call, buffers_of(plan)), async.now()
   -- A server's start falls to the baseline, so that gets the larger share of a long wait.
   local share = wait_ms * (wait_ms >= LONG_WAIT_MS and 0.8 or 0.5)
   return { deadline = now + wait_ms, limit = now + share, checks = {}, own = {} }
@@ -52,7 +52,7 @@ end
 ---@param baseline mcp.Baseline
 ---@return number milliseconds
 function M.time_left(baseline)
-  return math.max(0, baseline.deadline - notifications.now())
+  return math.max(0, baseline.deadline - async.now())
 end
 
 ---The other loaded files that a server can check on demand, the most recently used first.
@@ -76,18 +76,20 @@ local function others(call, client, own)
   end, vim.list_slice(checks, 1, MAX_OTHER_FILES))
 end
 
+---@async
 ---@param call mcp.Call
 ---@param baseline mcp.Baseline
 ---@param plan mcp.FilePlan[]
 function M.take_baseline(call, baseline, plan)
   local buffers = buffers_of(plan)
-  lsp_clients.await_attach(call, buffers, baseline.limit)
+  lsp_clients.await_attach(buffers, baseline.limit)
   local checks, clients = diagnostics.checks_of(buffers)
   for _, entry in ipairs(plan) do
     -- A file that is yet to appear has no servers, but it bears on the files of its type.
     local appears = entry.create or entry.restore
     for _, client in ipairs(appears and lsp_clients.of_similar(entry.path) or {}) do
-      clients[#clients + 1] = servers.follows_files(client) and not vim.list_contains(clients, client) and client or nil
+      clients[#clients + 1] = servers.record(client).follows_files and not vim.list_contains(clients, client) and client
+        or nil
     end
   end
   lsp_clients.sync_with_disk(call, clients)
@@ -111,7 +113,7 @@ function M.is_outdated(baseline)
       check.found, outdated = nil, outdated or baseline.own[check.buf] == true
     end
   end
-  return outdated and notifications.now() < baseline.limit
+  return outdated and async.now() < baseline.limit
 end
 
 ---Ways to know a diagnostic again, the surest first. None uses its position, so one that moved is not new.
@@ -171,10 +173,11 @@ local function found_before(baseline, check)
   return before and before.found
 end
 
+---@async
 ---@param call mcp.Call
 ---@param baseline mcp.Baseline
 ---@param outcome mcp.Outcome
----@return mcp.Impact? impact nil if no server checks these files
+---@return mcp.Comparison? comparison nil if no server checks these files
 function M.measure(call, baseline, outcome)
   local buffers, touched, actions = {}, {}, {}
   for _, file in ipairs(outcome.files) do
@@ -184,7 +187,7 @@ function M.measure(call, baseline, outcome)
       buffers[#buffers + 1], touched[buf] = buf, file
     end
   end
-  lsp_clients.await_attach(call, buffers, baseline.deadline)
+  lsp_clients.await_attach(buffers, baseline.deadline)
   local checks = diagnostics.checks_of(buffers)
   for _, check in ipairs(baseline.checks) do
     if not baseline.own[check.buf] and not touched[check.buf] and check.found then
@@ -197,7 +200,7 @@ function M.measure(call, baseline, outcome)
   end
   local rearranged, waiting = actions.move or actions.delete or actions.restore, {}
   checks = vim.tbl_filter(function(check)
-    local able = not rearranged or servers.follows_files(check.client)
+    local able = not rearranged or servers.record(check.client).follows_files
     waiting[#waiting + 1] = not able and check.client or nil
     return able
   end, checks)

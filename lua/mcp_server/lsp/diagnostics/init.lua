@@ -1,9 +1,9 @@
--- Diagnostics that are true for buffers' present text, or the knowledge that there are none such yet.
+-- Diagnostics that are true for buffers' present text, and knowing when a server cannot give them yet.
 local compat = require("mcp_server.compat")
 local file_watch = require("mcp_server.lsp.file_watch")
-local inquiries = require("mcp_server.lsp.request")
 local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
+local request = require("mcp_server.lsp.request")
 local servers = require("mcp_server.lsp.servers")
 
 local api = vim.api
@@ -46,8 +46,8 @@ end
 function M.wait_ms(call, buffers)
   local starting = vim.iter(buffers):any(function(buf)
     return vim.iter(M.checkers(buf)):any(function(client)
-      local heard = notifications.to(client)
-      return not heard.warm and notifications.age(client) < STARTING_WAIT_MS
+      local state = notifications.to(client)
+      return not state.warm and notifications.age(client) < STARTING_WAIT_MS
     end) or lsp_clients.expected(buf)
   end)
   return call:fit(call.args.wait_ms or (starting and STARTING_WAIT_MS or WAIT_MS))
@@ -81,59 +81,62 @@ function M.is_fresh(check)
     and api.nvim_buf_get_changedtick(check.buf) == check.tick
 end
 
----@param inquiry mcp.Inquiry
+---@async
+---@param requester mcp.Requester
 ---@param check mcp.Check
 ---@param thorough? boolean
-local function fill(inquiry, check, thorough)
+local function fill(requester, check, thorough)
   local client, buf = check.client, check.buf
-  while api.nvim_buf_is_loaded(buf) and not client.rpc.is_closing() do
+  while api.nvim_buf_is_loaded(buf) and not compat.has_stopped(client) do
     local tick = api.nvim_buf_get_changedtick(buf)
-    local items = servers.strategy(client, buf).diagnostics(inquiry, buf, thorough)
+    local items = servers.strategy(client, buf).diagnostics(requester, buf, thorough)
     if api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_changedtick(buf) == tick then
       check.tick, check.items = tick, items
       check.found = items and describe(check)
-      inquiry.heard.warm = inquiry.heard.warm or items ~= nil
+      requester.state.warm = requester.state.warm or items ~= nil
       return
     end
   end
 end
 
 ---Fills in as many checks as can be by the deadline, the first ones first.
+---@async
 ---@param call mcp.Call
 ---@param checks mcp.Check[]
 ---@param deadline number
----@param thorough? boolean see mcp.Strategy
+---@param thorough? boolean see mcp.ServerRecord
 function M.collect(call, checks, deadline, thorough)
-  local talks, queues, lanes, surveyed = {}, {}, {}, {}
-  ---@param inquiry mcp.Inquiry
-  local function run(inquiry)
-    local client, queue = inquiry.client, queues[inquiry.client]
-    inquiry:wait_for(function()
-      return client.initialized or client.rpc.is_closing()
+  local jobs, queues, lanes, synced = {}, {}, {}, {}
+  ---@async
+  ---@param requester mcp.Requester
+  local function run(requester)
+    local client, queue = requester.client, queues[requester.client]
+    requester:wait_until(function()
+      return client.initialized or compat.has_stopped(client)
     end)
     lanes[client] = (lanes[client] or 0) + 1
     local lane = lanes[client]
     if lane == 1 then
-      file_watch.await(inquiry)
-      surveyed[client] = true
+      file_watch.await(requester)
+      synced[client] = true
     end
     -- What a server was asked keeps it busy after the wait is over, so it is asked little at a time.
     if #queue > 0 and lane > MAX_ASKED and servers.strategy(client, queue[1].buf).on_demand then
       return
     end
-    inquiry:wait_for(function()
-      return surveyed[client]
+    requester:wait_until(function()
+      return synced[client]
     end)
     while #queue > 0 do
-      fill(inquiry, table.remove(queue, 1), thorough)
+      fill(requester, table.remove(queue, 1), thorough)
     end
   end
   for index, check in ipairs(checks) do
     queues[check.client] = queues[check.client] or {}
     table.insert(queues[check.client], check)
-    talks[index] = { client = check.client, run = run }
+    jobs[index] = { client = check.client, run = run }
   end
-  inquiries.run(call, talks, deadline)
+  request.run(call, jobs, deadline)
 end
 
 ---@param buffers integer[]
@@ -148,33 +151,6 @@ function M.checks_of(buffers)
     end
   end
   return checks, clients
-end
-
----What linters that are not language servers last reported. They cannot be asked, so a notice marks what is old.
----@param call mcp.Call
----@param buf integer
----@return mcp.Diagnostic[]
-function M.of_linters(call, buf)
-  local found = {}
-  for _, one in ipairs(package.loaded["vim.diagnostic"] and vim.diagnostic.get(buf) or {}) do
-    if not compat.is_lsp_namespace(one.namespace) then
-      if lsp_clients.has_changed_since_lint(buf, one.namespace) then
-        call:notice(
-          ("The findings of %s are for an earlier text. Saving may run it again."):format(one.source or "a linter")
-        )
-      end
-      found[#found + 1] = {
-        path = api.nvim_buf_get_name(buf),
-        line = one.lnum + 1,
-        column = one.col + 1,
-        severity = M.SEVERITIES[one.severity] or "error",
-        message = one.message,
-        source = one.source,
-        code = one.code,
-      }
-    end
-  end
-  return found
 end
 
 ---Sorts in place, the gravest first, and drops what the agent does not need.

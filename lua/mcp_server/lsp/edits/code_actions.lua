@@ -1,26 +1,28 @@
 -- The code actions at a position, and choosing one.
+local BySession = require("mcp_server.call.sessions")
+local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
 local diagnostics = require("mcp_server.lsp.diagnostics")
 local errors = require("mcp_server.errors")
 local lsp_clients = require("mcp_server.lsp.clients")
-local notifications = require("mcp_server.lsp.notifications")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
 local servers = require("mcp_server.lsp.servers")
+local symbol_position = require("mcp_server.lsp.symbols.position")
+local ticks = require("mcp_server.buffer.ticks")
 
 local M = {}
 
 local METHOD = "textDocument/codeAction"
-local TYPESCRIPT_DELAY_MS = 480
-local MAX_SESSIONS = 64
+local MAX_PLACES = 64
 
 ---@class mcp.Action
 ---@field client vim.lsp.Client
 ---@field action lsp.CodeAction
 
 ---What each session was last shown, so that an index keeps meaning the action that it stood beside.
----@type { session: string, place: string, titles: string[] }[]
-local shown = {}
+---Each value holds the titles by place.
+local shown = BySession.new()
 
 ---@param client vim.lsp.Client
 ---@param position mcp.Position
@@ -33,51 +35,27 @@ local function range_of(client, position, args)
   return { start = start, ["end"] = stop or start }
 end
 
----@param inquiry mcp.Inquiry
----@param params lsp.CodeActionParams
----@return lsp.CodeAction[]?
----@return lsp.ResponseError?
-local function ask_typescript(inquiry, params)
-  -- It gives actions on the whole file only when asked for them, and can resolve only its latest answer.
-  local context = { diagnostics = {}, only = { "source" } }
-  local whole_file = inquiry:ask(METHOD, vim.tbl_extend("force", params, { context = context }))
-  local actions, problem
-  for _ = 1, 4 do
-    -- While its own check is due, it pauses and then uses its own diagnostics, which may be old.
-    local started = notifications.now()
-    actions, problem = inquiry:ask(METHOD, params)
-    if notifications.now() - started < TYPESCRIPT_DELAY_MS then
-      break
-    end
-  end
-  local titles = {}
-  return vim.tbl_filter(function(action)
-    local repeated = titles[action.title] and vim.startswith(action.kind or "", "source")
-    titles[action.title] = true
-    return not repeated
-  end, vim.list_extend(actions or {}, whole_file or {})),
-    problem
-end
-
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param args table<string, any>
 ---@return mcp.Action[] actions
----@return mcp.Ticks ticks of the text that they are for
+---@return mcp.Ticks known_ticks of the text that they are for
 function M.at(call, buf, args)
   local clients = lsp_clients.need(call, buf, METHOD)
-  local position = positions.resolve(call, buf, args)
+  local position = symbol_position.resolve(call, buf, args)
   if args.end_line and (args.end_line < position.line or args.end_line > vim.api.nvim_buf_line_count(buf)) then
     errors.raise("INVALID_ARGUMENT", "end_line must lie between line %d and the end of the file.", position.line)
   end
-  local ticks, checks = request_all.ticks(), {}
+  local known_ticks, checks = ticks.of_all(), {}
   for index, client in ipairs(clients) do
     checks[index] = { client = client, buf = buf }
   end
   local wait_ms = math.max(diagnostics.wait_ms(call, { buf }), 1000)
-  diagnostics.collect(call, checks, notifications.now() + wait_ms, true)
-  local answers = request_all.ask(call, clients, function(inquiry)
-    local client = inquiry.client
+  diagnostics.collect(call, checks, async.now() + wait_ms, true)
+  ---@async
+  local answers = request_all.ask(call, clients, function(requester)
+    local client = requester.client
     local range = range_of(client, position, args)
     local check = vim.iter(checks):find(function(one)
       return one.client == client
@@ -93,13 +71,14 @@ function M.at(call, buf, args)
       range = range,
       context = { diagnostics = here, triggerKind = 1 },
     }
-    if servers.is_typescript(client) then
-      return ask_typescript(inquiry, params)
+    local record = servers.record(client)
+    if record.code_actions then
+      return record.code_actions(requester, params)
     end
-    return inquiry:ask(METHOD, params)
+    return requester:ask(METHOD, params)
   end)
-  if request_all.has_changed(buf, position.tick) then
-    request_all.raise_stale(buf)
+  if ticks.has_changed(buf, position.tick) then
+    ticks.raise_stale(buf)
   end
   local actions = {}
   for _, answer in ipairs(answers) do
@@ -108,7 +87,7 @@ function M.at(call, buf, args)
       actions[#actions + 1] = type(action.disabled) ~= "table" and { client = answer.client, action = action } or nil
     end
   end
-  return actions, ticks
+  return actions, known_ticks
 end
 
 ---@param buf integer
@@ -126,14 +105,19 @@ local function titles_of(actions)
   end, actions)
 end
 
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param args table<string, any>
 ---@return { index: integer, title: string, kind?: string }[]
 function M.list(call, buf, args)
   local actions, items = M.at(call, buf, args), {}
-  table.insert(shown, 1, { session = call.session, place = place_of(buf, args), titles = titles_of(actions) })
-  shown[MAX_SESSIONS + 1] = nil
+  local places = shown:get(call.session) or {}
+  if vim.tbl_count(places) >= MAX_PLACES then
+    places = {}
+  end
+  places[place_of(buf, args)] = titles_of(actions)
+  shown:set(call.session, places)
   for index, one in ipairs(actions) do
     items[index] = { index = index, title = one.action.title, kind = one.action.kind }
   end
@@ -155,10 +139,8 @@ function M.choose(call, buf, actions, args)
     end
   end
   local offer = #listing > 0 and "The actions there are:\n" .. table.concat(listing, "\n") or "There are none there."
-  local seen = vim.iter(shown):find(function(one)
-    return one.session == call.session and one.place == place_of(buf, args)
-  end)
-  if not args.title and seen and seen.titles[args.index] and seen.titles[args.index] ~= titles[args.index] then
+  local seen = (shown:get(call.session) or {})[place_of(buf, args)]
+  if not args.title and seen and seen[args.index] and seen[args.index] ~= titles[args.index] then
     errors.raise("STALE", "The actions have changed since you listed them. Nothing was changed. Give title. %s", offer)
   end
   local found = not args.title and { titles[args.index] and args.index } or #exact > 0 and exact or partial
@@ -171,6 +153,7 @@ function M.choose(call, buf, actions, args)
 end
 
 ---Fetches the edit or the command that a server left out of its list.
+---@async
 ---@param call mcp.Call
 ---@param chosen mcp.Action
 ---@param buf integer
@@ -180,8 +163,9 @@ function M.resolve(call, chosen, buf)
   if rawget(action, "bare") or action.edit or not compat.supports(client, "codeAction/resolve", buf) then
     return action
   end
-  local answer = request_all.ask(call, { client }, function(inquiry)
-    local resolved, problem = inquiry:ask("codeAction/resolve", action)
+  ---@async
+  local answer = request_all.ask(call, { client }, function(requester)
+    local resolved, problem = requester:ask("codeAction/resolve", action)
     return resolved, not action.command and problem or nil
   end)[1]
   return answer and answer.result or action

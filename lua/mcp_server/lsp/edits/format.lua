@@ -1,16 +1,19 @@
 -- The edits that format a buffer, from conform.nvim or else a language server. The buffer itself is not touched.
+local async = require("mcp_server.call.async")
 local errors = require("mcp_server.errors")
 local lsp_clients = require("mcp_server.lsp.clients")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
 local text = require("mcp_server.text")
 local text_edits = require("mcp_server.lsp.edits.text_edits")
+local ticks = require("mcp_server.buffer.ticks")
 
 local api = vim.api
 local M = {}
 
 local FORMATTER_MS = 10000
 
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@return mcp.Edit[]? edits nil if conform.nvim has no formatter for the buffer
@@ -25,7 +28,7 @@ local function by_conform(call, buf)
     return nil
   end
   local formatter, lines = table.concat(names, ", "), api.nvim_buf_get_lines(buf, 0, -1, true)
-  local answer = call:await(function(resume)
+  local answer = async.await(function(resume)
     conform.format_lines(
       names,
       vim.list_slice(lines),
@@ -44,6 +47,7 @@ local function by_conform(call, buf)
   return text.diff(lines, answer.lines), formatter
 end
 
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param tick integer
@@ -61,17 +65,18 @@ local function by_server(call, buf, tick, range)
   end
   local options = vim.bo[buf]
   local tab_size = options.shiftwidth > 0 and options.shiftwidth or options.tabstop
-  local answer = request_all.ask(call, clients, function(inquiry)
-    return inquiry:ask(method, {
+  ---@async
+  local answer = request_all.ask(call, clients, function(requester)
+    return requester:ask(method, {
       textDocument = { uri = vim.uri_from_bufnr(buf) },
       options = { tabSize = tab_size, insertSpaces = options.expandtab },
       range = ranged and range and {
         start = { line = range[1] - 1, character = 0 },
-        ["end"] = positions.for_server(inquiry.client, buf, range[2]),
+        ["end"] = positions.for_server(requester.client, buf, range[2]),
       } or nil,
     })
   end)[1]
-  if not answer or request_all.has_changed(buf, tick) then
+  if not answer or ticks.has_changed(buf, tick) then
     return {}, lsp_clients.names(clients), ranged
   end
   return text_edits.by_line(buf, answer.result, answer.client.offset_encoding), answer.client.name, ranged
@@ -95,6 +100,7 @@ local function within(edits, range)
   return kept
 end
 
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param range? integer[] first and last line
@@ -107,8 +113,8 @@ function M.plan(call, buf, range)
   if not edits then
     edits, formatter, ranged = by_server(call, buf, tick, range)
   end
-  if request_all.has_changed(buf, tick) then
-    request_all.raise_stale(buf)
+  if ticks.has_changed(buf, tick) then
+    ticks.raise_stale(buf)
   end
   return { buf = buf, tick = tick, edits = range and not ranged and within(edits, range) or edits }, assert(formatter)
 end

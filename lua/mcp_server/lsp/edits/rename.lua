@@ -4,10 +4,13 @@ local errors = require("mcp_server.errors")
 local lsp_clients = require("mcp_server.lsp.clients")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
+local symbol_position = require("mcp_server.lsp.symbols.position")
+local ticks = require("mcp_server.buffer.ticks")
 local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
 local M = {}
 
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param args table<string, any>
@@ -15,16 +18,18 @@ local M = {}
 ---@return mcp.Draft[]
 function M.draft(call, buf, args, preview)
   local clients = lsp_clients.need(call, buf, "textDocument/rename")
-  local position = positions.resolve(call, buf, args)
+  local position = symbol_position.resolve(call, buf, args)
+  ---@async
   local drafts = workspace_edit.request(call, function()
-    local answer = request_all.ask(call, clients, function(inquiry)
-      request_all.await_project(call, inquiry, buf)
-      local params = positions.params(inquiry.client, position, { newName = args.new_name })
-      local edit, problem = inquiry:ask("textDocument/rename", params)
+    ---@async
+    local answer = request_all.ask(call, clients, function(requester)
+      request_all.await_project(call, requester, buf)
+      local params = positions.params(requester.client, position, { newName = args.new_name })
+      local edit, problem = requester:ask("textDocument/rename", params)
       return not workspace_edit.is_empty(edit) and edit or nil, problem
     end)[1]
-    if request_all.has_changed(buf, position.tick) then
-      request_all.raise_stale(buf)
+    if ticks.has_changed(buf, position.tick) then
+      ticks.raise_stale(buf)
     end
     return answer and answer.client, answer and answer.result
   end, preview)

@@ -1,13 +1,14 @@
 -- Turns a server's workspace edits into a plan for the transaction. Nothing is changed here.
+local async = require("mcp_server.call.async")
 local errors = require("mcp_server.errors")
 local file_operations = require("mcp_server.buffer.file_operations")
-local locations = require("mcp_server.lsp.locations")
 local lsp_clients = require("mcp_server.lsp.clients")
 local permissions = require("mcp_server.permissions")
-local request_all = require("mcp_server.lsp.request_all")
 local resolver = require("mcp_server.buffer.resolver")
 local text = require("mcp_server.text")
 local text_edits = require("mcp_server.lsp.edits.text_edits")
+local ticks = require("mcp_server.buffer.ticks")
+local uris = require("mcp_server.lsp.uris")
 
 local api = vim.api
 local M = {}
@@ -42,7 +43,7 @@ end
 ---@param uri string
 ---@return string
 local function path_of(uri)
-  return permissions.path(locations.path_of(uri) or uri)
+  return permissions.path(uris.path_of(uri) or uri)
 end
 
 ---@param edit? lsp.WorkspaceEdit
@@ -77,14 +78,15 @@ function M.check(call, edit, preview)
   end
 end
 
+---@async
 ---@param call mcp.Call
 ---@param client vim.lsp.Client
 ---@param draft mcp.Draft
----@param ticks mcp.Ticks
-local function open(call, client, draft, ticks)
+---@param known_ticks mcp.Ticks
+local function open(call, client, draft, known_ticks)
   local buf = resolver.file(call, assert(draft.origin))
-  if ticks[buf] and request_all.has_changed(buf, ticks[buf]) or not ticks[buf] and vim.bo[buf].modified then
-    request_all.raise_stale(buf)
+  if known_ticks[buf] and ticks.has_changed(buf, known_ticks[buf]) or not known_ticks[buf] and vim.bo[buf].modified then
+    ticks.raise_stale(buf)
   elseif vim.bo[buf].modified and not client.attached_buffers[buf] then
     errors.raise("CONFLICT", "%s has unsaved changes that %s cannot see. Save it first.", draft.origin, client.name)
   end
@@ -94,12 +96,13 @@ local function open(call, client, draft, ticks)
 end
 
 ---Works out what the edits do, one after the other. Files that are not open are loaded unseen.
+---@async
 ---@param call mcp.Call
 ---@param client vim.lsp.Client
 ---@param edits lsp.WorkspaceEdit[] that have passed `check`
----@param ticks mcp.Ticks from before the server was asked
+---@param known_ticks mcp.Ticks from before the server was asked
 ---@return mcp.Draft[]
-function M.draft(call, client, edits, ticks)
+function M.draft(call, client, edits, known_ticks)
   local drafts, at = {}, {}
   ---@param path string
   ---@param create? boolean
@@ -132,7 +135,7 @@ function M.draft(call, client, edits, ticks)
       elseif not step.kind and #step.edits > 0 then
         draft = draft or assert(find(path, true))
         if not draft.lines then
-          open(call, client, draft, ticks)
+          open(call, client, draft, known_ticks)
         end
         local content = text_edits.apply(draft.lines, step.edits, client.offset_encoding, draft.ends_line == true)
         draft.lines, draft.ends_line = text_edits.lines_of(content)
@@ -164,6 +167,7 @@ end
 
 ---Asks for an edit, and again if it names files that were not loaded, since a server's copy of those may be
 ---old, or if the user has meanwhile typed in a file that it does not name.
+---@async
 ---@param call mcp.Call
 ---@param ask fun(): vim.lsp.Client?, lsp.WorkspaceEdit?
 ---@param preview? boolean
@@ -171,7 +175,7 @@ end
 function M.request(call, ask, preview)
   local drafts = {}
   for attempt = 1, ATTEMPTS do
-    local ticks = request_all.ticks()
+    local known_ticks = ticks.of_all()
     local client, edit = ask()
     if not client or not edit then
       return {}
@@ -183,19 +187,19 @@ function M.request(call, ask, preview)
       local path = step.textDocument and #step.edits > 0 and path_of(step.textDocument.uri)
       if path and not file_operations.loaded_buffer(path) and vim.uv.fs_stat(path) then
         loaded[#loaded + 1] = resolver.file(call, path)
-        call:await(function() end, 0)
+        async.give_way()
       end
     end
-    drafts = M.draft(call, client, { edit }, ticks)
-    local typed = vim.iter(pairs(ticks)):find(function(buf, tick)
-      return client.attached_buffers[buf] and request_all.has_changed(buf, tick)
+    drafts = M.draft(call, client, { edit }, known_ticks)
+    local typed = vim.iter(pairs(known_ticks)):find(function(buf, tick)
+      return client.attached_buffers[buf] and ticks.has_changed(buf, tick)
     end)
     if #loaded == 0 and not typed then
       break
     elseif typed and attempt == ATTEMPTS then
-      request_all.raise_stale(typed)
+      ticks.raise_stale(typed)
     end
-    lsp_clients.await_attach(call, loaded)
+    lsp_clients.await_attach(loaded)
   end
   return drafts
 end

@@ -1,12 +1,13 @@
 -- A buffer's symbols, from its server or else from tree-sitter, and finding one by a name such as `Parser.parse`.
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
-local locations = require("mcp_server.lsp.locations")
 local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
+local ticks = require("mcp_server.buffer.ticks")
 local treesitter = require("mcp_server.lsp.symbols.treesitter")
+local uris = require("mcp_server.lsp.uris")
 
 local api = vim.api
 local M = {}
@@ -76,6 +77,7 @@ local function flattened(buf, answer)
   return symbols
 end
 
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@return mcp.Symbol[] symbols of the present text, top to bottom
@@ -89,12 +91,14 @@ local function of_buffer(call, buf)
     end
     clients = lsp_clients.need(call, buf, method)
   end
-  return request_all.until_fresh(function()
+  ---@async
+  return ticks.until_fresh(function()
     local tick = api.nvim_buf_get_changedtick(buf)
-    local answers = request_all.ask(call, clients, function(inquiry)
-      return inquiry:ask(method, { textDocument = { uri = vim.uri_from_bufnr(buf) } })
+    ---@async
+    local answers = request_all.ask(call, clients, function(requester)
+      return requester:ask(method, { textDocument = { uri = vim.uri_from_bufnr(buf) } })
     end)
-    if request_all.has_changed(buf, tick) then
+    if ticks.has_changed(buf, tick) then
       return nil, buf
     end
     return answers[1] and flattened(buf, answers[1]) or treesitter.outline(buf) or {}
@@ -175,6 +179,7 @@ local function raise_ambiguous(name, found)
 end
 
 ---Where a name is declared. Overloads count as one.
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param name string
@@ -196,6 +201,7 @@ function M.declaration(call, buf, name)
 end
 
 ---The one symbol that has a name.
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param name string
@@ -210,6 +216,7 @@ function M.only(call, buf, name)
   return found[1], all
 end
 
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@return table[] outline without the variables that are local to a function
@@ -225,16 +232,18 @@ function M.outline(call, buf)
   return items
 end
 
+---@async
 ---@param call mcp.Call
 ---@param buf? integer only its servers are asked
 ---@param query string
 ---@return table[]
 function M.in_workspace(call, buf, query)
-  local answers = request_all.ask(call, lsp_clients.need(call, buf, "workspace/symbol"), function(inquiry)
-    request_all.await_project(call, inquiry, buf)
-    return inquiry:ask("workspace/symbol", { query = query })
+  ---@async
+  local answers = request_all.ask(call, lsp_clients.need(call, buf, "workspace/symbol"), function(requester)
+    request_all.await_project(call, requester, buf)
+    return requester:ask("workspace/symbol", { query = query })
   end)
-  local items, seen, allowed = {}, {}, locations.gate(call)
+  local items, seen, allowed = {}, {}, uris.readable_paths(call)
   for _, answer in ipairs(answers) do
     for _, one in ipairs(answer.result) do
       local path, range = allowed(one.location.uri), one.location.range

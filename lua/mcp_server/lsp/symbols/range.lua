@@ -1,16 +1,16 @@
 -- The lines that a symbol takes up, for reading and replacing it by name.
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
-local request_all = require("mcp_server.lsp.request_all")
 local stale_guard = require("mcp_server.review.stale_guard")
 local symbols = require("mcp_server.lsp.symbols")
+local ticks = require("mcp_server.buffer.ticks")
 
 local api = vim.api
 local M = {}
 
 local MAX_VALUE_LINES = 5000
 
----@class mcp.Extent
+---@class mcp.SymbolRange
 ---@field first integer
 ---@field last integer
 ---@field tick integer of the text that it was found in
@@ -41,10 +41,11 @@ local function is_part_of(other, symbol)
   return other == symbol or other.container == symbol.name or (other.parent ~= nil and is_part_of(other.parent, symbol))
 end
 
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param args { symbol: string, start_line?: integer, end_line?: integer }
----@return mcp.Extent
+---@return mcp.SymbolRange
 function M.find(call, buf, args)
   if args.start_line or args.end_line then
     errors.raise("INVALID_ARGUMENT", "Give either symbol or start_line and end_line, not both.")
@@ -68,23 +69,23 @@ end
 ---Raises if the edit would remove what the agent has not seen. A symbol that has only moved is safe to edit.
 ---@param call mcp.Call
 ---@param buf integer
----@param extent mcp.Extent
+---@param range mcp.SymbolRange
 ---@param args { symbol: string, action: string, expected_text?: string }
-function M.check_editable(call, buf, extent, args)
-  if request_all.has_changed(buf, extent.tick) then
-    request_all.raise_stale(buf)
+function M.check_editable(call, buf, range, args)
+  if ticks.has_changed(buf, range.tick) then
+    ticks.raise_stale(buf)
   elseif args.action == "insert" or args.expected_text then
     return
-  elseif extent.shared_with then
+  elseif range.shared_with then
     local problem = "%s shares a line with %s, and whole lines would go. Nothing was changed. Use edit_text."
-    errors.raise("AMBIGUOUS", problem, args.symbol, extent.shared_with)
+    errors.raise("AMBIGUOUS", problem, args.symbol, range.shared_with)
   end
   local seen = vim.iter(stale_guard.view(documents.get(buf), call)):any(function(run)
-    return run.first < extent.first and extent.last <= run.last
+    return run.first < range.first and range.last <= run.last
   end)
   if not seen then
     local problem = "%s has changed since you last saw it. Nothing was changed. Read it again with get_buffer. %s"
-    errors.raise("STALE", problem, args.symbol, stale_guard.present_lines(buf, extent.first, extent.last))
+    errors.raise("STALE", problem, args.symbol, stale_guard.present_lines(buf, range.first, range.last))
   end
 end
 
