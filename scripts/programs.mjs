@@ -16,9 +16,14 @@ import { fail, loopbackOnly, onPath, ROOT, run } from "./run.mjs";
 
 /** @type {Record<string, Program>} by the name of its folder, which is also what a test's `@needs` line says */
 const PROGRAMS = {
+  basedpyright: { npm: ["basedpyright@1.40.1"] },
+  "bash-language-server": { npm: ["bash-language-server@5.8.1"] },
   clangd: { conda: ["clang-tools"], command: "clangd" },
   conformance: { npm: ["@modelcontextprotocol/conformance@0.1.13"] },
+  eslint: { npm: ["vscode-langservers-extracted@4.10.0", "eslint@9.39.1"] },
   gemini: { npm: ["@google/gemini-cli@0.72.0"] },
+  gopls: { conda: ["gopls=0.20", "go-nocgo"] },
+  jdtls: { conda: ["jdtls=1.57"] },
   "lua-language-server": { conda: ["lua-language-server=3.17"], command: "lua-language-server" },
   "nvim-0.10": { conda: ["nvim=0.10"] },
   "nvim-0.11": { conda: ["nvim=0.11"] },
@@ -26,10 +31,17 @@ const PROGRAMS = {
   opencode: { npm: ["opencode-ai@1.19.5"], scripts: true },
   pyright: { npm: ["pyright@1.1.414"] },
   ripgrep: { conda: ["ripgrep"], command: "rg" },
+  ruff: { conda: ["ruff=0.16"] },
+  "rust-analyzer": { debian: ["rust-web-analyzer", "rust-web-src", "cargo-web", "rustc-web"] },
   selene: { conda: ["selene=0.29"] },
+  shellcheck: { conda: ["shellcheck=0.11"] },
   stylua: { conda: ["stylua=2.5"] },
   "tree-sitter-lua": { npm: ["@tree-sitter-grammars/tree-sitter-lua@0.2.0"] },
+  ty: { conda: ["ty=0.0.28"] },
+  "typescript-7": { npm: ["typescript@7.1.2"] },
   "typescript-language-server": { npm: ["typescript-language-server@5.3.0", "typescript@5.9.3"] },
+  vtsls: { npm: ["@vtsls/language-server@0.3.0"] },
+  "yaml-language-server": { npm: ["yaml-language-server@2.0.0"] },
 };
 
 /**
