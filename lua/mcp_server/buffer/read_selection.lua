@@ -6,6 +6,7 @@ local stale_guard = require("mcp_server.review.stale_guard")
 local M = {}
 
 ---The active selection, or else the last one, through the gate. Reading it counts for the stale guard.
+---@async
 ---@param call mcp.Call
 ---@param max_lines integer
 ---@param max_bytes integer

@@ -43,6 +43,7 @@ function M.last_undoable(session)
 end
 
 ---Loads the buffer of a changed file, as new as the disk.
+---@async
 ---@param call mcp.Call? absent when the user acts
 ---@param change mcp.Change
 ---@param document mcp.Document
@@ -98,6 +99,7 @@ local function reverse_creation(change, file, text)
   return { path = file.path, delete = true, discard = true, folders = file.folders }
 end
 
+---@async
 ---@param call mcp.Call?
 ---@param change mcp.Change
 ---@return mcp.FilePlan[]
@@ -133,6 +135,7 @@ function M.moves_files(change)
 end
 
 ---The plan that undoes a change, for a transaction with `undoes` set.
+---@async
 ---@param call mcp.Call? absent when the user acts
 ---@param change mcp.Change
 ---@return mcp.FilePlan[]
@@ -158,6 +161,7 @@ function M.is_on_disk(change, document)
 end
 
 ---The user undoes a change. Its agent hears of it with its next result for each buffer.
+---@async
 ---@param change mcp.Change
 ---@return mcp.Outcome
 function M.undo_for_user(change)

@@ -12,6 +12,7 @@ local TIMEOUT_MS = 15000
 M.INDEX = "index"
 M.WORKING_TREE = "working tree"
 
+---@async
 ---@param call mcp.Call
 ---@param cwd string
 ---@param args string[]
@@ -25,6 +26,7 @@ local function git(call, cwd, args)
   return result.code == 0 and result.stdout or nil, result.stderr
 end
 
+---@async
 ---@param call mcp.Call
 ---@param path string with symlinks resolved
 ---@return string root
@@ -42,6 +44,7 @@ local function find_root(call, path)
   return (assert(root):gsub("\n$", ""))
 end
 
+---@async
 ---@param call mcp.Call
 ---@param root string
 ---@param ref string
@@ -69,6 +72,7 @@ end
 ---@field path? string absolute
 ---@field content? string absent if the side does not have the file
 
+---@async
 ---@param call mcp.Call
 ---@param root string
 ---@param side mcp.GitSide
@@ -97,6 +101,7 @@ local function read_side(call, root, side, name, max_bytes)
   end
 end
 
+---@async
 ---@param call mcp.Call
 ---@param root string
 ---@param a mcp.GitSide
@@ -119,6 +124,7 @@ local function find_rename(call, root, a, b, name)
 end
 
 ---Fills in both sides, following a rename between them.
+---@async
 ---@param call mcp.Call
 ---@param path string absolute
 ---@param a mcp.GitSide

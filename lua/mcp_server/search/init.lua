@@ -54,6 +54,7 @@ local function path_in(scope, relative)
   return (scope.folder == "/" and "" or scope.folder) .. "/" .. relative
 end
 
+---@async
 ---@param call mcp.Call
 ---@param scope mcp.SearchScope
 ---@return mcp.SearchProgram
@@ -139,6 +140,7 @@ local function each_match(call, program, run, take)
   end
 end
 
+---@async
 ---@param call mcp.Call
 ---@param scope mcp.SearchScope
 ---@param matches mcp.Match[]
@@ -162,6 +164,7 @@ local function without_ignored(call, scope, matches)
   end, matches)
 end
 
+---@async
 ---@param call mcp.Call
 ---@param args table<string, any>
 ---@return mcp.Match[] matches the first of each line, by path and line

@@ -21,6 +21,7 @@ function M.pacer(call)
   end
 end
 
+---@async
 ---@param call mcp.Call
 ---@param program mcp.SearchProgram
 ---@param query mcp.Query

@@ -94,6 +94,7 @@ function M.undo(argument)
   if not argument:match("^%d*$") then
     return notify.error(("%s is not a change id; :McpServerReview shows them"):format(argument))
   end
+  ---@async
   local ok, problem = pcall(function()
     local change = argument == "" and undo.last_undoable() or argument ~= "" and journal.get(tonumber(argument) or 0)
     if not change then
