@@ -103,7 +103,11 @@ function Call:before_wait()
 end
 
 function Call:conclude()
-  self:finish(self.thrown and { error = errors.from(self.thrown) } or { value = self.results[1] })
+  if self.thrown then
+    self:finish({ error = errors.from(self.thrown) })
+  else
+    self:finish({ value = self.results[1] })
+  end
 end
 
 ---Ends the call. Without a reply it is cancelled: a waiting op never goes on.

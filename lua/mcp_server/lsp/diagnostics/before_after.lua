@@ -200,7 +200,7 @@ function M.measure(call, baseline, outcome)
   end
   local rearranged, waiting = actions.move or actions.delete or actions.restore, {}
   checks = vim.tbl_filter(function(check)
-    local able = not rearranged or servers.record(check.client).follows_files
+    local able = not rearranged or servers.record(check.client).follows_files == true
     waiting[#waiting + 1] = not able and check.client or nil
     return able
   end, checks)

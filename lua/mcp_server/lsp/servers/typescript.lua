@@ -141,6 +141,7 @@ function M.skips_command(command)
 end
 
 -- To move code to a new file, TypeScript would first create that file on disk by itself, past the gate.
+---@async
 function M.edit_of_command(requester, command)
   ---@type any
   local args = command.command == "_typescript.applyRefactoring" and assert(command.arguments)[1]
