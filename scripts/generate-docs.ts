@@ -1,12 +1,14 @@
-// Writes the tool reference from the tool records, and the options in the help from the option records.
+// Writes Lua's side of the contract and the tool reference from the tool records, and
+// the options in the help from the option records.
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { GROUPS } from "../ts/tools/define/groups.ts";
 import type { JsonSchema } from "../ts/tools/define/schema.ts";
 import { BUILT_IN, type Entry } from "../ts/tools/index.ts";
+import { GENERATED_LUA } from "./generate-lua.ts";
 
 const [nvim = "nvim", flag] = process.argv.slice(2);
 
-const GROUPS = ["core", "edit", "lsp", "context", "execute", "research"];
 const EFFECTS = { read: "Only reads", show: "Changes what you see", change: "May change things" };
 
 function typeOf(schema: JsonSchema): string {
@@ -24,36 +26,42 @@ function argumentsOf({ properties = {}, required = [] }: JsonSchema): string[] {
 }
 
 function describeTool({ tool, schema }: Entry): string {
+  const conditional = Object.entries(tool.mayNeed ?? {}).map((need) => need.join(", "));
+  const needs = [tool.needs, ...conditional].filter(Boolean).join("; ");
   return [
     `### ${tool.name}\n\n${tool.description}\n`,
     `- Arguments: ${argumentsOf(schema).join("; ") || "none"}`,
-    `- Result: ${tool.reference.result}`,
-    `- ${EFFECTS[tool.effect]}.${tool.reference.needs ? ` Needs ${tool.reference.needs}.` : ""}`,
+    `- Result: ${tool.result}`,
+    `- ${EFFECTS[tool.effect]}.${needs && ` Needs ${needs}.`}`,
   ].join("\n");
 }
 
 function toolReference(): string {
-  const sections = GROUPS.map((group) => {
+  const sections = GROUPS.filter((group) => group !== "custom").map((group) => {
     const entries = [...BUILT_IN.values()].filter(({ tool }) => tool.group === group);
     return [`## Group \`${group}\``, ...entries.map(describeTool)].join("\n\n");
   });
   return `\n${sections.join("\n\n")}\n`;
 }
 
-/** Replaces the text from the end of `start` to `end`, or to the end of the file. */
-function update(path: string, start: string, end: string | undefined, content: string): void {
-  const text = readFileSync(path, "utf8");
-  const from = text.indexOf(start) + start.length;
-  const updated = text.slice(0, from) + content + (end ? text.slice(text.indexOf(end, from)) : "");
-  if (updated === text) return;
+function write(path: string, text: string): void {
+  if (existsSync(path) && readFileSync(path, "utf8") === text) return;
   if (flag === "--check") {
     console.error(`${path} is out of date. Run npm run docs.`);
     process.exitCode = 1;
   } else {
-    writeFileSync(path, updated);
+    writeFileSync(path, text);
   }
 }
 
+/** Replaces the text from the end of `start` to `end`, or to the end of the file. */
+function update(path: string, start: string, end: string | undefined, content: string): void {
+  const text = readFileSync(path, "utf8");
+  const from = text.indexOf(start) + start.length;
+  write(path, text.slice(0, from) + content + (end ? text.slice(text.indexOf(end, from)) : ""));
+}
+
+for (const [name, text] of Object.entries(GENERATED_LUA)) write(`lua/mcp_server/generated/${name}`, text);
 const options = execFileSync(nvim, ["--clean", "-l", "scripts/describe-options.lua"], { encoding: "utf8" });
 update(
   "doc/tools.md",

@@ -1,9 +1,8 @@
 -- One record per option. Validation, :checkhealth and the help text all come from these.
 local events = require("mcp_server.events")
+local known_groups = require("mcp_server.generated.groups")
 
 local M = {}
-
-M.groups = { "core", "edit", "lsp", "context", "execute", "custom", "research" }
 
 ---@class mcp.Option
 ---@field name string
@@ -62,7 +61,7 @@ M.options = {
   {
     name = "tools",
     type = "groups",
-    default = { "core", "edit", "lsp", "context", "execute" },
+    default = known_groups.default,
     description = "The groups of tools to list. The research group is added when it is allowed. Tools "
       .. "that you register are always listed.",
   },
@@ -150,11 +149,11 @@ local types = {
   },
   list = { expected = "a list of strings", parse = strings },
   groups = {
-    expected = "a list of " .. table.concat(M.groups, ", "),
+    expected = "a list of " .. table.concat(known_groups.all, ", "),
     parse = function(value)
       local groups = strings(value)
       for _, group in ipairs(groups or {}) do
-        if not vim.list_contains(M.groups, group) then
+        if not vim.list_contains(known_groups.all, group) then
           return nil
         end
       end

@@ -62,7 +62,8 @@ export class Scratch {
     const run = join(this.root, "run");
     for (const folder of [this.home, this.project, run]) mkdirSync(folder, { mode: 0o700 });
     const own = { HOME: this.home, XDG_RUNTIME_DIR: run, LANG: "C.UTF-8", SHELL: "/bin/sh", PATH: process.env.PATH };
-    this.env = own as Record<string, string>;
+    // Only the tests check each reply against its record. The benchmark measures what users run.
+    this.env = { ...own, ...(process.env.VITEST && { NVIM_MCP_CHECK_REPLIES: "1" }) } as Record<string, string>;
     this.write(files);
   }
 

@@ -42,6 +42,12 @@ test("a tool registered later passes the gate, and its failures and large result
   expect(await nvim.mode()).toEqual({ mode: "n", blocking: false });
 });
 
+test("a tool may have the name of an op that is not a tool", async () => {
+  const init = `${REGISTER}({ name = "unsaved", description = "d", needs = "read", run = function() return "mine" end })`;
+  const { agent } = await startEditor({ init });
+  expect(await agent.ok("unsaved")).toBe("mine");
+});
+
 test("a wrong field, or a built-in tool's name, is refused at once", async () => {
   const nvim = await startNeovim();
   const register = (fields: object) =>

@@ -2,10 +2,8 @@ import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { MAX_RESULT_LINES, MAX_WAIT_MS } from "../limits.ts";
+import { DEFAULT_GROUPS, GROUPS } from "../tools/define/groups.ts";
 import type { Defaults } from "../tools/define/record.ts";
-
-export const DEFAULT_GROUPS = ["core", "edit", "lsp", "context", "execute"];
-const GROUPS = [...DEFAULT_GROUPS, "custom", "research"];
 
 interface Flag {
   /** How the help shows its value. A switch has none. */
@@ -142,7 +140,8 @@ export function readOptions(given: Given): Options {
   const cwd = given.text("cwd") ?? process.cwd();
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) given.refuse("cwd", "a directory");
   const groups = given.text("tools")?.split(/\s*,\s*/);
-  if (groups?.some((group) => !GROUPS.includes(group))) given.refuse("tools", `a list of ${GROUPS.join(",")}`);
+  if (groups?.some((group) => !GROUPS.some((known) => known === group)))
+    given.refuse("tools", `a list of ${GROUPS.join(",")}`);
   const nvim = given.text("nvim") ?? "nvim";
   return {
     ...chooseMode(given),

@@ -3,8 +3,9 @@ import { BUSY_MS } from "../limits.ts";
 import { COMMAND_ID } from "../nvim/attach.ts";
 import { BUSY } from "../nvim/link.ts";
 import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "../nvim/protocol.ts";
+import { DEFAULT_GROUPS } from "../tools/define/groups.ts";
 import { VERSION } from "../version.ts";
-import { DEFAULT_GROUPS, type Options } from "./options.ts";
+import type { Options } from "./options.ts";
 import { Choice, type Chosen } from "./pick-editor.ts";
 import { Clients } from "./sessions.ts";
 
@@ -62,7 +63,7 @@ export class CommandEditor implements Editor {
   }
 
   async run(request: OpRequest, timeoutMs: number, signal: AbortSignal): Promise<OpReply> {
-    if (!this.lists(request.group)) {
+    if (request.group && !this.lists(request.group)) {
       const cause = `${request.tool} is in the group "${request.group}", which --tools leaves out.`;
       return failure("PERMISSION_DENIED", `${cause} Ask the user to add it.`);
     }

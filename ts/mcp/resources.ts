@@ -1,4 +1,7 @@
 import { ToolError } from "../errors.ts";
+import { listBuffers } from "../tools/buffers.ts";
+import { runOp } from "../tools/define/run-op.ts";
+import { findTool } from "../tools/index.ts";
 import { type CallContext, callTool, FIELDS, type Service } from "./pipeline.ts";
 
 const JSON_TYPE = "application/json";
@@ -7,32 +10,25 @@ const BUFFER_URI = /^nvim:\/\/buffer\/([1-9]\d{0,8})$/;
 
 /** Each resource is a tool's result under a name that users can attach, so it passes the same gate. */
 const FIXED = [
-  { uri: "nvim://buffer/current", name: "Current buffer", mimeType: TEXT_TYPE, tool: "get_buffer", group: "core" },
-  { uri: "nvim://selection", name: "Selection", mimeType: JSON_TYPE, tool: "get_visual_selection", group: "core" },
-  { uri: "nvim://diagnostics", name: "Diagnostics", mimeType: JSON_TYPE, tool: "get_diagnostics", group: "lsp" },
-  { uri: "nvim://quickfix", name: "Quickfix list", mimeType: JSON_TYPE, tool: "get_quickfix_list", group: "core" },
+  { uri: "nvim://buffer/current", name: "Current buffer", mimeType: TEXT_TYPE, tool: "get_buffer" },
+  { uri: "nvim://selection", name: "Selection", mimeType: JSON_TYPE, tool: "get_visual_selection" },
+  { uri: "nvim://diagnostics", name: "Diagnostics", mimeType: JSON_TYPE, tool: "get_diagnostics" },
+  { uri: "nvim://quickfix", name: "Quickfix list", mimeType: JSON_TYPE, tool: "get_quickfix_list" },
 ];
 
 export const RESOURCE_TEMPLATES = [
   { uriTemplate: "nvim://buffer/{number}", name: "Buffer", description: "A buffer by its number", mimeType: TEXT_TYPE },
 ];
 
-async function listBuffers(service: Service, call: CallContext) {
-  const buffers: { number: number; name: string }[] = [];
-  for (let more = true; more; ) {
-    const { content, isError } = await callTool(service, "list_buffers", { offset: buffers.length }, call);
-    // A busy editor costs the user the buffers, not the whole list.
-    const found = isError ? [] : JSON.parse(content[0]?.text ?? "[]");
-    buffers.push(...found);
-    more = found.length > 0 && content.length > 1;
-  }
-  return buffers;
-}
-
 export async function listResources(service: Service, call: CallContext) {
-  const { groups, cwd } = service.editor.settings;
-  const fixed = FIXED.filter(({ group }) => groups.includes(group));
-  const buffers = groups.includes("core") ? await listBuffers(service, call) : [];
+  const { settings } = service.editor;
+  const { cwd } = settings;
+  const isListed = (tool: string) => settings.groups.some((group) => group === findTool(tool, settings)?.tool.group);
+  const fixed = FIXED.filter(({ tool }) => isListed(tool));
+  // While the editor is busy, the fixed resources are still listed.
+  const buffers = isListed(listBuffers.name)
+    ? await runOp(listBuffers, {}, { ...service, ...call, notice() {} }).catch(() => [])
+    : [];
   return [
     ...fixed.map(({ uri, name, mimeType }) => ({ uri, name, mimeType })),
     ...buffers.map(({ number, name }) => ({

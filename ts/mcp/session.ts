@@ -14,11 +14,6 @@ export function newSession(name: unknown, instance?: string): string {
   return [clientName(name), randomBytes(12).toString("base64url"), instance].filter(Boolean).join("~");
 }
 
-export function beganElsewhere(session: string, instance: string): boolean {
-  const origin = session.split("~")[2];
-  return origin !== undefined && origin !== instance;
-}
-
 /** Any id is valid, that of an earlier editor too. */
 export function callerOf(session = "", project?: string): Caller {
   const end = session.indexOf("~");

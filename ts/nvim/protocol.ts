@@ -28,11 +28,17 @@ export interface Caller {
   project?: string;
 }
 
+/** Whether another editor handed out this session id. The id ends in that editor's instance. */
+export function beganElsewhere(session: string, instance: string): boolean {
+  const origin = session.split("~")[2];
+  return origin !== undefined && origin !== instance;
+}
+
 export interface OpRequest extends Caller {
-  /** `family.name`: the op `name` in lua/mcp_server/ops/family.lua. */
+  /** Its name in lua/mcp_server/generated/ops.lua. */
   op: string;
   tool: string;
-  group: string;
+  group?: string;
   args: object;
   /** When the op was asked for, in epoch ms. The time spent reaching an editor counts towards the longest call. */
   since: number;

@@ -1,11 +1,12 @@
 // quick_query and deep_research.
 import { relative } from "node:path";
+import { within } from "../fit.ts";
 import { chooseAttachments } from "./attachments.ts";
 import { cache, split } from "./chunks.ts";
 import { type Manner, request } from "./prompt.ts";
 import { ask, DEEP_MODELS, QUICK_MODELS, supervise } from "./query.ts";
 import type { Job, Question } from "./types.ts";
-import { MAX_WARNINGS_BYTES, staleWarnings, warning, within } from "./warnings.ts";
+import { MAX_WARNINGS_BYTES, staleWarnings, warning } from "./warnings.ts";
 
 const MAX_FILES_BYTES = 8000;
 

@@ -1,12 +1,13 @@
 // analyze_directory. The list of files is ours, and only the summaries are Gemini's.
 import { ToolError } from "../errors.ts";
+import { within } from "../fit.ts";
 import { MAX_RESULT_BYTES } from "../limits.ts";
 import { cache, split } from "./chunks.ts";
 import { listFiles } from "./files.ts";
 import { inert } from "./prompt.ts";
 import { ask, QUICK_MODELS, supervise } from "./query.ts";
 import type { Folder, Job } from "./types.ts";
-import { MAX_WARNINGS_BYTES, staleWarnings, warning, within } from "./warnings.ts";
+import { MAX_WARNINGS_BYTES, staleWarnings, warning } from "./warnings.ts";
 
 const MAX_SUMMARY_LENGTH = 400;
 const MAX_ENTRIES_BYTES = MAX_RESULT_BYTES - MAX_WARNINGS_BYTES - 2000;

@@ -1,39 +1,39 @@
 // What the gate hands to research; see lua/mcp_server/ops/research.lua. Paths are absolute, with symlinks resolved.
+import * as z from "zod";
 
-export interface Project {
-  root: string;
-  home: string;
-  /** The globs of g:mcp_server_deny. */
-  deny: string[];
-  /** Files in the root whose buffers have unsaved changes when the query starts. */
-  unsaved: string[];
-}
+const project = () =>
+  z.object({
+    root: z.string(),
+    home: z.string(),
+    /** The globs of g:mcp_server_deny. */
+    deny: z.array(z.string()),
+    /** Files in the root whose buffers have unsaved changes when the query starts. */
+    unsaved: z.array(z.string()),
+  });
 
 /** An `@path` that has passed the gate. */
-export interface Mention {
-  path: string;
-  file: boolean;
-}
+const mention = () => z.object({ path: z.string(), file: z.boolean() });
 
-export interface Question {
-  project: Project;
-  parts: (string | Mention)[];
-  /** Names after an `@` that are no file. */
-  unknown: string[];
-  /** False if there were too many `@` to look at all. */
-  complete: boolean;
-}
+export const question = () =>
+  z.object({
+    project: project(),
+    parts: z.array(z.union([z.string(), mention()])),
+    /** Names after an `@` that are no file. */
+    unknown: z.array(z.string()),
+    /** False if there were too many `@` to look at all. */
+    complete: z.boolean(),
+  });
 
-export interface Folder {
-  project: Project;
-  directory: string;
-}
+export const folder = () => z.object({ project: project(), directory: z.string() });
 
-export interface Root {
-  root: string;
-  /** Why Gemini cannot run there. */
-  problem?: string;
-}
+/** `problem` says why Gemini cannot run there. */
+export const root = () => z.object({ root: z.string(), problem: z.string().optional() });
+
+export type Project = z.infer<ReturnType<typeof project>>;
+export type Mention = z.infer<ReturnType<typeof mention>>;
+export type Question = z.infer<ReturnType<typeof question>>;
+export type Folder = z.infer<ReturnType<typeof folder>>;
+export type Root = z.infer<ReturnType<typeof root>>;
 
 /** The call on whose behalf Gemini runs. */
 export interface Job {

@@ -1,20 +1,11 @@
 import { stat } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
+import { within } from "../fit.ts";
 import { literal } from "./policy/deny.ts";
 import type { Run } from "./query.ts";
 import type { Project } from "./types.ts";
 
 export const MAX_WARNINGS_BYTES = 5000;
-
-/** The first of `items` that fit in `maxBytes` of JSON. */
-export function within<Item>(items: Item[], maxBytes: number): Item[] {
-  let bytes = 0;
-  const firstTooMany = items.findIndex((item) => {
-    bytes += Buffer.byteLength(JSON.stringify(item)) + 1;
-    return bytes > maxBytes;
-  });
-  return firstTooMany < 0 ? items : items.slice(0, firstTooMany);
-}
 
 /** One warning about some names, or none if there are none. */
 export function warning(text: string, names: string[]): string[] {

@@ -1,42 +1,27 @@
 import * as z from "zod";
 import { MAX_RESULT_BYTES } from "../limits.ts";
-import { BUF, focus, integer, offset, positive } from "./define/fields.ts";
+import { BUF, focus, idOf, integer, offset, positive } from "./define/fields.ts";
 import { defineTool } from "./define/record.ts";
-import { keepStart, page } from "./format/results.ts";
+import { keepStart } from "./format/cut.ts";
+import { list } from "./format/list.ts";
 
-interface BufferInfo {
-  number: number;
-  name: string;
-  modified: boolean;
-  active: boolean;
-  line_count: number;
-}
-
-interface BufferText {
-  buffer: number;
-  name: string;
-  line_count: number;
-  first: number;
-  text: string;
-}
-
-const listBuffers = defineTool({
+export const listBuffers = defineTool({
   name: "list_buffers",
   group: "core",
   effect: "read",
   description: "List the open buffers: number, path, whether unsaved, and which one the user is in.",
-  reference: {
-    result:
-      "JSON `[{number,name,modified,active,line_count}]` of the listed buffers. `name` is an absolute path or " +
-      "`[No Name]`. `line_count` is 0 for a buffer that is not loaded yet.",
-  },
+  result:
+    "JSON `[{number,name,modified,active,line_count}]` of the listed buffers. `name` is an absolute path or " +
+    "`[No Name]`. `line_count` is 0 for a buffer that is not loaded yet.",
   input: { offset },
-  async run({ offset = 0 }, context) {
-    const all = await context.op<BufferInfo[]>({});
-    const buffers = all
-      .slice(offset)
-      .map(({ number, name, modified, active, line_count }) => ({ number, name, modified, active, line_count }));
-    return JSON.stringify(page(buffers, offset, all.length, context).items);
+  lists: "buffer",
+  value: () =>
+    z.array(
+      z.object({ number: z.int(), name: z.string(), modified: z.boolean(), active: z.boolean(), line_count: z.int() }),
+    ),
+  async run({ offset }, context) {
+    const keys = ["number", "name", "modified", "active", "line_count"] as const;
+    return list(await context.op(), { keys, offset, json: ({ items }) => items }, context);
   },
 });
 
@@ -46,11 +31,9 @@ const getBuffer = defineTool({
   effect: "read",
   description:
     "Read a buffer or any file as numbered lines, with the user's unsaved changes. symbol (Parser.parse) reads just that.",
-  reference: {
-    result:
-      "`Buffer 3: /abs/path (120 lines)`, then lines as `7: text`. The range is clamped to the buffer. " +
-      "`start_column` reads on in a line that was too long for one result. `symbol` stands in for the range.",
-  },
+  result:
+    "`Buffer 3: /abs/path (120 lines)`, then lines as `7: text`. The range is clamped to the buffer. " +
+    "`start_column` reads on in a line that was too long for one result. `symbol` stands in for the range.",
   input: {
     ...BUF,
     start_line: integer.optional(),
@@ -58,10 +41,11 @@ const getBuffer = defineTool({
     start_column: positive.optional(),
     symbol: z.string().min(1, "must not be empty").optional(),
   },
-  async run(args, context) {
-    const { maxLines, lspWaitMs } = context.defaults;
-    const limits = { max_lines: maxLines, max_bytes: MAX_RESULT_BYTES, lsp_wait_ms: lspWaitMs };
-    const { buffer, name, line_count, first, text } = await context.op<BufferText>({ ...args, ...limits });
+  adds: ({ maxLines }) => ({ max_lines: maxLines, max_bytes: MAX_RESULT_BYTES }),
+  time: "servers",
+  value: () => z.object({ buffer: z.int(), name: z.string(), line_count: z.int(), first: z.int(), text: z.string() }),
+  async run(_, context) {
+    const { buffer, name, line_count, first, text } = await context.op();
     let result = `Buffer ${buffer}: ${name} (${line_count} lines)`;
     let number = first;
     for (const line of text.split("\n")) result += `\n${number++}: ${line}`;
@@ -75,11 +59,9 @@ const openFile = defineTool({
   effect: "show",
   description:
     "Show the user one file, optionally at a line. Not needed to read or edit. For several places use set_quickfix_list.",
-  reference: {
-    result:
-      "`Opened /abs/path`. It takes the user's window, or splits if that would lose or hide something. " +
-      "With `focus: false` the current window keeps its buffer. A path that does not exist gets an empty buffer.",
-  },
+  result:
+    "`Opened /abs/path`. It takes the user's window, or splits if that would lose or hide something. " +
+    "With `focus: false` the current window keeps its buffer. A path that does not exist gets an empty buffer.",
   input: {
     path: z.string(),
     line: positive.optional(),
@@ -87,9 +69,8 @@ const openFile = defineTool({
     split: z.enum(["none", "horizontal", "vertical", "tab"]).default("none"),
     focus,
   },
-  async run(args, context) {
-    return `Opened ${(await context.op<{ path: string }>(args)).path}`;
-  },
+  value: () => z.object({ path: z.string() }),
+  run: async (_, { op }) => `Opened ${(await op()).path}`,
 });
 
 const saveBuffer = defineTool({
@@ -97,10 +78,12 @@ const saveBuffer = defineTool({
   group: "core",
   effect: "change",
   description: "Write a buffer, or every file of a change, to disk. autocmds=false skips format-on-save.",
-  reference: { result: "`Saved buffer 3: /abs/path`, a line for each buffer.", needs: "save" },
-  input: { ...BUF, change: positive.optional(), autocmds: z.boolean().default(true) },
-  async run(args, context) {
-    const saved = await context.op<{ buffer: number; path: string }[]>(args);
+  result: "`Saved buffer 3: /abs/path`, a line for each buffer.",
+  needs: "save",
+  input: { ...BUF, change: idOf("change").optional(), autocmds: z.boolean().default(true) },
+  value: () => z.array(z.object({ buffer: z.int(), path: z.string() })),
+  async run(_, context) {
+    const saved = await context.op();
     const text = saved.map(({ buffer, path }) => `Saved buffer ${buffer}: ${path}`).join("\n");
     return keepStart(text, context, "All were saved.");
   },
@@ -111,14 +94,11 @@ const closeBuffer = defineTool({
   group: "core",
   effect: "change",
   description: "Close a buffer. force discards unsaved changes.",
-  reference: {
-    result: "`Closed buffer 3`. Its windows stay open. Unsaved changes and a running terminal need `force`.",
-    needs: "edit, to discard; execute, for a running terminal",
-  },
+  result: "`Closed buffer 3`. Its windows stay open. Unsaved changes and a running terminal need `force`.",
+  mayNeed: { edit: "to discard", execute: "for a running terminal" },
   input: { ...BUF, force: z.boolean().optional() },
-  async run(args, context) {
-    return `Closed buffer ${(await context.op<{ buffer: number }>(args)).buffer}`;
-  },
+  value: () => z.object({ buffer: z.int() }),
+  run: async (_, { op }) => `Closed buffer ${(await op()).buffer}`,
 });
 
 export const buffers = [listBuffers, getBuffer, openFile, saveBuffer, closeBuffer];

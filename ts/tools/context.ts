@@ -1,30 +1,43 @@
 import * as z from "zod";
-import { describeSelection, type Selection } from "./cursor.ts";
+import { describeSelection } from "./cursor.ts";
 import { offset } from "./define/fields.ts";
 import { defineTool, type ToolContext } from "./define/record.ts";
-import { fitting, page } from "./format/results.ts";
+import { diagnostic, location, part, position, selection, type ValueOf } from "./define/values.ts";
+import { fitting } from "./format/cut.ts";
+import { list, ordered } from "./format/list.ts";
 
 /** By severity, from errors to hints. */
-type Counts = [number, number, number, number];
-type Fields = Record<string, unknown>;
+const severities = () => z.tuple([z.int(), z.int(), z.int(), z.int()]);
+const named = <Shape extends z.core.$ZodShape>(shape: Shape) => z.object({ name: z.string(), ...shape });
+const flag = () => z.boolean().optional();
 
-/** See get_context in lua/mcp_server/ops/context.lua. */
-interface Context {
-  neovim: string;
-  cwd: string;
-  mode: string;
-  buffer?: Fields & { diagnostics: Counts };
-  cursor?: Fields;
-  selection?: Selection;
-  selection_diagnostics?: Fields[];
-  withheld_selection?: { active: boolean };
-  windows: Fields[];
-  modified: Fields[];
-  diagnostics: Counts;
-  language_servers: Fields[];
-  terminals: Fields[];
-  permissions: Fields;
-}
+const contextValue = () =>
+  z.object({
+    neovim: z.string(),
+    cwd: z.string(),
+    mode: z.string(),
+    buffer: named({
+      number: z.int(),
+      filetype: z.string(),
+      modified: z.boolean(),
+      line_count: z.int(),
+      withheld: flag(),
+      diagnostics: severities(),
+    }).optional(),
+    cursor: position().extend({ text: z.string().optional() }).optional(),
+    selection: selection().optional(),
+    selection_diagnostics: z.array(diagnostic().omit({ path: true })).optional(),
+    withheld_selection: z.object({ active: z.boolean() }).optional(),
+    windows: z.array(named({ buffer: z.int(), first_line: z.int(), last_line: z.int(), current: flag() })),
+    modified: z.array(named({ number: z.int() })),
+    diagnostics: severities(),
+    language_servers: z.array(named({ root: z.string().optional() })),
+    terminals: z.array(
+      named({ terminal: z.int(), running: z.boolean(), exit_code: z.int().optional(), by: z.string() }),
+    ),
+    permissions: z.record(z.string(), z.boolean()),
+  });
+type Context = ValueOf<typeof contextValue>;
 
 /** Four such lists and a selection stay within one result. */
 const MAX_LIST_BYTES = 4000;
@@ -42,20 +55,17 @@ const MODES: Record<string, string> = {
   t: "terminal",
 };
 
-/** Lua's tables have no order. */
-const ordered = (fields: Fields, ...keys: string[]) => Object.fromEntries(keys.map((key) => [key, fields[key]]));
-
-const counts = ([error, warn, info, hint]: Counts) => ({ error, warn, info, hint });
+const counts = ([error, warn, info, hint]: ValueOf<typeof severities>) => ({ error, warn, info, hint });
 
 function selectionOf({ selection, selection_diagnostics = [], withheld_selection }: Context) {
   if (withheld_selection) return { ...withheld_selection, withheld: true };
-  const diagnostics = selection_diagnostics.map((one) => ordered(one, "line", "column", "severity", "message"));
+  const diagnostics = selection_diagnostics.map((one) => ordered(one, ["line", "column", "severity", "message"]));
   return { ...describeSelection(selection), ...(selection && { diagnostics }) };
 }
 
 function describeContext(found: Context, context: ToolContext) {
-  const listOf = (name: "windows" | "modified" | "language_servers" | "terminals", ...keys: string[]) => {
-    const all = found[name].map((one) => ordered(one, ...keys));
+  const listOf = <Item extends object>(name: string, items: Item[], ...keys: (keyof Item)[]) => {
+    const all = items.map((one) => ordered(one, keys));
     const kept = fitting(all, MAX_LIST_BYTES);
     if (kept.length < all.length) context.notice(`Cut: ${name} leaves out ${all.length - kept.length} more.`);
     return kept;
@@ -67,18 +77,18 @@ function describeContext(found: Context, context: ToolContext) {
     mode: MODES[mode.charAt(0).toLowerCase()] ?? mode,
     buffer: buffer
       ? {
-          ...ordered(buffer, "number", "name", "filetype", "modified", "line_count", "withheld"),
+          ...ordered(buffer, ["number", "name", "filetype", "modified", "line_count", "withheld"]),
           diagnostics: counts(buffer.diagnostics),
         }
       : null,
-    cursor: cursor ? ordered(cursor, "line", "column", "text") : null,
+    cursor: cursor ? ordered(cursor, ["line", "column", "text"]) : null,
     selection: selectionOf(found),
-    windows: listOf("windows", "buffer", "name", "first_line", "last_line", "current"),
-    modified: listOf("modified", "number", "name"),
+    windows: listOf("windows", found.windows, "buffer", "name", "first_line", "last_line", "current"),
+    modified: listOf("modified", found.modified, "number", "name"),
     diagnostics: counts(found.diagnostics),
-    language_servers: listOf("language_servers", "name", "root"),
-    terminals: listOf("terminals", "terminal", "name", "running", "exit_code", "by"),
-    permissions: ordered(found.permissions, "edit", "save", "execute", "research"),
+    language_servers: listOf("language_servers", found.language_servers, "name", "root"),
+    terminals: listOf("terminals", found.terminals, "terminal", "name", "running", "exit_code", "by"),
+    permissions: ordered(found.permissions, ["edit", "save", "execute", "research"]),
   };
 }
 
@@ -89,17 +99,15 @@ const getContext = defineTool({
   description:
     "What the user is looking at: file, cursor, selection, windows, unsaved buffers, diagnostic counts, " +
     "terminals, and what you may do. Call it first.",
-  reference: {
-    result:
-      "JSON `{neovim,cwd,mode,buffer,cursor,selection,windows,modified,diagnostics,language_servers,terminals," +
-      "permissions}`. `cursor` has its line's text, and each window its first and last visible line. `selection` " +
-      "is as in `get_visual_selection`, plus the `diagnostics` on its lines. `buffer` and `cursor` are null " +
-      "without a file window. Text that may not be read is left out, and marked `withheld`.",
-  },
+  result:
+    "JSON `{neovim,cwd,mode,buffer,cursor,selection,windows,modified,diagnostics,language_servers,terminals," +
+    "permissions}`. `cursor` has its line's text, and each window its first and last visible line. `selection` " +
+    "is as in `get_visual_selection`, plus the `diagnostics` on its lines. `buffer` and `cursor` are null " +
+    "without a file window. Text that may not be read is left out, and marked `withheld`.",
   input: {},
-  async run(args, context) {
-    return JSON.stringify(describeContext(await context.op<Context>(args), context));
-  },
+  lists: "terminal",
+  value: contextValue,
+  run: async (_, context) => JSON.stringify(describeContext(await context.op(), context)),
 });
 
 const search = defineTool({
@@ -107,13 +115,11 @@ const search = defineTool({
   group: "context",
   effect: "read",
   description: "Find text in the project's files, unsaved changes included. Case-sensitive; literal unless regex.",
-  reference: {
-    result:
-      `JSON \`{items:[{path,line,column,text}],omitted}\`, one item for each matching line, ${PAGE_ITEMS} at a time. ` +
-      "It uses ripgrep, else `git grep`, else grep, and the first two apply git's ignore rules. `path` is a folder " +
-      "or a file. `glob` is like `*.ts`, `src/**/*.{c,h}` or `!*.md`. It stops at 5,000 matches or 10 s, and says so. " +
-      "`git grep` skips submodules, and grep skips `node_modules`.",
-  },
+  result:
+    `JSON \`{items:[{path,line,column,text}],omitted}\`, one item for each matching line, ${PAGE_ITEMS} at a time. ` +
+    "It uses ripgrep, else `git grep`, else grep, and the first two apply git's ignore rules. `path` is a folder " +
+    "or a file. `glob` is like `*.ts`, `src/**/*.{c,h}` or `!*.md`. It stops at 5,000 matches or 10 s, and says so. " +
+    "`git grep` skips submodules, and grep skips `node_modules`.",
   input: {
     pattern: z.string().min(1),
     regex: z.boolean().optional(),
@@ -121,11 +127,10 @@ const search = defineTool({
     path: z.string().optional(),
     offset,
   },
-  async run(args, context) {
-    const { items, total } = await context.op<{ items: Fields[]; total: number }>({ ...args, limit: PAGE_ITEMS });
-    const matches = items.map((match) => ordered(match, "path", "line", "column", "text"));
-    return JSON.stringify(page(matches, args.offset ?? 0, total, context));
-  },
+  adds: () => ({ limit: PAGE_ITEMS }),
+  value: () => part(location()),
+  run: async ({ offset }, context) =>
+    list(await context.op(), { keys: ["path", "line", "column", "text"], offset }, context),
 });
 
 export const context = [getContext, search];

@@ -2,11 +2,7 @@ import * as z from "zod";
 import { focus } from "./define/fields.ts";
 import { defineTool } from "./define/record.ts";
 
-interface Labels {
-  a: string;
-  b: string;
-}
-
+const labels = () => z.object({ a: z.string(), b: z.string() });
 const text = z.string().optional();
 const label = z.string().max(500).optional();
 const filetype = z
@@ -19,9 +15,7 @@ const showDiff = defineTool({
   group: "core",
   effect: "show",
   description: "Show the user two texts or two files side by side. For git versions use show_git_diff.",
-  reference: {
-    result: "`Showing diff in new tab: a vs b`, with `a` on the left. `q` closes a diff of texts.",
-  },
+  result: "`Showing diff in new tab: a vs b`, with `a` on the left. `q` closes a diff of texts.",
   input: {
     content_a: text,
     content_b: text,
@@ -33,8 +27,9 @@ const showDiff = defineTool({
     file_b: text,
     focus,
   },
-  async run(args, context) {
-    const { a, b } = await context.op<Labels>(args);
+  value: labels,
+  async run(_, context) {
+    const { a, b } = await context.op();
     return `Showing diff in new tab: ${a} vs ${b}`;
   },
 });
@@ -46,14 +41,13 @@ const showGitDiff = defineTool({
   description:
     "Show the user a file's git diff: ref_a (HEAD; main... is the merge base) against ref_b (the file on disk), " +
     "or staged changes. Use for any git comparison.",
-  reference: {
-    result:
-      "`Showing git diff in new tab: src/a.ts@HEAD vs src/a.ts@working tree`, or `@index` when `staged`. " +
-      "` (missing)` follows a side without the file. A rename is followed, given either name. `q` closes it.",
-  },
+  result:
+    "`Showing git diff in new tab: src/a.ts@HEAD vs src/a.ts@working tree`, or `@index` when `staged`. " +
+    "` (missing)` follows a side without the file. A rename is followed, given either name. `q` closes it.",
   input: { path: z.string(), ref_a: text, ref_b: text, staged: z.boolean().optional(), focus },
-  async run(args, context) {
-    const { a, b } = await context.op<Labels>(args);
+  value: labels,
+  async run(_, context) {
+    const { a, b } = await context.op();
     return `Showing git diff in new tab: ${a} vs ${b}`;
   },
 });

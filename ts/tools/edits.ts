@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { BUF, CHANGE, integer, offset, positive } from "./define/fields.ts";
-import { defineTool } from "./define/record.ts";
-import { withWaits } from "./define/waits.ts";
-import { describeOutcome, type Outcome } from "./format/outcome.ts";
-import { list } from "./format/results.ts";
+import { BUF, CHANGE, idOf, integer, offset } from "./define/fields.ts";
+import { defineTool, type ToolContext } from "./define/record.ts";
+import { outcome, type ValueOf } from "./define/values.ts";
+import { list } from "./format/list.ts";
+import { describeOutcome } from "./format/outcome.ts";
 
 const REPLACEMENT = {
   old_text: z.string().min(1, "must not be empty; to add text, replace a neighbouring line with itself and more"),
@@ -11,20 +11,12 @@ const REPLACEMENT = {
   replace_all: z.boolean().optional(),
 };
 
-interface Replaced {
-  count: number;
-  change: Outcome;
-}
+const replaced = () => z.object({ count: z.int(), change: outcome() });
 
-interface ChangeInfo {
-  id: number;
-  client: string;
-  tool: string;
-  files: string[];
-  state: string;
+async function replace(_: unknown, context: ToolContext<ValueOf<typeof replaced>>): Promise<string> {
+  const { count, change } = await context.op();
+  return describeOutcome(`Replaced ${count} ${count === 1 ? "match" : "matches"}`, change, context);
 }
-
-const replaced = ({ count }: Replaced) => `Replaced ${count} ${count === 1 ? "match" : "matches"}`;
 
 const editBuffer = defineTool({
   name: "edit_buffer",
@@ -33,13 +25,11 @@ const editBuffer = defineTool({
   description:
     "Replace, insert or delete lines, or a symbol's lines. Insert goes after start_line (0: top). STALE if the " +
     "lines moved since you read them, unless expected_text gives their present text.",
-  reference: {
-    result:
-      "`Replaced lines 2-3 with 1 lines`, `Inserted 2 lines after line 0` or `Deleted lines 2-3`, then the change. " +
-      "`end_line` defaults to `start_line`. For an insert, `expected_text` is the text of `start_line`. " +
-      "`symbol`, such as `Parser.parse`, stands in for the range; an insert goes after it.",
-    needs: "edit",
-  },
+  result:
+    "`Replaced lines 2-3 with 1 lines`, `Inserted 2 lines after line 0` or `Deleted lines 2-3`, then the change. " +
+    "`end_line` defaults to `start_line`. For an insert, `expected_text` is the text of `start_line`. " +
+    "`symbol`, such as `Parser.parse`, stands in for the range; an insert goes after it.",
+  needs: "edit",
   input: {
     ...BUF,
     action: z.enum(["replace", "insert", "delete"]),
@@ -50,10 +40,10 @@ const editBuffer = defineTool({
     symbol: z.string().min(1, "must not be empty").optional(),
     ...CHANGE,
   },
+  time: "servers",
+  value: () => replaced().extend({ first: z.int(), last: z.int() }),
   async run(args, context) {
-    const { first, last, count, change } = await context.op<Replaced & { first: number; last: number }>(
-      withWaits(args, context),
-    );
+    const { first, last, count, change } = await context.op();
     const heading = {
       replace: `Replaced lines ${first}-${last} with ${count} lines`,
       insert: `Inserted ${count} lines after line ${last}`,
@@ -69,17 +59,14 @@ const editText = defineTool({
   effect: "change",
   description:
     "Replace literal text, which may span lines and must match once unless replace_all. The best way to edit.",
-  reference: {
-    result:
-      "`Replaced 1 match`, then the change. No match is `NOT_FOUND`, with the nearest text. Several are " +
-      "`AMBIGUOUS`, with their lines.",
-    needs: "edit",
-  },
+  result:
+    "`Replaced 1 match`, then the change. No match is `NOT_FOUND`, with the nearest text. Several are " +
+    "`AMBIGUOUS`, with their lines.",
+  needs: "edit",
   input: { ...BUF, ...REPLACEMENT, ...CHANGE },
-  async run(args, context) {
-    const result = await context.op<Replaced>(withWaits(args, context));
-    return describeOutcome(replaced(result), result.change, context);
-  },
+  time: "servers",
+  value: replaced,
+  run: replace,
 });
 
 const applyEdits = defineTool({
@@ -87,12 +74,12 @@ const applyEdits = defineTool({
   group: "edit",
   effect: "change",
   description: "Several edit_text edits, in order, over any files: all apply or none.",
-  reference: { result: "`Replaced 5 matches`, then the change.", needs: "edit" },
+  result: "`Replaced 5 matches`, then the change.",
+  needs: "edit",
   input: { edits: z.array(z.strictObject({ path: z.string(), ...REPLACEMENT })).min(1), ...CHANGE },
-  async run(args, context) {
-    const result = await context.op<Replaced>(withWaits(args, context));
-    return describeOutcome(replaced(result), result.change, context);
-  },
+  time: "servers",
+  value: replaced,
+  run: replace,
 });
 
 const manageFile = defineTool({
@@ -100,12 +87,11 @@ const manageFile = defineTool({
   group: "edit",
   effect: "change",
   description: "Create (never overwrites), move (updates imports) or delete one file.",
-  reference: {
-    result:
-      "`Created`, `Moved` or `Deleted`, then the change. Create makes a buffer, which is on disk once saved. " +
-      "Move also applies and saves the language servers' import updates. Folders and symlinks are refused.",
-    needs: "edit; save, to move or delete",
-  },
+  result:
+    "`Created`, `Moved` or `Deleted`, then the change. Create makes a buffer, which is on disk once saved. " +
+    "Move also applies and saves the language servers' import updates. Folders and symlinks are refused.",
+  needs: "edit",
+  mayNeed: { save: "to move or delete" },
   input: {
     action: z.enum(["create", "move", "delete"]),
     path: z.string(),
@@ -113,9 +99,11 @@ const manageFile = defineTool({
     content: z.string().optional(),
     ...CHANGE,
   },
+  time: "servers",
+  value: outcome,
   async run(args, context) {
     const heading = { create: "Created", move: "Moved", delete: "Deleted" }[args.action];
-    return describeOutcome(`${heading} ${args.path}`, await context.op<Outcome>(withWaits(args, context)), context);
+    return describeOutcome(`${heading} ${args.path}`, await context.op(), context);
   },
 });
 
@@ -124,15 +112,15 @@ const listChanges = defineTool({
   group: "edit",
   effect: "read",
   description: "List agents' changes, newest first, and whether the user accepted or rejected them.",
-  reference: {
-    result: "A list of `{id,client,tool,files,state}`. `state` is pending, accepted, rejected, mixed or undone.",
-  },
+  result: "A list of `{id,client,tool,files,state}`. `state` is pending, accepted, rejected, mixed or undone.",
   input: { offset },
-  async run(args, context) {
-    const changes = await context.op<ChangeInfo[]>({});
-    const ordered = changes.map(({ id, client, tool, files, state }) => ({ id, client, tool, files, state }));
-    return list(ordered, args.offset, context);
-  },
+  lists: "change",
+  value: () =>
+    z.array(
+      z.object({ id: z.int(), client: z.string(), tool: z.string(), files: z.array(z.string()), state: z.string() }),
+    ),
+  run: async ({ offset }, context) =>
+    list(await context.op(), { keys: ["id", "client", "tool", "files", "state"], offset }, context),
 });
 
 const undoChange = defineTool({
@@ -140,14 +128,15 @@ const undoChange = defineTool({
   group: "edit",
   effect: "change",
   description: "Revert one change (default: your last) in all its files, keeping later work.",
-  reference: {
-    result: "`Undid change 12`, then the change. `CONFLICT` if later work overlaps it.",
-    needs: "edit; save, if it touches the disk",
-  },
-  input: { id: positive.optional(), ...CHANGE },
-  async run(args, context) {
-    const outcome = await context.op<Outcome>(withWaits(args, context));
-    return describeOutcome(`Undid change ${outcome.id}`, outcome, context);
+  result: "`Undid change 12`, then the change. `CONFLICT` if later work overlaps it.",
+  needs: "edit",
+  mayNeed: { save: "if it touches the disk" },
+  input: { id: idOf("change").optional(), ...CHANGE },
+  time: "servers",
+  value: outcome,
+  async run(_, context) {
+    const undone = await context.op();
+    return describeOutcome(`Undid change ${undone.id}`, undone, context);
   },
 });
 

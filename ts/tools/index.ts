@@ -4,18 +4,30 @@ import { buffers } from "./buffers.ts";
 import { commands } from "./commands.ts";
 import { context } from "./context.ts";
 import { cursor } from "./cursor.ts";
-import type { Effect, Tool } from "./define/record.ts";
+import type { Effect, Op, Tool } from "./define/record.ts";
 import { type JsonSchema, toJsonSchema } from "./define/schema.ts";
 import { diff } from "./diff.ts";
 import { edits } from "./edits.ts";
 import { lists } from "./lists.ts";
 import { lsp } from "./lsp.ts";
-import { customTool } from "./registered.ts";
+import { customTool, runRegistered } from "./registered.ts";
 import { research } from "./research.ts";
 import { terminal } from "./terminal.ts";
 
 /** Each key is the name of the file in ts/tools and of the one in lua/mcp_server/ops. */
-const FAMILIES = { buffers, edits, cursor, lists, diff, commands, lsp, context, terminal, research };
+export const FAMILIES: Record<string, (Op | Tool)[]> = {
+  buffers,
+  edits,
+  cursor,
+  lists,
+  diff,
+  commands,
+  lsp,
+  context,
+  terminal,
+  research,
+  custom: [runRegistered],
+};
 
 // The protocol's defaults are "not read-only" and "destructive".
 const ANNOTATIONS: Record<Effect, object> = {
@@ -27,13 +39,11 @@ const ANNOTATIONS: Record<Effect, object> = {
 /** A tool with what is derived from its record. Start-up pays for none of it. */
 export class Entry {
   readonly tool: Tool;
-  readonly op: string;
   private parser?: z.ZodType;
   private jsonSchema?: JsonSchema;
 
-  constructor(tool: Tool, op: string, schema?: JsonSchema) {
+  constructor(tool: Tool, schema?: JsonSchema) {
     this.tool = tool;
-    this.op = op;
     this.jsonSchema = schema;
   }
 
@@ -49,9 +59,9 @@ export class Entry {
 }
 
 export const BUILT_IN: ReadonlyMap<string, Entry> = new Map(
-  Object.entries(FAMILIES).flatMap(([family, tools]) =>
-    tools.map((tool) => [tool.name, new Entry(tool, `${family}.${tool.name}`)] as const),
-  ),
+  Object.values(FAMILIES)
+    .flat()
+    .flatMap((op) => ("run" in op ? [[op.name, new Entry(op)] as const] : [])),
 );
 
 const customEntries = new WeakMap<CustomListing, Entry>();
@@ -60,7 +70,7 @@ function customEntry(listing: CustomListing): Entry {
   let entry = customEntries.get(listing);
   if (!entry) {
     const { tool, schema } = customTool(listing);
-    entry = new Entry(tool, "custom.run_registered", schema);
+    entry = new Entry(tool, schema);
     customEntries.set(listing, entry);
   }
   return entry;
@@ -74,7 +84,7 @@ export function findTool(name: string, settings: Settings): Entry | undefined {
 
 export function listTools(settings: Settings) {
   return [...BUILT_IN.values(), ...settings.custom.map(customEntry)]
-    .filter(({ tool }) => settings.groups.includes(tool.group))
+    .filter(({ tool }) => tool.group && settings.groups.includes(tool.group))
     .map(({ tool, schema }) => ({
       name: tool.name,
       description: tool.description,

@@ -1,16 +1,10 @@
 import * as z from "zod";
+import { truncate } from "../fit.ts";
 import { MAX_RESULT_LINES } from "../limits.ts";
 import { integer, offset } from "./define/fields.ts";
 import { defineTool } from "./define/record.ts";
-import { page, truncate } from "./format/results.ts";
-
-interface Entry {
-  filename: string;
-  line: number;
-  column: number;
-  text: string;
-  type: string;
-}
+import { part, position } from "./define/values.ts";
+import { list, type Page } from "./format/list.ts";
 
 const entry = z.strictObject({
   filename: z.string(),
@@ -26,22 +20,18 @@ function reader(name: string, description: string) {
     group: "core",
     effect: "read",
     description,
-    reference: { result: "JSON `{title,entries:[{filename,line,column,text,type}]}`, with `omitted` if it is cut." },
+    result: "JSON `{title,entries:[{filename,line,column,text,type}]}`, with `omitted` if it is cut.",
     input: { offset },
-    async run({ offset = 0 }, context) {
-      const found = await context.op<{ title: string; entries: Entry[]; total: number }>({
-        offset,
-        limit: MAX_RESULT_LINES,
-      });
-      const entries = found.entries.map(({ filename, line, column, text, type }) => ({
-        filename,
-        line,
-        column,
-        text,
-        type,
-      }));
-      const { items, omitted } = page(entries, offset, found.total, context);
-      return JSON.stringify({ title: truncate(found.title, 500), entries: items, omitted: omitted || undefined });
+    adds: () => ({ limit: MAX_RESULT_LINES }),
+    value: () =>
+      part(position().extend({ filename: z.string(), text: z.string(), type: z.string() })).extend({
+        title: z.string(),
+      }),
+    async run({ offset }, context) {
+      const found = await context.op();
+      const title = truncate(found.title, 500);
+      const json = ({ items, omitted }: Page) => ({ title, entries: items, omitted: omitted || undefined });
+      return list(found, { keys: ["filename", "line", "column", "text", "type"], offset, json }, context);
     },
   });
 }
@@ -52,14 +42,10 @@ function writer(name: string, noun: string, older: string, description: string) 
     group: "core",
     effect: "show",
     description,
-    reference: {
-      result: `\`Set 2 ${noun} entries\`. \`${older}\` brings the user's list back. \`open\` shows the list without entering it.`,
-    },
+    result: `\`Set 2 ${noun} entries\`. \`${older}\` brings the user's list back. \`open\` shows the list without entering it.`,
     input: { entries: z.array(entry), title: z.string().optional(), open: z.boolean().optional() },
-    async run(args, context) {
-      const entries = args.entries.map((one) => ({ ...one, type: one.type?.match(/^[a-z]/i)?.[0].toUpperCase() }));
-      return `Set ${(await context.op<{ count: number }>({ ...args, entries })).count} ${noun} entries`;
-    },
+    value: () => z.object({ count: z.int() }),
+    run: async (_, { op }) => `Set ${(await op()).count} ${noun} entries`,
   });
 }
 

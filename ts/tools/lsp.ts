@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { BUF, CHANGE, offset, positive, waitMs } from "./define/fields.ts";
 import { defineTool } from "./define/record.ts";
-import { withWaits } from "./define/waits.ts";
-import { type Diagnostic, describeOutcome, type Outcome } from "./format/outcome.ts";
-import { keepStart, list, page } from "./format/results.ts";
+import { diagnostic, location, outcome, part } from "./define/values.ts";
+import { keepStart } from "./format/cut.ts";
+import { list } from "./format/list.ts";
+import { describeOutcome } from "./format/outcome.ts";
 
 const name = z.string().min(1, "must not be empty");
 
@@ -12,11 +13,6 @@ const POS = { ...BUF, line: positive.optional(), symbol: name.optional(), column
 
 const NEW_NAME = name.regex(/^[^\r\n]*$/, "must be one line");
 
-/** Lua's tables have no order, and results read better with one. */
-function ordered<Item extends object>(items: Item[], keys: (keyof Item)[]): object[] {
-  return items.map((item) => Object.fromEntries(keys.map((key) => [key, item[key]])));
-}
-
 const getDiagnostics = defineTool({
   name: "get_diagnostics",
   group: "lsp",
@@ -24,12 +20,10 @@ const getDiagnostics = defineTool({
   description:
     "Errors and warnings for the present text of a buffer, of paths, or (default) of all loaded buffers. " +
     "Only status complete means that there are no others.",
-  reference: {
-    result:
-      "JSON `{status,diagnostics:[{path,line,column,severity,message,source,code}]}`, the gravest first. `status` is " +
-      "complete, pending or no_server. `severity` is the least that is listed. Includes linters that are not " +
-      "language servers.",
-  },
+  result:
+    "JSON `{status,diagnostics:[{path,line,column,severity,message,source,code}]}`, the gravest first. `status` is " +
+    "complete, pending or no_server. `severity` is the least that is listed. Includes linters that are not " +
+    "language servers.",
   input: {
     ...BUF,
     paths: z.array(z.string()).min(1).max(500).optional(),
@@ -37,13 +31,12 @@ const getDiagnostics = defineTool({
     wait_ms: waitMs,
     offset,
   },
-  async run(args, context) {
-    const { status, diagnostics } = await context.op<{ status: string; diagnostics: Diagnostic[] }>(
-      withWaits(args, context),
-    );
-    const all = ordered(diagnostics, ["path", "line", "column", "severity", "message", "source", "code"]);
-    const from = args.offset ?? 0;
-    return JSON.stringify({ status, diagnostics: page(all.slice(from), from, all.length, context).items });
+  time: "servers",
+  value: () => z.object({ status: z.enum(["complete", "pending", "no_server"]), diagnostics: z.array(diagnostic()) }),
+  async run({ offset }, context) {
+    const { status, diagnostics } = await context.op();
+    const keys = ["path", "line", "column", "severity", "message", "source", "code"] as const;
+    return list(diagnostics, { keys, offset, json: ({ items }) => ({ status, diagnostics: items }) }, context);
   },
 });
 
@@ -52,11 +45,9 @@ const findLocations = defineTool({
   group: "lsp",
   effect: "read",
   description: "Where a symbol is defined, used or called, by the language server.",
-  reference: {
-    result:
-      "A list of `{path,line,column,text}`. References include the declaration. `incoming_calls` gives the call " +
-      "sites, `outgoing_calls` the functions that are called.",
-  },
+  result:
+    "A list of `{path,line,column,text}`. References include the declaration. `incoming_calls` gives the call " +
+    "sites, `outgoing_calls` the functions that are called.",
   input: {
     ...POS,
     kind: z.enum([
@@ -70,11 +61,10 @@ const findLocations = defineTool({
     ]),
     offset,
   },
-  async run(args, context) {
-    type Found = { items: Record<string, unknown>[]; total: number };
-    const { items, total } = await context.op<Found>(withWaits(args, context));
-    return JSON.stringify(page(ordered(items, ["path", "line", "column", "text"]), args.offset ?? 0, total, context));
-  },
+  time: "servers",
+  value: () => part(location()),
+  run: async ({ offset }, context) =>
+    list(await context.op(), { keys: ["path", "line", "column", "text"], offset }, context),
 });
 
 const getHover = defineTool({
@@ -82,10 +72,12 @@ const getHover = defineTool({
   group: "lsp",
   effect: "read",
   description: "A symbol's type and documentation.",
-  reference: { result: "Markdown." },
+  result: "Markdown.",
   input: POS,
-  async run(args, context) {
-    const markdown = await context.op<string>(withWaits(args, context));
+  time: "servers",
+  value: () => z.string(),
+  async run(_, context) {
+    const markdown = await context.op();
     return keepStart(markdown || "The language server knows nothing there.", context, "Read the definition.");
   },
 });
@@ -95,16 +87,24 @@ const getSymbols = defineTool({
   group: "lsp",
   effect: "read",
   description: "A buffer's outline, or with query the workspace's matching symbols.",
-  reference: {
-    result:
-      "A list of `{name,kind,path,line,end_line,container}`. An outline leaves out functions' local variables, and " +
-      "falls back to tree-sitter. With `query`, a buffer chooses which servers are asked.",
-  },
+  result:
+    "A list of `{name,kind,path,line,end_line,container}`. An outline leaves out functions' local variables, and " +
+    "falls back to tree-sitter. With `query`, a buffer chooses which servers are asked.",
   input: { ...BUF, query: name.optional(), offset },
-  async run(args, context) {
-    const symbols = await context.op<Record<string, unknown>[]>(withWaits(args, context));
-    return list(ordered(symbols, ["name", "kind", "path", "line", "end_line", "container"]), args.offset, context);
-  },
+  time: "servers",
+  value: () =>
+    z.array(
+      z.object({
+        name: z.string(),
+        kind: z.string(),
+        path: z.string(),
+        line: z.int(),
+        end_line: z.int(),
+        container: z.string().optional(),
+      }),
+    ),
+  run: async ({ offset }, context) =>
+    list(await context.op(), { keys: ["name", "kind", "path", "line", "end_line", "container"], offset }, context),
 });
 
 const previewRename = defineTool({
@@ -112,10 +112,12 @@ const previewRename = defineTool({
   group: "lsp",
   effect: "read",
   description: "The diff that rename_symbol would make.",
-  reference: { result: "A unified diff." },
+  result: "A unified diff.",
   input: { ...POS, new_name: NEW_NAME },
-  async run(args, context) {
-    const diff = await context.op<string>(withWaits(args, context));
+  time: "servers",
+  value: () => z.string(),
+  async run(_, context) {
+    const diff = await context.op();
     return keepStart(diff, context, "find_locations with kind=references lists every place.");
   },
 });
@@ -125,14 +127,14 @@ const renameSymbol = defineTool({
   group: "lsp",
   effect: "change",
   description: "Rename a symbol in all files, as one change.",
-  reference: {
-    result: "`Renamed to parse: 5 edits in 2 files`, then the change, with the count of edits in each file.",
-    needs: "edit; save, if it moves a file",
-  },
+  result: "`Renamed to parse: 5 edits in 2 files`, then the change, with the count of edits in each file.",
+  needs: "edit",
+  mayNeed: { save: "if it moves a file" },
   input: { ...POS, new_name: NEW_NAME, ...CHANGE },
+  time: "servers",
+  value: () => z.object({ counts: z.array(z.object({ path: z.string(), count: z.int() })), change: outcome() }),
   async run(args, context) {
-    type Renamed = { counts: { path: string; count: number }[]; change: Outcome };
-    const { counts, change } = await context.op<Renamed>(withWaits(args, context));
+    const { counts, change } = await context.op();
     const total = counts.reduce((sum, { count }) => sum + count, 0);
     const heading = `Renamed to ${args.new_name}: ${total} edits in ${counts.length} files`;
     const countOf = new Map(counts.map(({ path, count }) => [path, count]));
@@ -146,12 +148,11 @@ const listCodeActions = defineTool({
   group: "lsp",
   effect: "read",
   description: "The quick fixes and refactorings at a position or on lines.",
-  reference: { result: "A list of `{index,title,kind}`. `line` alone means that whole line." },
+  result: "A list of `{index,title,kind}`. `line` alone means that whole line.",
   input: { ...POS, end_line: positive.optional(), offset },
-  async run(args, context) {
-    const actions = await context.op<Record<string, unknown>[]>(withWaits(args, context));
-    return list(ordered(actions, ["index", "title", "kind"]), args.offset, context);
-  },
+  time: "servers",
+  value: () => z.array(z.object({ index: z.int(), title: z.string(), kind: z.string().optional() })),
+  run: async ({ offset }, context) => list(await context.op(), { keys: ["index", "title", "kind"], offset }, context),
 });
 
 const applyCodeAction = defineTool({
@@ -159,14 +160,17 @@ const applyCodeAction = defineTool({
   group: "lsp",
   effect: "change",
   description: "Apply one of list_code_actions, by title or index, at the same position.",
-  reference: {
-    result: "`Applied` and the title, then the change. `title` may be a part that only one action has.",
-    needs:
-      "edit; save, if it creates, moves or deletes a file; execute, if it has a command that is not known to only edit",
+  result: "`Applied` and the title, then the change. `title` may be a part that only one action has.",
+  needs: "edit",
+  mayNeed: {
+    save: "if it creates, moves or deletes a file",
+    execute: "if it has a command that is not known to only edit",
   },
   input: { ...POS, end_line: positive.optional(), title: name.optional(), index: positive.optional(), ...CHANGE },
-  async run(args, context) {
-    const { title, change } = await context.op<{ title: string; change?: Outcome }>(withWaits(args, context));
+  time: "servers",
+  value: () => z.object({ title: z.string(), change: outcome().optional() }),
+  async run(_, context) {
+    const { title, change } = await context.op();
     return change ? describeOutcome(`Applied ${title}`, change, context) : `Applied ${title}\nIt changed no text.`;
   },
 });
@@ -176,15 +180,15 @@ const formatBuffer = defineTool({
   group: "lsp",
   effect: "change",
   description: "Format a buffer or some lines with the user's formatter.",
-  reference: {
-    result:
-      "`Formatted with` and the formatter, then the change; or `Already formatted`. It uses conform.nvim where " +
-      "that is installed and has a formatter, else the language server.",
-    needs: "edit",
-  },
+  result:
+    "`Formatted with` and the formatter, then the change; or `Already formatted`. It uses conform.nvim where " +
+    "that is installed and has a formatter, else the language server.",
+  needs: "edit",
   input: { ...BUF, start_line: positive.optional(), end_line: positive.optional(), ...CHANGE },
+  time: "servers",
+  value: () => z.object({ formatter: z.string(), change: outcome().optional() }),
   async run(args, context) {
-    const { formatter, change } = await context.op<{ formatter: string; change?: Outcome }>(withWaits(args, context));
+    const { formatter, change } = await context.op();
     if (change) return describeOutcome(`Formatted with ${formatter}`, change, context);
     return `Already formatted: ${formatter} changed nothing.${args.save ? " Nothing was saved." : ""}`;
   },

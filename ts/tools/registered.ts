@@ -1,9 +1,16 @@
 import * as z from "zod";
 import type { CustomListing } from "../nvim/protocol.ts";
-import { fittingJson } from "./commands.ts";
-import type { Tool } from "./define/record.ts";
+import { defineOp, defineTool, type Tool } from "./define/record.ts";
 import type { JsonSchema } from "./define/schema.ts";
-import { keepStart } from "./format/results.ts";
+import { fittingJson, keepStart } from "./format/cut.ts";
+
+/** The one op behind all registered tools. It checks each tool's own permission. */
+export const runRegistered = defineOp({
+  name: "run_registered",
+  group: "custom",
+  input: {},
+  value: () => z.object({ text: z.string().optional(), json: z.string().optional() }),
+});
 
 /** Lua writes an empty table as `[]` or `{}` alike, so each is put back to what its place needs. */
 function repair(key: string, value: unknown): unknown {
@@ -28,17 +35,17 @@ export function customTool(listing: CustomListing): { tool: Tool; schema: JsonSc
     name,
     schema.required?.includes(name) ? fieldOf(field) : fieldOf(field).optional(),
   ]);
-  const tool: Tool = {
+  const tool = defineTool({
+    ...runRegistered,
     name: listing.name,
-    group: "custom",
     effect: listing.needs === "read" ? "read" : "change",
     description: listing.description,
-    reference: { result: "What the function returns.", needs: listing.needs },
+    result: "What the function returns.",
     input: Object.fromEntries(fields),
-    async run(args, context) {
-      const { text = "", json } = await context.op<{ text?: string; json?: string }>(args);
+    async run(_, context) {
+      const { text = "", json } = await context.op();
       return json ? fittingJson(json, context) : keepStart(text, context, "Ask the tool for less.");
     },
-  };
+  });
   return { tool, schema };
 }

@@ -1,16 +1,15 @@
 import * as z from "zod";
 import { ToolError } from "../errors.ts";
-import { MAX_CALL_MS } from "../limits.ts";
-import type { Folder, Job, Question, Root } from "../research/types.ts";
+import { folder, type Job, type Question, question, root } from "../research/types.ts";
 import { positive } from "./define/fields.ts";
-import { defineTool, type ToolContext } from "./define/record.ts";
-import { fitting } from "./format/results.ts";
+import { defineOp, defineTool, type ToolContext } from "./define/record.ts";
+import { runOp } from "./define/run-op.ts";
+import { fitting } from "./format/cut.ts";
 
 const MAX_PROMPT_BYTES = 1024 * 1024;
 const MAX_PATHS = 500;
 const MAX_FILES = 5000;
 
-const NEEDS = "research";
 const ANSWER =
   "JSON `{tool,model,answer,filesAccessed,stats:{tokensUsed,toolCalls,latencyMs},chunks:{cacheKey,current,total}," +
   "meta:{projectRoot,warnings}}`. `chunks` is there only when the answer is split.";
@@ -21,9 +20,16 @@ const focus = z.enum(["security", "architecture", "performance", "general"]).opt
 /** Loaded only after the gate has let a call through. */
 const load = () => import("../research/index.ts");
 
-function gate<Value>(context: ToolContext, args: object): Promise<Value> {
-  return context.op<Value>({ ...args, project_root: process.env.PROJECT_ROOT || undefined });
-}
+const adds = () => ({ project_root: process.env.PROJECT_ROOT || undefined });
+
+/** Asked once Gemini has answered, since the user types on while it works. */
+const unsaved = defineOp({
+  name: "unsaved",
+  group: "research",
+  needs: "research",
+  input: { root: z.string() },
+  value: () => z.array(z.string()),
+});
 
 function checkSize(size: number, limit: number, what: string): void {
   if (size > limit) throw new ToolError("TOO_LARGE", `The limit is ${limit} ${what}. Ask for less.`);
@@ -34,11 +40,8 @@ async function logged(tool: string, context: ToolContext, work: (job: Job) => Pr
   const { editor, client, signal, progress } = context;
   const listed = () => editor.settings.groups.includes("research");
   const wasListed = listed();
-  async function unsavedIn(root: string) {
-    const request = { op: "research.unsaved", tool, group: "research", args: { root }, session: "", client };
-    const reply = await editor.run({ ...request, incidental: true, since: Date.now() }, MAX_CALL_MS, signal);
-    return reply.value as string[] | undefined;
-  }
+  const unsavedIn = (root: string) =>
+    runOp(unsaved, { root }, { ...context, session: "" }, { tool, incidental: true }).catch(() => undefined);
   function revoked() {
     if (editor.stopped) return { code: "EDITOR_ERROR", message: "The user stopped the server, which ended this." };
     const message = "The user switched g:mcp_server_allow_research off, which ended this.";
@@ -50,7 +53,7 @@ async function logged(tool: string, context: ToolContext, work: (job: Job) => Pr
   try {
     return JSON.stringify({ tool, ...(await work(job)) });
   } catch (thrown) {
-    outcome = thrown instanceof ToolError ? thrown.code : "EDITOR_ERROR";
+    outcome = ToolError.from(thrown).code;
     if (signal.aborted) outcome = "cancelled";
     throw thrown;
   } finally {
@@ -58,9 +61,9 @@ async function logged(tool: string, context: ToolContext, work: (job: Job) => Pr
   }
 }
 
-function checkedQuestion(context: ToolContext, text: string): Promise<Question> {
+function checkedQuestion(context: ToolContext<Question>, text: string): Promise<Question> {
   checkSize(Buffer.byteLength(text), MAX_PROMPT_BYTES, "bytes of prompt; name files with @path");
-  return gate<Question>(context, { prompt: text });
+  return context.op();
 }
 
 const quickQuery = defineTool({
@@ -70,8 +73,11 @@ const quickQuery = defineTool({
   description:
     "Ask Gemini about the project's saved files, so that you need not read them. It only reads. " +
     'Attach files with @path or @"my path".',
-  reference: { result: ANSWER, needs: NEEDS },
+  result: ANSWER,
+  needs: "research",
   input: { prompt, focus, responseStyle: z.enum(["concise", "normal", "detailed"]).optional() },
+  adds,
+  value: question,
   async run(args, context) {
     const question = await checkedQuestion(context, args.prompt);
     return logged("quick_query", context, async (job) => (await load()).answer(question, args, job));
@@ -83,8 +89,11 @@ const deepResearch = defineTool({
   group: "research",
   effect: "read",
   description: "As quick_query, with a stronger, slower model, for questions that span many files.",
-  reference: { result: "As `quick_query`. `paths_only` ends the answer with the files it rests on.", needs: NEEDS },
+  result: "As `quick_query`. `paths_only` ends the answer with the files it rests on.",
+  needs: "research",
   input: { prompt, focus, citationMode: z.enum(["none", "paths_only"]).optional() },
+  adds,
+  value: question,
   async run(args, context) {
     const question = await checkedQuestion(context, args.prompt);
     const manner = { ...args, deep: true };
@@ -97,16 +106,16 @@ const analyzeDirectory = defineTool({
   group: "research",
   effect: "read",
   description: "Have Gemini sum up each file under a folder in a line. Depth 1 is the folder's own files.",
-  reference: {
-    result:
-      "JSON `{tool,directory,entries:[{path,summary}],meta:{fileCount,warnings}}`. Files that git ignores and " +
-      "denied files are left out.",
-    needs: NEEDS,
-  },
+  result:
+    "JSON `{tool,directory,entries:[{path,summary}],meta:{fileCount,warnings}}`. Files that git ignores and " +
+    "denied files are left out.",
+  needs: "research",
   input: { path: z.string(), depth: positive.optional(), maxFiles: positive.default(500) },
+  adds,
+  value: folder,
   async run(args, context) {
     checkSize(args.maxFiles, MAX_FILES, "files");
-    const folder = await gate<Folder>(context, { path: args.path });
+    const folder = await context.op();
     return logged("analyze_directory", context, async (job) => (await load()).analyze(folder, args, job));
   },
 });
@@ -116,17 +125,19 @@ const validatePaths = defineTool({
   group: "research",
   effect: "read",
   description: "Check that paths exist and may be sent to Gemini. Sends nothing.",
-  reference: {
-    result:
-      "JSON `{tool,results:[{input,resolved,exists,allowed,reason}]}`. `exists` is false for a path that is " +
-      "not allowed, whatever is there.",
-    needs: NEEDS,
-  },
+  result:
+    "JSON `{tool,results:[{input,resolved,exists,allowed,reason}]}`. `exists` is false for a path that is " +
+    "not allowed, whatever is there.",
+  needs: "research",
   input: { paths: z.array(z.string()).min(1) },
+  adds,
+  value: () =>
+    z.array(
+      z.object({ resolved: z.string(), exists: z.boolean(), allowed: z.boolean(), reason: z.string().optional() }),
+    ),
   async run({ paths }, context) {
     checkSize(paths.length, MAX_PATHS, "paths");
-    type Verdict = { resolved: string; exists: boolean; allowed: boolean; reason?: string };
-    const verdicts = await gate<Verdict[]>(context, { paths });
+    const verdicts = await context.op();
     const results = fitting(
       verdicts.map(({ resolved, exists, allowed, reason }, index) => ({
         input: paths[index],
@@ -147,16 +158,16 @@ const healthCheck = defineTool({
   group: "research",
   effect: "read",
   description: "Check that the Gemini CLI is installed, signed in and read-only. Asks no model.",
-  reference: {
-    result:
-      "JSON `{tool,status,server,diagnostics:{projectRoot,geminiOnPath,geminiVersion,authStatus," +
-      "readOnlyModeEnforced}}`. `diagnostics` is there when asked for or when `status` is degraded; a notice " +
-      "then gives each cause and remedy.",
-    needs: NEEDS,
-  },
+  result:
+    "JSON `{tool,status,server,diagnostics:{projectRoot,geminiOnPath,geminiVersion,authStatus," +
+    "readOnlyModeEnforced}}`. `diagnostics` is there when asked for or when `status` is degraded; a notice " +
+    "then gives each cause and remedy.",
+  needs: "research",
   input: { includeDiagnostics: z.boolean().optional() },
+  adds,
+  value: root,
   async run(args, context) {
-    const root = await gate<Root>(context, {});
+    const root = await context.op();
     const { status, server, diagnostics, problems } = await (await load()).checkHealth(root, context.signal);
     for (const problem of problems) context.notice(problem);
     const detailed = args.includeDiagnostics || status !== "ok";
@@ -169,12 +180,14 @@ const fetchChunk = defineTool({
   group: "research",
   effect: "read",
   description: "Get a further part of a long Gemini answer. chunkIndex starts at 1.",
-  reference: { result: "JSON `{tool,cacheKey,chunk:{index,total,content},meta:{expiresAt}}`.", needs: NEEDS },
+  result: "JSON `{tool,cacheKey,chunk:{index,total,content},meta:{expiresAt}}`.",
+  needs: "research",
   input: { cacheKey: z.string().max(200), chunkIndex: z.int() },
+  value: () => z.literal(true),
   async run({ cacheKey, chunkIndex }, context) {
-    await gate(context, { cacheKey });
+    await context.op();
     return JSON.stringify({ tool: "fetch_chunk", cacheKey, ...(await load()).cache.fetch(cacheKey, chunkIndex) });
   },
 });
 
-export const research = [quickQuery, deepResearch, analyzeDirectory, validatePaths, healthCheck, fetchChunk];
+export const research = [quickQuery, deepResearch, analyzeDirectory, validatePaths, healthCheck, fetchChunk, unsaved];

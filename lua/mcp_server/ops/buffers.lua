@@ -13,25 +13,23 @@ local windows = require("mcp_server.user.windows")
 
 local api = vim.api
 
----@type table<string, mcp.Op>
 local M = {}
 
-M.list_buffers = {
-  run = function(call)
-    stale_guard.mark_facing(call)
-    local user = windows.find_user_window()
-    local active = user and api.nvim_win_get_buf(user)
-    return vim.tbl_map(function(info)
-      return {
-        number = info.bufnr,
-        name = paths.display_name(info.bufnr),
-        modified = info.changed == 1,
-        active = info.bufnr == active,
-        line_count = info.linecount,
-      }
-    end, vim.fn.getbufinfo({ buflisted = 1 }))
-  end,
-}
+---@param call mcp.Call
+function M.list_buffers(call)
+  stale_guard.mark_facing(call)
+  local user = windows.find_user_window()
+  local active = user and api.nvim_win_get_buf(user)
+  return vim.tbl_map(function(info)
+    return {
+      number = info.bufnr,
+      name = paths.display_name(info.bufnr),
+      modified = info.changed == 1,
+      active = info.bufnr == active,
+      line_count = info.linecount,
+    }
+  end, vim.fn.getbufinfo({ buflisted = 1 }))
+end
 
 ---The last line that fits in a result, found without fetching more text than that.
 ---@param buf integer
@@ -53,71 +51,73 @@ local function last_fitting(buf, first, last, max_bytes)
   return low
 end
 
-M.get_buffer = {
-  run = function(call, args)
-    if not (args.buffer_id or args.buffer_path) then
-      stale_guard.mark_facing(call)
-    end
-    local buf = resolver.buffer(call, args)
-    if args.symbol then
-      local symbol = require("mcp_server.lsp.symbols.range").find(call, buf, args)
-      args.start_line, args.end_line = symbol.first, symbol.last
-    end
-    local count = api.nvim_buf_line_count(buf)
-    local first = math.max(1, math.min(args.start_line or 1, count))
-    local wanted = math.max(1, math.min(args.end_line or count, count))
-    if wanted < first then
-      errors.raise("INVALID_ARGUMENT", "end_line %d is before start_line %d. Swap them.", wanted, first)
-    end
-    local last = last_fitting(buf, first, math.min(wanted, first + args.max_lines - 1), args.max_bytes)
-    local column = args.start_column or 1
-    local content = table.concat(api.nvim_buf_get_lines(buf, first - 1, last, true), "\n")
-    content = column > 1 and content:sub(math.min(column, content:find("\n", 1, true) or column)) or content
-    if #content > args.max_bytes then
-      content = text.truncate(content, args.max_bytes)
-      local notice = "Line %d is cut. For the rest of it, call get_buffer with start_line=%d, start_column=%d."
-      call:notice(notice:format(first, first, column + #content))
-    end
-    if last < wanted then
-      call:notice(("Lines %d-%d are left out. Call get_buffer with start_line=%d."):format(last + 1, wanted, last + 1))
-    end
-    stale_guard.mark_read(call, buf, first, last)
-    return { buffer = buf, name = paths.display_name(buf), line_count = count, first = first, text = content }
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.get_buffer
+function M.get_buffer(call, args)
+  if not (args.buffer_id or args.buffer_path) then
+    stale_guard.mark_facing(call)
+  end
+  local buf = resolver.buffer(call, args)
+  if args.symbol then
+    local symbol = require("mcp_server.lsp.symbols.range").find(call, buf, args)
+    args.start_line, args.end_line = symbol.first, symbol.last
+  end
+  local count = api.nvim_buf_line_count(buf)
+  local first = math.max(1, math.min(args.start_line or 1, count))
+  local wanted = math.max(1, math.min(args.end_line or count, count))
+  if wanted < first then
+    errors.raise("INVALID_ARGUMENT", "end_line %d is before start_line %d. Swap them.", wanted, first)
+  end
+  local last = last_fitting(buf, first, math.min(wanted, first + args.max_lines - 1), args.max_bytes)
+  local column = args.start_column or 1
+  local content = table.concat(api.nvim_buf_get_lines(buf, first - 1, last, true), "\n")
+  content = column > 1 and content:sub(math.min(column, content:find("\n", 1, true) or column)) or content
+  if #content > args.max_bytes then
+    content = text.truncate(content, args.max_bytes)
+    local notice = "Line %d is cut. For the rest of it, call get_buffer with start_line=%d, start_column=%d."
+    call:notice(notice:format(first, first, column + #content))
+  end
+  if last < wanted then
+    call:notice(("Lines %d-%d are left out. Call get_buffer with start_line=%d."):format(last + 1, wanted, last + 1))
+  end
+  stale_guard.mark_read(call, buf, first, last)
+  return { buffer = buf, name = paths.display_name(buf), line_count = count, first = first, text = content }
+end
 
-M.open_file = {
-  run = function(call, args)
-    local path = resolver.path(args.path)
-    local is_new = not vim.uv.fs_stat(path) and not file_operations.loaded_buffer(path)
-    if is_new then
-      file_operations.missing_folders(path)
-    elseif not file_operations.loaded_buffer(path) then
-      require("mcp_server.files.disk").check_loadable(path)
-    end
-    typing.for_windows(call, args.focus)
-    local buf = resolver.prepare(call, is_new and hidden.load(path) or resolver.file(call, path))
-    if is_new then
-      call:notice("The file does not exist on disk; its buffer is new and empty.")
-    end
-    silence.run(function()
-      local win = windows.show(buf, args.split, args.focus)
-      hidden.adopt(buf)
-      vim.bo[buf].buflisted = true
-      if args.line or args.column then
-        local line = args.line or api.nvim_win_get_cursor(win)[1]
-        if windows.move_cursor(win, line, args.column or 1).line ~= line then
-          call:notice(("The file has only %d lines; the cursor is on the last."):format(api.nvim_buf_line_count(buf)))
-        end
+---@async
+---@param call mcp.Call
+---@param args mcp.args.open_file
+function M.open_file(call, args)
+  local path = resolver.path(args.path)
+  local is_new = not vim.uv.fs_stat(path) and not file_operations.loaded_buffer(path)
+  if is_new then
+    file_operations.missing_folders(path)
+  elseif not file_operations.loaded_buffer(path) then
+    require("mcp_server.files.disk").check_loadable(path)
+  end
+  typing.for_windows(call, args.focus)
+  local buf = resolver.prepare(call, is_new and hidden.load(path) or resolver.file(call, path))
+  if is_new then
+    call:notice("The file does not exist on disk; its buffer is new and empty.")
+  end
+  silence.run(function()
+    local win = windows.show(buf, args.split, args.focus)
+    hidden.adopt(buf)
+    vim.bo[buf].buflisted = true
+    if args.line or args.column then
+      local line = args.line or api.nvim_win_get_cursor(win)[1]
+      if windows.move_cursor(win, line, args.column or 1).line ~= line then
+        call:notice(("The file has only %d lines; the cursor is on the last."):format(api.nvim_buf_line_count(buf)))
       end
-    end)
-    local user = windows.find_user_window()
-    if user and api.nvim_win_get_buf(user) == buf then
-      stale_guard.mark_facing(call)
     end
-    return { path = paths.display_name(buf) }
-  end,
-}
+  end)
+  local user = windows.find_user_window()
+  if user and api.nvim_win_get_buf(user) == buf then
+    stale_guard.mark_facing(call)
+  end
+  return { path = paths.display_name(buf) }
+end
 
 ---@param call mcp.Call
 ---@param id integer
@@ -135,31 +135,31 @@ local function buffers_of_change(call, id)
   return buffers
 end
 
-M.save_buffer = {
-  needs = "save",
-  run = function(call, args)
-    if args.change and (args.buffer_id or args.buffer_path) then
-      errors.raise("INVALID_ARGUMENT", "Give either change or a buffer, not both.")
-    end
-    typing.for_text(call)
-    local buffers = args.change and buffers_of_change(call, args.change) or { resolver.buffer(call, args) }
-    for _, buf in ipairs(buffers) do
-      save.check(call, buf)
-    end
-    call:begin()
-    local created = {}
-    for _, path in ipairs(package.loaded["vim.lsp"] and vim.tbl_map(api.nvim_buf_get_name, buffers) or {}) do
-      created[#created + 1] = not vim.uv.fs_stat(path) and { action = "create", path = path } or nil
-    end
-    save.write_all(buffers, args.autocmds)
-    if #created > 0 then
-      require("mcp_server.lsp.file_operations").announce(created)
-    end
-    return vim.tbl_map(function(buf)
-      return { buffer = buf, path = api.nvim_buf_get_name(buf) }
-    end, buffers)
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.save_buffer
+function M.save_buffer(call, args)
+  if args.change and (args.buffer_id or args.buffer_path) then
+    errors.raise("INVALID_ARGUMENT", "Give either change or a buffer, not both.")
+  end
+  typing.for_text(call)
+  local buffers = args.change and buffers_of_change(call, args.change) or { resolver.buffer(call, args) }
+  for _, buf in ipairs(buffers) do
+    save.check(call, buf)
+  end
+  call:begin()
+  local created = {}
+  for _, path in ipairs(package.loaded["vim.lsp"] and vim.tbl_map(api.nvim_buf_get_name, buffers) or {}) do
+    created[#created + 1] = not vim.uv.fs_stat(path) and { action = "create", path = path } or nil
+  end
+  save.write_all(buffers, args.autocmds)
+  if #created > 0 then
+    require("mcp_server.lsp.file_operations").announce(created)
+  end
+  return vim.tbl_map(function(buf)
+    return { buffer = buf, path = api.nvim_buf_get_name(buf) }
+  end, buffers)
+end
 
 ---@param call mcp.Call
 ---@param buf integer
@@ -183,26 +183,27 @@ local function check_closable(call, buf, force)
   end
 end
 
-M.close_buffer = {
-  run = function(call, args)
-    local buf = resolver.find(args)
-    if not buf then
-      return errors.raise("NOT_FOUND", "%s is not open. list_buffers shows what is.", args.buffer_path)
-    end
-    call.target = paths.display_name(buf)
-    check_closable(call, buf, args.force)
-    if vim.bo[buf].modified and not (args.buffer_id or args.buffer_path) then
-      stale_guard.check_facing(call, buf)
-    end
-    local tick = api.nvim_buf_get_changedtick(buf)
-    typing.for_windows(call, buf == api.nvim_get_current_buf())
-    check_closable(call, buf, args.force)
-    if vim.bo[buf].modified and api.nvim_buf_get_changedtick(buf) ~= tick then
-      errors.raise("STALE", "The user typed in buffer %d meanwhile, so it was not closed. Ask them first.", buf)
-    end
-    file_operations.close(buf, false)
-    return { buffer = buf }
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.close_buffer
+function M.close_buffer(call, args)
+  local buf = resolver.find(args)
+  if not buf then
+    return errors.raise("NOT_FOUND", "%s is not open. list_buffers shows what is.", args.buffer_path)
+  end
+  call.target = paths.display_name(buf)
+  check_closable(call, buf, args.force)
+  if vim.bo[buf].modified and not (args.buffer_id or args.buffer_path) then
+    stale_guard.check_facing(call, buf)
+  end
+  local tick = api.nvim_buf_get_changedtick(buf)
+  typing.for_windows(call, buf == api.nvim_get_current_buf())
+  check_closable(call, buf, args.force)
+  if vim.bo[buf].modified and api.nvim_buf_get_changedtick(buf) ~= tick then
+    errors.raise("STALE", "The user typed in buffer %d meanwhile, so it was not closed. Ask them first.", buf)
+  end
+  file_operations.close(buf, false)
+  return { buffer = buf }
+end
 
 return M

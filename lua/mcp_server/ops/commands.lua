@@ -6,7 +6,6 @@ local typing = require("mcp_server.user.typing")
 
 local api = vim.api
 
----@type table<string, mcp.Op>
 local M = {}
 
 local CHUNK = "=code"
@@ -30,27 +29,25 @@ local function note_printed(call, printed)
   end
 end
 
-M.execute_command = {
-  needs = "execute",
-  run = function(call, args)
-    typing.for_pause(call)
-    call:begin()
-    local ok, problem, output = run_code.run(function()
-      api.nvim_exec2(args.command, {})
-    end)
-    if not ok then
-      note_printed(call, output)
-      errors.raise("EDITOR_ERROR", errors.describe(problem))
-    end
-    return { output = output }
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.execute_command
+function M.execute_command(call, args)
+  typing.for_pause(call)
+  call:begin()
+  local ok, problem, output = run_code.run(function()
+    api.nvim_exec2(args.command, {})
+  end)
+  if not ok then
+    note_printed(call, output)
+    errors.raise("EDITOR_ERROR", errors.describe(problem))
+  end
+  return { output = output }
+end
 
-M.get_messages = {
-  run = function()
-    return { text = api.nvim_exec2("messages", { output = true }).output }
-  end,
-}
+function M.get_messages()
+  return { text = api.nvim_exec2("messages", { output = true }).output }
+end
 
 ---@param ... any
 ---@return any value several values as a list
@@ -98,7 +95,7 @@ local function run_limited(chunk, values)
   return result
 end
 
----@param args table<string, any>
+---@param args mcp.args.evaluate
 ---@return fun(): any
 local function compile(args)
   if args.language == "vim" then
@@ -118,22 +115,22 @@ local function compile(args)
   end
 end
 
-M.evaluate = {
-  needs = "execute",
-  run = function(call, args)
-    local code = compile(args)
-    typing.for_pause(call)
-    call:begin()
-    local ok, result, printed = run_code.run(code)
-    note_printed(call, printed)
-    if not ok then
-      -- The line in the agent's own code is worth keeping.
-      local own = type(result) == "string" and result:match("^code:%d+: ") or ""
-      local failure = errors.from(result)
-      errors.raise(failure.code == "TIMEOUT" and "TIMEOUT" or "EDITOR_ERROR", own .. failure.message)
-    end
-    return { json = json.encode(result) }
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.evaluate
+function M.evaluate(call, args)
+  local code = compile(args)
+  typing.for_pause(call)
+  call:begin()
+  local ok, result, printed = run_code.run(code)
+  note_printed(call, printed)
+  if not ok then
+    -- The line in the agent's own code is worth keeping.
+    local own = type(result) == "string" and result:match("^code:%d+: ") or ""
+    local failure = errors.from(result)
+    errors.raise(failure.code == "TIMEOUT" and "TIMEOUT" or "EDITOR_ERROR", own .. failure.message)
+  end
+  return { json = json.encode(result) }
+end
 
 return M

@@ -11,7 +11,6 @@ local windows = require("mcp_server.user.windows")
 
 local api = vim.api
 
----@type table<string, mcp.Op>
 local M = {}
 
 local MAX_LINE_BYTES = 200
@@ -189,27 +188,28 @@ local function language_servers()
   end, package.loaded["vim.lsp"] and vim.lsp.get_clients() or {})
 end
 
-M.get_context = {
-  run = function(call)
-    stale_guard.mark_facing(call)
-    local context = {}
-    add_selection(call, context)
-    context.windows = describe_windows(add_buffer(call, context))
-    context.neovim, context.cwd, context.mode = VERSION, project.directory(), api.nvim_get_mode().mode
-    context.modified, context.diagnostics = modified_buffers(), count_diagnostics()
-    context.language_servers = language_servers()
-    context.terminals = require("mcp_server.terminal").list()
-    context.permissions = permissions.summary(call)
-    return context
-  end,
-}
+---@async
+---@param call mcp.Call
+function M.get_context(call)
+  stale_guard.mark_facing(call)
+  local context = {}
+  add_selection(call, context)
+  context.windows = describe_windows(add_buffer(call, context))
+  context.neovim, context.cwd, context.mode = VERSION, project.directory(), api.nvim_get_mode().mode
+  context.modified, context.diagnostics = modified_buffers(), count_diagnostics()
+  context.language_servers = language_servers()
+  context.terminals = require("mcp_server.terminal").list()
+  context.permissions = permissions.summary(call)
+  return context
+end
 
-M.search = {
-  run = function(call, args)
-    local matches = require("mcp_server.search").find(call, args)
-    local offset = args.offset or 0
-    return { items = text.slice(matches, offset, math.min(#matches, offset + args.limit)), total = #matches }
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.search
+function M.search(call, args)
+  local matches = require("mcp_server.search").find(call, args)
+  local offset = args.offset or 0
+  return { items = text.slice(matches, offset, math.min(#matches, offset + args.limit)), total = #matches }
+end
 
 return M

@@ -5,36 +5,36 @@ local registered_tools = require("mcp_server.ops.registered_tools")
 local run_code = require("mcp_server.user.run_code")
 local typing = require("mcp_server.user.typing")
 
----@type table<string, mcp.Op>
 local M = {}
 
-M.run_registered = {
-  run = function(call, args)
-    local tool = registered_tools.find(call.tool)
-    if not tool then
-      return errors.raise("NOT_FOUND", "No tool %s is registered. List the tools again.", call.tool)
+---@async
+---@param call mcp.Call
+---@param args table<string, any>
+function M.run_registered(call, args)
+  local tool = registered_tools.find(call.tool)
+  if not tool then
+    return errors.raise("NOT_FOUND", "No tool %s is registered. List the tools again.", call.tool)
+  end
+  permissions.need(call, tool.needs)
+  if tool.needs == "read" then
+    typing.for_text(call)
+  else
+    typing.for_pause(call)
+  end
+  call:begin()
+  local ok, result = run_code.run(function()
+    local value, problem = tool.run(args)
+    if not value and type(problem) == "string" then
+      error(problem, 0)
     end
-    permissions.need(call, tool.needs)
-    if tool.needs == "read" then
-      typing.for_text(call)
-    else
-      typing.for_pause(call)
-    end
-    call:begin()
-    local ok, result = run_code.run(function()
-      local value, problem = tool.run(args)
-      if not value and type(problem) == "string" then
-        error(problem, 0)
-      end
-      return value
-    end)
-    if not ok then
-      error(result, 0)
-    elseif result == nil or type(result) == "string" then
-      return { text = result or "Done" }
-    end
-    return { json = json.encode(result) }
-  end,
-}
+    return value
+  end)
+  if not ok then
+    error(result, 0)
+  elseif result == nil or type(result) == "string" then
+    return { text = result or "Done" }
+  end
+  return { json = json.encode(result) }
+end
 
 return M

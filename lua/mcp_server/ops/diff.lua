@@ -7,7 +7,6 @@ local typing = require("mcp_server.user.typing")
 
 local api = vim.api
 
----@type table<string, mcp.Op>
 local M = {}
 
 local MAX_SIDE_BYTES = 5 * 1024 * 1024
@@ -21,7 +20,7 @@ local function check_size(bytes, name)
 end
 
 ---@param call mcp.Call
----@param args table<string, any>
+---@param args mcp.args.show_diff
 ---@param letter "a"|"b"
 ---@return mcp.DiffSide
 local function side_of(call, args, letter)
@@ -43,14 +42,15 @@ local function side_of(call, args, letter)
   return { buf = buf, label = args["label_" .. letter] or file }
 end
 
-M.show_diff = {
-  run = function(call, args)
-    local a, b = side_of(call, args, "a"), side_of(call, args, "b")
-    typing.for_windows(call, args.focus)
-    diff.show(a, b, args.focus)
-    return { a = a.label, b = b.label }
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.show_diff
+function M.show_diff(call, args)
+  local a, b = side_of(call, args, "a"), side_of(call, args, "b")
+  typing.for_windows(call, args.focus)
+  diff.show(a, b, args.focus)
+  return { a = a.label, b = b.label }
+end
 
 ---@param ref string
 ---@return mcp.GitSide
@@ -70,23 +70,24 @@ local function shown(side)
   }
 end
 
-M.show_git_diff = {
-  run = function(call, args)
-    local ref_a, ref_b = args.ref_a or "HEAD", args.ref_b or ""
-    if args.staged and (args.ref_a or ref_b ~= "") then
-      errors.raise("INVALID_ARGUMENT", "staged compares HEAD with the index. Give it without ref_a and ref_b.")
-    end
-    local a, b = git_side(ref_a), args.staged and { kind = "index", ref = git.INDEX } or git_side(ref_b)
-    git.read_sides(call, resolver.path(args.path), a, b, MAX_SIDE_BYTES)
-    local buf = b.kind == "disk" and require("mcp_server.files.paths").buffer_of(b.path)
-    if buf and vim.bo[buf].modified then
-      call:notice("The buffer has unsaved changes, which the diff does not show.")
-    end
-    local left, right = shown(a), shown(b)
-    typing.for_windows(call, args.focus)
-    diff.show(left, right, args.focus)
-    return { a = left.label, b = right.label }
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.show_git_diff
+function M.show_git_diff(call, args)
+  local ref_a, ref_b = args.ref_a or "HEAD", args.ref_b or ""
+  if args.staged and (args.ref_a or ref_b ~= "") then
+    errors.raise("INVALID_ARGUMENT", "staged compares HEAD with the index. Give it without ref_a and ref_b.")
+  end
+  local a, b = git_side(ref_a), args.staged and { kind = "index", ref = git.INDEX } or git_side(ref_b)
+  git.read_sides(call, resolver.path(args.path), a, b, MAX_SIDE_BYTES)
+  local buf = b.kind == "disk" and require("mcp_server.files.paths").buffer_of(b.path)
+  if buf and vim.bo[buf].modified then
+    call:notice("The buffer has unsaved changes, which the diff does not show.")
+  end
+  local left, right = shown(a), shown(b)
+  typing.for_windows(call, args.focus)
+  diff.show(left, right, args.focus)
+  return { a = left.label, b = right.label }
+end
 
 return M

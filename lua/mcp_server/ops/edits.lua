@@ -13,11 +13,10 @@ local undo = require("mcp_server.edit.undo")
 
 local api = vim.api
 
----@type table<string, mcp.Op>
 local M = {}
 
 ---@param call mcp.Call
----@param args table<string, any>
+---@param args { buffer_id?: integer, buffer_path?: string }
 ---@return integer buf
 local function editable(call, args)
   local buf = resolver.buffer(call, args)
@@ -76,7 +75,7 @@ end
 
 ---@param call mcp.Call
 ---@param buf integer
----@param args table<string, any>
+---@param args mcp.args.edit_buffer
 ---@return integer first 1-based; for an insert, the line to insert after
 ---@return integer last
 local function checked_range(call, buf, args)
@@ -105,151 +104,149 @@ local function checked_range(call, buf, args)
   return first, last
 end
 
-M.edit_buffer = {
-  needs = "edit",
-  run = function(call, args)
-    if
-      (args.action == "delete") ~= (args.new_lines == nil) and not (args.action == "delete" and #args.new_lines == 0)
-    then
-      errors.raise("INVALID_ARGUMENT", "replace and insert need new_lines; delete takes none.")
+---@async
+---@param call mcp.Call
+---@param args mcp.args.edit_buffer
+function M.edit_buffer(call, args)
+  if
+    (args.action == "delete") ~= (args.new_lines == nil) and not (args.action == "delete" and #args.new_lines == 0)
+  then
+    errors.raise("INVALID_ARGUMENT", "replace and insert need new_lines; delete takes none.")
+  end
+  if not (args.buffer_id or args.buffer_path or args.expected_text) then
+    stale_guard.check_facing(call, assert(resolver.find(args)))
+  end
+  local first, last, edit
+  local symbol_range = args.symbol and require("mcp_server.lsp.symbols.range")
+  change.wants_save(call)
+  local symbol = symbol_range and symbol_range.find(call, editable(call, args), args)
+  local function result(outcome)
+    local file = outcome.files[1]
+    if file and file.edits > 0 then
+      file.ranges, file.edits = { { edit.first + 1, edit.first + #edit.lines } }, 1
     end
-    if not (args.buffer_id or args.buffer_path or args.expected_text) then
-      stale_guard.check_facing(call, assert(resolver.find(args)))
+    return { first = first, last = last, count = #edit.lines, change = outcome }
+  end
+  return change.make(call, function()
+    local buf = editable(call, args)
+    if symbol then
+      first, last = symbol.first, symbol.last
+      symbol_range.check_editable(call, buf, symbol, args)
+      if args.expected_text then
+        check_expected(buf, first, last, args.expected_text)
+      end
+    else
+      first, last = checked_range(call, buf, args)
     end
-    local first, last, edit
-    local symbol_range = args.symbol and require("mcp_server.lsp.symbols.range")
+    local from = args.action == "insert" and last or first - 1
+    edit = { first = from, last = last, lines = as_buffer_lines(buf, args.new_lines or {}, from, last) }
+    if from == 0 and last == 0 and #edit.lines > 0 and is_empty(buf) then
+      edit.last = 1
+    end
+    return { { buf = buf, edits = { edit } } }
+  end, { known = true, result = result })
+end
+
+---@async
+---@param call mcp.Call
+---@param args mcp.args.edit_text
+function M.edit_text(call, args)
+  local count
+  local function result(outcome)
+    return { count = count, change = outcome }
+  end
+  return change.make(call, function()
+    local buf, edit = editable(call, args), nil
+    edit, count = find_text.plan(buf, { args })
+    return { { buf = buf, edits = { edit } } }
+  end, { known = true, result = result })
+end
+
+---@async
+---@param call mcp.Call
+---@param args mcp.args.apply_edits
+function M.apply_edits(call, args)
+  local total
+  local function result(outcome)
+    return { count = total, change = outcome }
+  end
+  return change.make(call, function()
+    local order, by_buffer, by_path = {}, {}, {}
+    for index, replacement in ipairs(args.edits) do
+      local buf = by_path[replacement.path] or editable(call, { buffer_path = replacement.path })
+      by_path[replacement.path] = buf
+      order[#order + 1] = not by_buffer[buf] and buf or nil
+      by_buffer[buf] = by_buffer[buf] or {}
+      replacement.label = ("The old_text of edit %d"):format(index)
+      table.insert(by_buffer[buf], replacement)
+    end
+    total = 0
+    return vim.tbl_map(function(buf)
+      local edit, count = find_text.plan(buf, by_buffer[buf])
+      total = total + count
+      return { buf = buf, edits = { edit } }
+    end, order)
+  end, { known = true, result = result })
+end
+
+---@async
+---@param call mcp.Call
+---@param args mcp.args.manage_file
+function M.manage_file(call, args)
+  local action = args.action
+  if (action == "move") ~= (args.new_path ~= nil) then
+    errors.raise("INVALID_ARGUMENT", "move needs new_path, and no other action takes it.")
+  elseif action ~= "create" and args.content then
+    errors.raise("INVALID_ARGUMENT", "Only create takes content. Use edit_text to change a file.")
+  elseif action ~= "create" then
+    permissions.need(call, "save", action == "move" and "Moving a file" or "Deleting a file")
+  end
+  local path = action == "create" and permissions.path(args.path) or resolver.path(args.path)
+  ---@type mcp.FilePlan
+  local entry = {
+    path = path,
+    create = action == "create" and (args.content or "") or nil,
+    move_to = args.new_path and permissions.path(args.new_path),
+    delete = action == "delete" or nil,
+  }
+  local imports = {}
+  if action == "move" or (action == "delete" and #lsp_clients.all() > 0) then
+    -- Servers are asked only about a change that would be allowed.
     change.wants_save(call)
-    local symbol = symbol_range and symbol_range.find(call, editable(call, args), args)
-    local function result(outcome)
-      local file = outcome.files[1]
-      if file and file.edits > 0 then
-        file.ranges, file.edits = { { edit.first + 1, edit.first + #edit.lines } }, 1
-      end
-      return { first = first, last = last, count = #edit.lines, change = outcome }
-    end
-    return change.make(call, function()
-      local buf = editable(call, args)
-      if symbol then
-        first, last = symbol.first, symbol.last
-        symbol_range.check_editable(call, buf, symbol, args)
-        if args.expected_text then
-          check_expected(buf, first, last, args.expected_text)
-        end
-      else
-        first, last = checked_range(call, buf, args)
-      end
-      local from = args.action == "insert" and last or first - 1
-      edit = { first = from, last = last, lines = as_buffer_lines(buf, args.new_lines or {}, from, last) }
-      if from == 0 and last == 0 and #edit.lines > 0 and is_empty(buf) then
-        edit.last = 1
-      end
-      return { { buf = buf, edits = { edit } } }
-    end, { known = true, result = result })
-  end,
-}
+    checks.check(call, { entry }, true)
+    local file_operations = require("mcp_server.lsp.file_operations")
+    local buf = file_operations.attach(call, path)
+    imports = buf and entry.move_to and file_operations.import_updates(call, buf, path, entry.move_to) or {}
+  end
+  return change.make(call, function()
+    return vim.list_extend({ entry }, imports)
+  end, { known = action == "create", save = action == "move" })
+end
 
-M.edit_text = {
-  needs = "edit",
-  run = function(call, args)
-    local count
-    local function result(outcome)
-      return { count = count, change = outcome }
-    end
-    return change.make(call, function()
-      local buf, edit = editable(call, args), nil
-      edit, count = find_text.plan(buf, { args })
-      return { { buf = buf, edits = { edit } } }
-    end, { known = true, result = result })
-  end,
-}
-
-M.apply_edits = {
-  needs = "edit",
-  run = function(call, args)
-    local total
-    local function result(outcome)
-      return { count = total, change = outcome }
-    end
-    return change.make(call, function()
-      local order, by_buffer, by_path = {}, {}, {}
-      for index, replacement in ipairs(args.edits) do
-        local buf = by_path[replacement.path] or editable(call, { buffer_path = replacement.path })
-        by_path[replacement.path] = buf
-        order[#order + 1] = not by_buffer[buf] and buf or nil
-        by_buffer[buf] = by_buffer[buf] or {}
-        replacement.label = ("The old_text of edit %d"):format(index)
-        table.insert(by_buffer[buf], replacement)
-      end
-      total = 0
-      return vim.tbl_map(function(buf)
-        local edit, count = find_text.plan(buf, by_buffer[buf])
-        total = total + count
-        return { buf = buf, edits = { edit } }
-      end, order)
-    end, { known = true, result = result })
-  end,
-}
-
-M.manage_file = {
-  needs = "edit",
-  run = function(call, args)
-    local action = args.action
-    if (action == "move") ~= (args.new_path ~= nil) then
-      errors.raise("INVALID_ARGUMENT", "move needs new_path, and no other action takes it.")
-    elseif action ~= "create" and args.content then
-      errors.raise("INVALID_ARGUMENT", "Only create takes content. Use edit_text to change a file.")
-    elseif action ~= "create" then
-      permissions.need(call, "save", action == "move" and "Moving a file" or "Deleting a file")
-    end
-    local path = action == "create" and permissions.path(args.path) or resolver.path(args.path)
-    ---@type mcp.FilePlan
-    local entry = {
-      path = path,
-      create = action == "create" and (args.content or "") or nil,
-      move_to = args.new_path and permissions.path(args.new_path),
-      delete = action == "delete" or nil,
+function M.list_changes()
+  journal.documents()
+  return vim.tbl_map(function(one)
+    return {
+      id = one.id,
+      client = one.client,
+      tool = one.tool,
+      files = journal.paths(one),
+      state = journal.state(one),
     }
-    local imports = {}
-    if action == "move" or (action == "delete" and #lsp_clients.all() > 0) then
-      -- Servers are asked only about a change that would be allowed.
-      change.wants_save(call)
-      checks.check(call, { entry }, true)
-      local file_operations = require("mcp_server.lsp.file_operations")
-      local buf = file_operations.attach(call, path)
-      imports = buf and entry.move_to and file_operations.import_updates(call, buf, path, entry.move_to) or {}
-    end
-    return change.make(call, function()
-      return vim.list_extend({ entry }, imports)
-    end, { known = action == "create", save = action == "move" })
-  end,
-}
+  end, journal.list())
+end
 
-M.list_changes = {
-  run = function()
-    journal.documents()
-    return vim.tbl_map(function(one)
-      return {
-        id = one.id,
-        client = one.client,
-        tool = one.tool,
-        files = journal.paths(one),
-        state = journal.state(one),
-      }
-    end, journal.list())
-  end,
-}
-
-M.undo_change = {
-  needs = "edit",
-  run = function(call, args)
-    local undone = args.id and journal.get(args.id) or undo.last_undoable(call.session)
-    if not undone then
-      return errors.raise("NOT_FOUND", "You have no change to undo. list_changes shows every client's.")
-    end
-    return change.make(call, function()
-      return undo.plan(call, undone)
-    end, { undoes = undone, save = undo.moves_files(undone) })
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.undo_change
+function M.undo_change(call, args)
+  local undone = args.id and journal.get(args.id) or undo.last_undoable(call.session)
+  if not undone then
+    return errors.raise("NOT_FOUND", "You have no change to undo. list_changes shows every client's.")
+  end
+  return change.make(call, function()
+    return undo.plan(call, undone)
+  end, { undoes = undone, save = undo.moves_files(undone) })
+end
 
 return M

@@ -4,50 +4,49 @@ local resolver = require("mcp_server.buffer.resolver")
 local typing = require("mcp_server.user.typing")
 local windows = require("mcp_server.user.windows")
 
----@type table<string, mcp.Op>
 local M = {}
 
 local MAX_ENTRIES = 10000
 
 ---@param find_window fun(): integer?
----@return mcp.Op
 local function reader(find_window)
-  return {
-    run = function(call, args)
-      return quickfix.read(call, find_window(), args.offset or 0, args.limit)
-    end,
-  }
+  ---@param call mcp.Call
+  ---@param args mcp.args.get_quickfix_list
+  return function(call, args)
+    return quickfix.read(call, find_window(), args.offset or 0, args.limit)
+  end
 end
 
 ---@param find_window fun(): integer?
----@return mcp.Op
 local function writer(find_window)
-  return {
-    run = function(call, args)
-      if #args.entries > MAX_ENTRIES then
-        errors.raise("TOO_LARGE", "A list takes %d entries. Send the ones that matter most.", MAX_ENTRIES)
-      end
-      local resolved = {}
-      local items = vim.tbl_map(function(entry)
-        resolved[entry.filename] = resolved[entry.filename] or resolver.path(entry.filename)
-        local filename = resolved[entry.filename]
-        return { filename = filename, lnum = entry.line, col = entry.column, text = entry.text, type = entry.type }
-      end, args.entries)
-      find_window()
-      if args.open then
-        typing.for_windows(call, false)
-      else
-        typing.for_text(call)
-      end
-      call:begin()
-      local win = find_window()
-      quickfix.push(win, args.title or call.client, items)
-      if args.open then
-        quickfix.open(win)
-      end
-      return { count = #items }
-    end,
-  }
+  ---@async
+  ---@param call mcp.Call
+  ---@param args mcp.args.set_quickfix_list
+  return function(call, args)
+    if #args.entries > MAX_ENTRIES then
+      errors.raise("TOO_LARGE", "A list takes %d entries. Send the ones that matter most.", MAX_ENTRIES)
+    end
+    local resolved = {}
+    local items = vim.tbl_map(function(entry)
+      resolved[entry.filename] = resolved[entry.filename] or resolver.path(entry.filename)
+      local filename, letter = resolved[entry.filename], (entry.type or ""):match("^[A-Za-z]?"):upper()
+      return { filename = filename, lnum = entry.line, col = entry.column, text = entry.text, type = letter }
+    end, args.entries)
+    -- This raises if there is no window, which is better known before the wait.
+    find_window()
+    if args.open then
+      typing.for_windows(call, false)
+    else
+      typing.for_text(call)
+    end
+    call:begin()
+    local win = find_window()
+    quickfix.push(win, args.title or call.client, items)
+    if args.open then
+      quickfix.open(win)
+    end
+    return { count = #items }
+  end
 end
 
 local function no_window() end

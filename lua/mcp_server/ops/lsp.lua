@@ -20,7 +20,6 @@ local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
 local api = vim.api
 
----@type table<string, mcp.Op>
 local M = {}
 
 -- With wait_ms 0, there is still time for what is known already.
@@ -29,7 +28,7 @@ local STALL_MS = 500
 
 ---@async
 ---@param call mcp.Call
----@param args table<string, any>
+---@param args mcp.args.get_diagnostics
 ---@return integer[]
 local function buffers_to_check(call, args)
   local named = args.buffer_id or args.buffer_path
@@ -51,84 +50,84 @@ local function buffers_to_check(call, args)
     end, api.nvim_list_bufs())
 end
 
-M.get_diagnostics = {
-  ---@async
-  run = function(call, args)
-    local buffers = buffers_to_check(call, args)
-    local wait_ms = math.max(diagnostics.wait_ms(call, buffers), MIN_WAIT_MS)
-    local deadline = async.now() + wait_ms
-    call:provisional({ status = "pending", diagnostics = {} }, wait_ms + STALL_MS)
-    lsp_clients.await_any(buffers, deadline)
-    local checks, clients = diagnostics.checks_of(buffers)
-    lsp_clients.sync_with_disk(call, clients)
-    diagnostics.collect(call, checks, deadline, true)
+---@async
+---@param call mcp.Call
+---@param args mcp.args.get_diagnostics
+function M.get_diagnostics(call, args)
+  local buffers = buffers_to_check(call, args)
+  local wait_ms = math.max(diagnostics.wait_ms(call, buffers), MIN_WAIT_MS)
+  local deadline = async.now() + wait_ms
+  call:provisional({ status = "pending", diagnostics = {} }, wait_ms + STALL_MS)
+  lsp_clients.await_any(buffers, deadline)
+  local checks, clients = diagnostics.checks_of(buffers)
+  lsp_clients.sync_with_disk(call, clients)
+  diagnostics.collect(call, checks, deadline, true)
 
-    local found, waiting, served = {}, {}, {}
-    for _, check in ipairs(checks) do
-      served[check.buf] = true
-      if diagnostics.is_fresh(check) then
-        vim.list_extend(found, check.found)
-      else
-        waiting[#waiting + 1] = check.client
-      end
+  local found, waiting, served = {}, {}, {}
+  for _, check in ipairs(checks) do
+    served[check.buf] = true
+    if diagnostics.is_fresh(check) then
+      vim.list_extend(found, check.found)
+    else
+      waiting[#waiting + 1] = check.client
     end
-    for _, buf in ipairs(vim.tbl_filter(api.nvim_buf_is_loaded, buffers)) do
-      vim.list_extend(found, linters.of(call, buf))
-      if args.paths and #checks > 0 and not served[buf] then
-        call:notice(("No language server checks %s."):format(paths.display_name(buf)))
-      end
+  end
+  for _, buf in ipairs(vim.tbl_filter(api.nvim_buf_is_loaded, buffers)) do
+    vim.list_extend(found, linters.of(call, buf))
+    if args.paths and #checks > 0 and not served[buf] then
+      call:notice(("No language server checks %s."):format(paths.display_name(buf)))
     end
-    if #waiting > 0 then
-      call:notice(("Pending: %s. Call again, with a larger wait_ms."):format(lsp_clients.names(waiting)))
-    end
-    local wanted =
-      vim.list_slice(diagnostics.SEVERITIES, 1, vim.fn.index(diagnostics.SEVERITIES, args.severity or "hint") + 1)
-    local pending = #waiting > 0 or vim.iter(buffers):any(lsp_clients.expected)
-    return {
-      status = pending and "pending" or #checks > 0 and "complete" or "no_server",
-      diagnostics = diagnostics.for_agent(vim.tbl_filter(function(one)
-        return vim.list_contains(wanted, one.severity)
-      end, found)),
-    }
-  end,
-}
+  end
+  if #waiting > 0 then
+    call:notice(("Pending: %s. Call again, with a larger wait_ms."):format(lsp_clients.names(waiting)))
+  end
+  local wanted =
+    vim.list_slice(diagnostics.SEVERITIES, 1, vim.fn.index(diagnostics.SEVERITIES, args.severity or "hint") + 1)
+  local pending = #waiting > 0 or vim.iter(buffers):any(lsp_clients.expected)
+  return {
+    status = pending and "pending" or #checks > 0 and "complete" or "no_server",
+    diagnostics = diagnostics.for_agent(vim.tbl_filter(function(one)
+      return vim.list_contains(wanted, one.severity)
+    end, found)),
+  }
+end
 
-M.find_locations = {
-  ---@async
-  run = function(call, args)
-    return locations.find(call, resolver.buffer(call, args), args)
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.find_locations
+function M.find_locations(call, args)
+  return locations.find(call, resolver.buffer(call, args), args)
+end
 
-M.get_hover = {
-  ---@async
-  run = function(call, args)
-    return hover.text(call, resolver.buffer(call, args), args)
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.get_hover
+function M.get_hover(call, args)
+  return hover.text(call, resolver.buffer(call, args), args)
+end
 
-M.get_symbols = {
-  ---@async
-  run = function(call, args)
-    if not args.query then
-      return symbols.outline(call, resolver.buffer(call, args))
-    end
-    local buf = (args.buffer_id or args.buffer_path) and resolver.buffer(call, args) or nil
-    return symbols.in_workspace(call, buf, args.query)
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.get_symbols
+function M.get_symbols(call, args)
+  if not args.query then
+    return symbols.outline(call, resolver.buffer(call, args))
+  end
+  local buf = (args.buffer_id or args.buffer_path) and resolver.buffer(call, args) or nil
+  return symbols.in_workspace(call, buf, args.query)
+end
 
-M.preview_rename = {
-  ---@async
-  run = function(call, args)
-    return rename.diff(rename.draft(call, resolver.buffer(call, args), args, true))
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.preview_rename
+function M.preview_rename(call, args)
+  return rename.diff(rename.draft(call, resolver.buffer(call, args), args, true))
+end
 
 ---The buffer of a changing tool, after the checks that should come before any server is asked.
 ---@async
 ---@param call mcp.Call
----@param args table<string, any>
+---@param args { buffer_id?: integer, buffer_path?: string, line?: integer, symbol?: string }
 ---@return integer buf
 local function editable(call, args)
   change.wants_save(call)
@@ -163,81 +162,77 @@ local function apply(call, drafts, summary, follow_up)
   })
 end
 
-M.rename_symbol = {
-  needs = "edit",
-  ---@async
-  run = function(call, args)
-    local drafts, counts = rename.draft(call, editable(call, args), args), {}
-    for _, draft in ipairs(drafts) do
-      counts[#counts + 1] = draft.count > 0 and { path = draft.path or draft.origin, count = draft.count } or nil
-    end
-    return apply(call, drafts, { counts = counts })
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.rename_symbol
+function M.rename_symbol(call, args)
+  local drafts, counts = rename.draft(call, editable(call, args), args), {}
+  for _, draft in ipairs(drafts) do
+    counts[#counts + 1] = draft.count > 0 and { path = draft.path or draft.origin, count = draft.count } or nil
+  end
+  return apply(call, drafts, { counts = counts })
+end
 
-M.list_code_actions = {
-  ---@async
-  run = function(call, args)
-    return code_actions.list(call, resolver.buffer(call, args), args)
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.list_code_actions
+function M.list_code_actions(call, args)
+  return code_actions.list(call, resolver.buffer(call, args), args)
+end
 
-M.apply_code_action = {
-  needs = "edit",
+---@async
+---@param call mcp.Call
+---@param args mcp.args.apply_code_action
+function M.apply_code_action(call, args)
+  if not args.title and not args.index then
+    errors.raise("INVALID_ARGUMENT", "Give title or index, from list_code_actions.")
+  end
+  local buf = editable(call, args)
+  local offered, known_ticks = code_actions.at(call, buf, args)
+  local chosen = code_actions.choose(call, buf, offered, args)
+  local client, action = chosen.client, code_actions.resolve(call, chosen, buf)
+  local command = commands.of(call, client, action)
+  if ticks.has_changed(buf, known_ticks[buf]) then
+    ticks.raise_stale(buf)
+  end
+  workspace_edit.check(call, type(action.edit) == "table" and action.edit or {})
+  local drafts =
+    workspace_edit.draft(call, client, { type(action.edit) == "table" and action.edit or nil }, known_ticks)
   ---@async
-  run = function(call, args)
-    if not args.title and not args.index then
-      errors.raise("INVALID_ARGUMENT", "Give title or index, from list_code_actions.")
-    end
-    local buf = editable(call, args)
-    local offered, known_ticks = code_actions.at(call, buf, args)
-    local chosen = code_actions.choose(call, buf, offered, args)
-    local client, action = chosen.client, code_actions.resolve(call, chosen, buf)
-    local command = commands.of(call, client, action)
-    if ticks.has_changed(buf, known_ticks[buf]) then
-      ticks.raise_stale(buf)
-    end
-    workspace_edit.check(call, type(action.edit) == "table" and action.edit or {})
-    local drafts =
-      workspace_edit.draft(call, client, { type(action.edit) == "table" and action.edit or nil }, known_ticks)
-    ---@async
-    local function run_command()
-      local before = ticks.of_all()
-      return workspace_edit.draft(call, client, commands.run(call, client, assert(command)), before)
-    end
-    if command and #workspace_edit.plan(drafts) == 0 then
-      return apply(call, run_command(), { title = action.title })
-    end
-    ---@async
-    return apply(call, drafts, { title = action.title }, command and function()
-      return workspace_edit.plan(run_command())
-    end)
-  end,
-}
+  local function run_command()
+    local before = ticks.of_all()
+    return workspace_edit.draft(call, client, commands.run(call, client, assert(command)), before)
+  end
+  if command and #workspace_edit.plan(drafts) == 0 then
+    return apply(call, run_command(), { title = action.title })
+  end
+  ---@async
+  return apply(call, drafts, { title = action.title }, command and function()
+    return workspace_edit.plan(run_command())
+  end)
+end
 
-M.format_buffer = {
-  needs = "edit",
-  ---@async
-  run = function(call, args)
-    local buf = editable(call, args)
-    local count = api.nvim_buf_line_count(buf)
-    local range = (args.start_line or args.end_line)
-      and { args.start_line or 1, math.min(args.end_line or count, count) }
-    if range and range[1] > range[2] then
-      errors.raise("INVALID_ARGUMENT", "start_line must not be after end_line, or after the last line, %d.", count)
-    end
-    local plan, formatter = format.plan(call, buf, range or nil)
-    if #plan.edits == 0 then
-      return { formatter = formatter }
-    end
-    return change.make(call, function()
-      return { plan }
-    end, {
-      result = function(outcome)
-        return { formatter = formatter, change = outcome }
-      end,
-    })
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.format_buffer
+function M.format_buffer(call, args)
+  local buf = editable(call, args)
+  local count = api.nvim_buf_line_count(buf)
+  local range = (args.start_line or args.end_line) and { args.start_line or 1, math.min(args.end_line or count, count) }
+  if range and range[1] > range[2] then
+    errors.raise("INVALID_ARGUMENT", "start_line must not be after end_line, or after the last line, %d.", count)
+  end
+  local plan, formatter = format.plan(call, buf, range or nil)
+  if #plan.edits == 0 then
+    return { formatter = formatter }
+  end
+  return change.make(call, function()
+    return { plan }
+  end, {
+    result = function(outcome)
+      return { formatter = formatter, change = outcome }
+    end,
+  })
+end
 
 return M

@@ -1,5 +1,6 @@
 -- Tools that the user writes in Lua.
 local events = require("mcp_server.events")
+local records = require("mcp_server.generated.ops")
 
 local M = {}
 
@@ -27,28 +28,10 @@ local function check(ok, problem)
   end
 end
 
----@type table<string, true>?
-local built_in
-
----Each built-in tool has an op of its name. The files are read, as loading them all would slow the editor's start.
----@param name string
----@return boolean
-local function is_built_in(name)
-  if not built_in then
-    built_in = {}
-    for _, path in ipairs(vim.api.nvim_get_runtime_file("lua/mcp_server/ops/*.lua", true)) do
-      for line in io.lines(path) do
-        built_in[line:match("^M%.([%w_]+) =") or ""] = true
-      end
-    end
-  end
-  return built_in[name] == true
-end
-
 ---@param value any
 ---@param keys type
 ---@param kind type
----@return boolean is_so whether it is absent, or a table with such keys and values
+---@return boolean valid whether it is absent, or a table with such keys and values
 local function holds(value, keys, kind)
   for key, item in pairs(type(value) == "table" and value or {}) do
     if type(key) ~= keys or type(item) ~= kind then
@@ -67,7 +50,7 @@ function M.register(tool)
     type(name) == "string" and name:match("^%a[%w_-]*$") and #name <= 48,
     "name must be a letter, then up to 47 letters, digits, _ or -"
   )
-  check(not is_built_in(name), ("%s is a built-in tool; choose another name"):format(name))
+  check(not vim.tbl_get(records, name, "tool"), ("%s is a built-in tool; choose another name"):format(name))
   check(type(tool.description) == "string" and tool.description ~= "", "description must be a string")
   check(type(tool.run) == "function", "run must be a function")
   check(vim.list_contains({ "read", "edit", "save", "execute" }, needs), "needs must be read, edit, save or execute")

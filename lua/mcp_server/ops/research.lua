@@ -5,7 +5,6 @@ local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local research_mentions = require("mcp_server.ops.research_mentions")
 
----@type table<string, mcp.Op>
 local M = {}
 
 ---@param args { project_root?: string }
@@ -67,72 +66,68 @@ local function describe(root)
   return { root = root, home = vim.uv.os_homedir(), deny = config.get("deny"), unsaved = unsaved_in(root) }
 end
 
-M.quick_query = {
-  run = function(call, args)
-    call.target = "asked: " .. vim.fn.strcharpart(args.prompt:sub(1, 400):gsub("[%s%z]+", " "), 0, 48)
-    local root = checked_root(args)
-    local parts, unknown, complete = research_mentions.split(args.prompt, function(name)
-      local stat = vim.uv.fs_stat(from_root(root, name))
-      -- A name that leaves the root is refused whether or not it exists. `@/x` is often an import alias.
-      if stat or name:find("^%.%./") or name:find("^~/") then
-        return { path = inside(root, name), file = stat ~= nil and stat.type == "file" }
-      end
-    end)
-    return { project = describe(root), parts = parts, unknown = unknown, complete = complete }
-  end,
-}
+---@param call mcp.Call
+---@param args mcp.args.quick_query
+function M.quick_query(call, args)
+  call.target = "asked: " .. vim.fn.strcharpart(args.prompt:sub(1, 400):gsub("[%s%z]+", " "), 0, 48)
+  local root = checked_root(args)
+  local parts, unknown, complete = research_mentions.split(args.prompt, function(name)
+    local stat = vim.uv.fs_stat(from_root(root, name))
+    -- A name that leaves the root is refused whether or not it exists. `@/x` is often an import alias.
+    if stat or name:find("^%.%./") or name:find("^~/") then
+      return { path = inside(root, name), file = stat ~= nil and stat.type == "file" }
+    end
+  end)
+  return { project = describe(root), parts = parts, unknown = unknown, complete = complete }
+end
 
 M.deep_research = M.quick_query
 
-M.analyze_directory = {
-  run = function(_, args)
-    local root = checked_root(args)
-    local directory = inside(root, args.path)
-    local stat = vim.uv.fs_stat(directory)
-    if not stat then
-      errors.raise("NOT_FOUND", "There is no folder %s. Give a path from the project root, %s.", args.path, root)
-    elseif stat.type ~= "directory" then
-      errors.raise("INVALID_ARGUMENT", "%s is not a folder. Ask about a file with quick_query.", args.path)
+---@param args mcp.args.analyze_directory
+function M.analyze_directory(_, args)
+  local root = checked_root(args)
+  local directory = inside(root, args.path)
+  local stat = vim.uv.fs_stat(directory)
+  if not stat then
+    errors.raise("NOT_FOUND", "There is no folder %s. Give a path from the project root, %s.", args.path, root)
+  elseif stat.type ~= "directory" then
+    errors.raise("INVALID_ARGUMENT", "%s is not a folder. Ask about a file with quick_query.", args.path)
+  end
+  return { project = describe(root), directory = directory }
+end
+
+---@param call mcp.Call
+---@param args mcp.args.unsaved
+function M.unsaved(call, args)
+  call.target = "looked for unsaved changes"
+  return unsaved_in(args.root)
+end
+
+---@param args mcp.args.validate_paths
+function M.validate_paths(_, args)
+  local root = checked_root(args)
+  return vim.tbl_map(function(input)
+    local allowed, result = pcall(inside, root, input)
+    if not allowed then
+      return { resolved = from_root(root, input), exists = false, allowed = false, reason = errors.describe(result) }
     end
-    return { project = describe(root), directory = directory }
-  end,
-}
+    local exists = vim.uv.fs_stat(result) ~= nil
+    return { resolved = result, exists = exists, allowed = true, reason = not exists and "It does not exist." or nil }
+  end, args.paths)
+end
 
--- Not a tool. The host asks once Gemini has answered, since the user types on while it works.
-M.unsaved = {
-  run = function(call, args)
-    call.target = "looked for unsaved changes"
-    return unsaved_in(args.root)
-  end,
-}
-
-M.validate_paths = {
-  run = function(_, args)
-    local root = checked_root(args)
-    return vim.tbl_map(function(input)
-      local allowed, result = pcall(inside, root, input)
-      if not allowed then
-        return { resolved = from_root(root, input), exists = false, allowed = false, reason = errors.describe(result) }
-      end
-      local exists = vim.uv.fs_stat(result) ~= nil
-      return { resolved = result, exists = exists, allowed = true, reason = not exists and "It does not exist." or nil }
-    end, args.paths)
-  end,
-}
-
-M.health_check = {
-  run = function(_, args)
-    local usable, root = pcall(checked_root, args)
-    return usable and { root = root } or { root = named_root(args), problem = errors.describe(root) }
-  end,
-}
+---@param args mcp.args.health_check
+function M.health_check(_, args)
+  local usable, root = pcall(checked_root, args)
+  return usable and { root = root } or { root = named_root(args), problem = errors.describe(root) }
+end
 
 -- The host holds the chunks. The call comes here for the permission and the log.
-M.fetch_chunk = {
-  run = function(call, args)
-    call.target = args.cacheKey
-    return true
-  end,
-}
+---@param call mcp.Call
+---@param args mcp.args.fetch_chunk
+function M.fetch_chunk(call, args)
+  call.target = args.cacheKey
+  return true
+end
 
 return M

@@ -9,7 +9,6 @@ local waiting = require("mcp_server.terminal.waiting")
 
 local api = vim.api
 
----@type table<string, mcp.Op>
 local M = {}
 
 local WAIT_MS = 15000
@@ -62,7 +61,7 @@ local function warn_of_unsaved(call)
   end
 end
 
----@param args table<string, any>
+---@param args mcp.args.run_in_terminal
 ---@return string cwd
 local function check_launch(args)
   if args.command and args.command:find("%z") then
@@ -95,88 +94,88 @@ local function fill_quickfix(call, job, cwd)
   end
 end
 
-M.run_in_terminal = {
-  needs = "execute",
-  run = function(call, args)
-    local cwd = check_launch(args)
-    call:wait_while(function()
-      return vim.fn.getcmdwintype() ~= "" and "The user has the command-line window open" or nil
-    end)
-    typing.for_text(call)
-    call:begin()
-    warn_of_unsaved(call)
-    local name = text.truncate((args.name or args.command or "shell"):gsub("%c+", " "), MAX_NAME_BYTES)
-    local job = terminals.start(call, { command = args.command, cwd = cwd, name = name, show = args.show })
-    local function read()
-      return job:read()
-    end
-    -- A shell never ends by itself, so its first prompt is what there is to wait for.
-    wait_on(call, job, { ms = args.wait_ms, read = read, quiet = not args.command })
-    if args.quickfix then
-      fill_quickfix(call, job, cwd)
-    end
-    return report(job, read())
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.run_in_terminal
+function M.run_in_terminal(call, args)
+  local cwd = check_launch(args)
+  call:wait_while(function()
+    return vim.fn.getcmdwintype() ~= "" and "The user has the command-line window open" or nil
+  end)
+  typing.for_text(call)
+  call:begin()
+  warn_of_unsaved(call)
+  local name = text.truncate((args.name or args.command or "shell"):gsub("%c+", " "), MAX_NAME_BYTES)
+  local job = terminals.start(call, { command = args.command, cwd = cwd, name = name, show = args.show })
+  local function read()
+    return job:read()
+  end
+  -- A shell never ends by itself, so its first prompt is what there is to wait for.
+  wait_on(call, job, { ms = args.wait_ms, read = read, quiet = not args.command })
+  if args.quickfix then
+    fill_quickfix(call, job, cwd)
+  end
+  return report(job, read())
+end
 
-M.send_to_terminal = {
-  needs = "execute",
-  run = function(call, args)
-    local enter = args.enter and (args.text or not args.keys) and "\r" or ""
-    local keys = require("mcp_server.terminal.keys").encode(args.keys or "")
-    local input = (args.text or "") .. enter .. keys
-    if input == "" or input:find("%z") then
-      errors.raise("INVALID_ARGUMENT", "There is nothing to send, or a NUL byte. Give text or keys.")
-    end
-    if args.terminal == api.nvim_get_current_buf() then
-      typing.for_pause(call)
-    end
-    local terminal = terminals.get(args.terminal)
-    call.target = ("terminal %d: %s"):format(terminal.buf, args.text or args.keys or "")
-    if not terminal:status() then
-      errors.raise("CONFLICT", "Terminal %d has finished. Start another with run_in_terminal.", terminal.buf)
-    end
-    call:begin()
-    local read = terminal:follow(call)
-    api.nvim_chan_send(terminal.channel, input)
-    wait_on(call, terminal, {
-      ms = args.wait_ms or args.wait_for and WAIT_MS or REPLY_MS,
-      read = read,
-      text = args.wait_for,
-      typed = args.text,
-      quiet = not args.wait_for and not args.wait_ms,
-    })
-    return report(terminal, read())
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.send_to_terminal
+function M.send_to_terminal(call, args)
+  local enter = args.enter and (args.text or not args.keys) and "\r" or ""
+  local keys = require("mcp_server.terminal.keys").encode(args.keys or "")
+  local input = (args.text or "") .. enter .. keys
+  if input == "" or input:find("%z") then
+    errors.raise("INVALID_ARGUMENT", "There is nothing to send, or a NUL byte. Give text or keys.")
+  end
+  if args.terminal == api.nvim_get_current_buf() then
+    typing.for_pause(call)
+  end
+  local terminal = terminals.get(args.terminal)
+  call.target = ("terminal %d: %s"):format(terminal.buf, args.text or args.keys or "")
+  if not terminal:status() then
+    errors.raise("CONFLICT", "Terminal %d has finished. Start another with run_in_terminal.", terminal.buf)
+  end
+  call:begin()
+  local read = terminal:follow(call)
+  api.nvim_chan_send(terminal.channel, input)
+  wait_on(call, terminal, {
+    ms = args.wait_ms or args.wait_for and WAIT_MS or REPLY_MS,
+    read = read,
+    text = args.wait_for,
+    typed = args.text,
+    quiet = not args.wait_for and not args.wait_ms,
+  })
+  return report(terminal, read())
+end
 
-M.read_terminal = {
-  needs = "execute",
-  run = function(call, args)
-    local terminal = terminals.get(args.terminal)
-    call.target = "terminal " .. terminal.buf
-    local function read()
-      return terminal:read()
-    end
-    wait_on(call, terminal, { ms = args.wait_ms or args.wait_for and WAIT_MS or 0, read = read, text = args.wait_for })
-    return report(terminal, read(), args.tail)
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.read_terminal
+function M.read_terminal(call, args)
+  local terminal = terminals.get(args.terminal)
+  call.target = "terminal " .. terminal.buf
+  local function read()
+    return terminal:read()
+  end
+  wait_on(call, terminal, { ms = args.wait_ms or args.wait_for and WAIT_MS or 0, read = read, text = args.wait_for })
+  return report(terminal, read(), args.tail)
+end
 
-M.stop_terminal = {
-  needs = "execute",
-  run = function(call, args)
-    local terminal = terminals.get(args.terminal)
-    call.target = "terminal " .. terminal.buf
-    local function read()
-      return terminal:read()
-    end
-    call:await(function(resume)
-      terminal:stop(resume)
-    end, STOP_MS)
-    waiting.wait(call, terminal, { ms = STOP_MS, read = read })
-    return report(terminal, read(), args.tail)
-  end,
-}
+---@async
+---@param call mcp.Call
+---@param args mcp.args.stop_terminal
+function M.stop_terminal(call, args)
+  local terminal = terminals.get(args.terminal)
+  call.target = "terminal " .. terminal.buf
+  local function read()
+    return terminal:read()
+  end
+  call:await(function(resume)
+    terminal:stop(resume)
+  end, STOP_MS)
+  waiting.wait(call, terminal, { ms = STOP_MS, read = read })
+  return report(terminal, read(), args.tail)
+end
 
 return M

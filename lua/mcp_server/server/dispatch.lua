@@ -7,12 +7,19 @@ local in_flight = require("mcp_server.call.in_flight")
 local log = require("mcp_server.call.log")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
+local records = require("mcp_server.generated.ops")
 
 local M = {}
 
----@class mcp.Op
----@field needs? mcp.Permission checked before `run`; "read" if absent
----@field run fun(call: mcp.Call, args: table<string, any>): any
+---What Lua needs of an op's record. See Op in ts/tools/define/record.ts.
+---@class mcp.OpRecord
+---@field family string its file in ops/
+---@field tool? true agents can call it
+---@field group? string
+---@field needs? mcp.Permission
+---@field takes? table<string, mcp.IdKind> the arguments that are ids
+---@field lists? mcp.IdKind
+---@field creates? mcp.IdKind
 
 ---A call that waited behind the user's `:cd` must not run in the new project.
 ---@param call mcp.Call|{ cwd?: string }
@@ -38,15 +45,18 @@ end
 local function run_op(call)
   need_serving(call)
   need_same_project(call)
-  permissions.need_group(call)
-  local family, name = call.op:match("^([%w_]+)%.([%w_]+)$")
-  ---@type mcp.Op
-  local op = require("mcp_server.ops." .. family)[name]
-  permissions.need(call, op.needs or "read")
-  if call.newcomer then
-    return require("mcp_server.server.restart_guard").run(call, op)
+  local record = records[call.op]
+  if not record then
+    errors.raise("EDITOR_ERROR", "The plugin has no op %s. Ask the user to build it again and restart Neovim.", call.op)
+  elseif record.group then
+    permissions.need_group(call)
   end
-  return op.run(call, call.args)
+  permissions.need(call, record.needs or "read")
+  local op = require("mcp_server.ops." .. record.family)[call.op]
+  if call.newcomer then
+    return require("mcp_server.server.restart_guard").run(call, record, op)
+  end
+  return op(call, call.args)
 end
 
 ---@param request mcp.Request

@@ -4,47 +4,57 @@ local errors = require("mcp_server.errors")
 
 local M = {}
 
----By session: the tools that have shown it this editor's ids, and the terminals that it started here.
+---@alias mcp.IdKind "buffer"|"terminal"|"change"
+
+---By session: the kinds of id that this editor has listed for it, and the ids that it has created here.
 local told = Sessions.new()
 
+local REMEDIES = {
+  buffer = "Give buffer_path, or call list_buffers first",
+  terminal = "Call get_context first, which lists the terminals",
+  change = "Call list_changes first",
+}
+
 ---@param call mcp.Call
----@param known table<string|integer, true>
----@return string? remedy for a number that this editor has not given to the client
-local function remedy_for_old_number(call, known)
-  local args = call.args
-  local change = call.tool == "undo_change" and args.id or args.change
-  -- An id that comes with a path is checked against that path later.
-  if args.buffer_id and not (args.buffer_path or known.list_buffers) then
-    return "Give buffer_path, or call list_buffers first"
-  elseif args.terminal and not (known[args.terminal] or known.get_context) then
-    return "Call get_context first, which lists the terminals"
-  elseif
-    change
-    and not known.list_changes
-    and require("mcp_server.review.journal").get(change).session ~= call.session
-  then
-    return "Call list_changes first"
+---@param kind mcp.IdKind
+---@param id integer
+---@return boolean
+local function is_from_here(call, kind, id)
+  local known = told:get(call.session)
+  if known[kind] or known[kind .. id] then
+    return true
+  elseif kind == "change" then
+    return require("mcp_server.review.journal").get(id).session == call.session
   end
+  -- Beside a path, a wrong buffer id is refused anyway.
+  return kind == "buffer" and call.args.buffer_path ~= nil
 end
 
----Runs the op, unless it names a buffer, terminal or change by an id that this editor has not shown the client.
+---Runs the op, unless it names a buffer, terminal or change by an id from before.
+---@async
 ---@param call mcp.Call
----@param op mcp.Op
+---@param record mcp.OpRecord
+---@param op async fun(call: mcp.Call, args: table): any
 ---@return any
-function M.run(call, op)
+function M.run(call, record, op)
   if call.incidental or call.picked then
-    return op.run(call, call.args)
+    return op(call, call.args)
   elseif not told:get(call.session) then
     told:set(call.session, {})
     call:notice("The editor or its server has been replaced. Read files again, and list what you know by number.")
   end
-  local known = told:get(call.session)
-  local remedy = call.group ~= "custom" and remedy_for_old_number(call, known)
-  if remedy then
-    errors.raise("STALE", "That number may be from an earlier Neovim. Nothing was done. %s.", remedy)
+  for name, kind in pairs(record.takes or {}) do
+    if call.args[name] and not is_from_here(call, kind, call.args[name]) then
+      errors.raise("STALE", "That number may be from an earlier Neovim. Nothing was done. %s.", REMEDIES[kind])
+    end
   end
-  local value = op.run(call, call.args)
-  known[call.tool == "run_in_terminal" and value.terminal or call.tool] = true
+  local known = told:get(call.session)
+  local value = op(call, call.args)
+  if record.lists then
+    known[record.lists] = true
+  elseif record.creates then
+    known[record.creates .. value[record.creates]] = true
+  end
   return value
 end
 

@@ -21,7 +21,7 @@ end
 ---@param win integer?
 ---@param offset integer
 ---@param limit integer
----@return { title: string, entries: table[], total: integer }
+---@return { title: string, items: table[], total: integer }
 function M.read(call, win, offset, limit)
   local list = get(win, { title = 1, items = 1 })
   local readable, entries = {}, {}
@@ -39,7 +39,7 @@ function M.read(call, win, offset, limit)
       type = item.type:match("^%g$") or "",
     }
   end
-  return { title = list.title or "", entries = entries, total = #(list.items or {}) }
+  return { title = list.title or "", items = entries, total = #(list.items or {}) }
 end
 
 ---Adds a list on top of the user's, so that :colder brings theirs back.

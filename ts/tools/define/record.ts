@@ -1,8 +1,14 @@
 import type * as z from "zod";
 import type { Problem } from "../../errors.ts";
-import type { Editor } from "../../nvim/protocol.ts";
+import type { Caller, Editor } from "../../nvim/protocol.ts";
+import type { IdKind } from "./fields.ts";
+import type { Group } from "./groups.ts";
 
-export type Group = "core" | "edit" | "lsp" | "context" | "execute" | "custom" | "research";
+type Fields = z.core.$ZodShape;
+export type Arguments<Shape extends Fields> = z.infer<z.ZodObject<Shape>>;
+
+/** Each is switched on by `g:mcp_server_allow_NAME`. */
+export type Permission = "edit" | "save" | "execute" | "research";
 
 /**
  * `read` only reads. `show` changes what the user sees, but no text or file.
@@ -19,32 +25,55 @@ export interface Defaults {
   lspWaitMs?: number;
 }
 
-export interface ToolContext {
-  /** Runs the tool's Lua op and returns its value. A failure is thrown as a ToolError. */
-  op<Value>(args: object): Promise<Value>;
-  /** Adds a line to the result's second block. */
-  notice(notice: string | Problem): void;
-  /** Tells a client that asked for progress that the call is alive. */
-  progress(message: string): void;
-  signal: AbortSignal;
-  defaults: Defaults;
-  editor: Editor;
-  client: string;
+/** The contract with one Lua function in lua/mcp_server/ops. `npm run docs` generates Lua's side from it. */
+export interface Op<Shape extends Fields = Fields, Value = unknown> {
+  name: string;
+  /** The op is refused while this group is not listed. Without one, it always runs. */
+  group?: Group;
+  /** The permission that the gate checks before the op runs. */
+  needs?: Permission;
+  /** An op has 30 s and its `wait_ms`. One that asks `servers` has the longest call, as a cold server is slow. */
+  time?: "servers";
+  input: Shape;
+  /** Further arguments, which the host supplies. */
+  adds?(defaults: Defaults): Record<string, number | string | undefined>;
+  /** What the op returns. It is a function so that only the tests, which check every reply, pay for building it. */
+  value(): z.ZodType<Value>;
+  /** The value shows every id of this kind. */
+  lists?: IdKind;
+  /** The value holds one new id, in the field of this name. */
+  creates?: IdKind;
 }
 
-/** One tool. The tool list, its annotations, argument checking and the reference all come from this. */
-export interface Tool<Shape extends z.core.$ZodShape = z.core.$ZodShape> {
-  name: string;
-  group: Group;
+/** What a call needs to run an op. */
+export interface OpContext extends Caller {
+  editor: Editor;
+  defaults: Defaults;
+  signal: AbortSignal;
+  /** Adds a line to the result's second block. */
+  notice(notice: string | Problem): void;
+}
+
+export interface ToolContext<Value = unknown> extends OpContext {
+  /** Runs the tool's op with the call's arguments and returns its value. A failure is thrown as a ToolError. */
+  op(): Promise<Value>;
+  /** Tells a client that asked for progress that the call is alive. */
+  progress(message: string): void;
+}
+
+/** An op that agents can call. The tool list, argument checking and the reference all come from this. */
+export interface Tool<Shape extends Fields = Fields, Value = unknown> extends Op<Shape, Value> {
   effect: Effect;
   /** Sent to the model with every request, so each word has a cost. */
   description: string;
-  /** For the reference only: the result, and the permissions that the tool needs. */
-  reference: { result: string; needs?: string };
-  input: Shape;
-  run(args: z.infer<z.ZodObject<Shape>>, context: ToolContext): Promise<string>;
+  /** For the reference: what the result looks like. */
+  result: string;
+  /** For the reference: when the op itself asks for further permissions. */
+  mayNeed?: Partial<Record<Permission, string>>;
+  run(args: Arguments<Shape>, context: ToolContext<Value>): Promise<string>;
 }
 
-export function defineTool<Shape extends z.core.$ZodShape>(tool: Tool<Shape>): Tool {
-  return tool as unknown as Tool;
-}
+export const defineOp = <Shape extends Fields, Value>(op: Op<Shape, Value>) => op;
+
+/** A tool without a group can be called, but is never listed. */
+export const defineTool = <Shape extends Fields, Value>(tool: Tool<Shape, Value>) => tool;

@@ -8,6 +8,8 @@ export interface JsonSchema {
   enum?: unknown[];
   default?: unknown;
   description?: string;
+  /** See `idOf` in fields.ts. */
+  idOf?: string;
 }
 
 /** Keeps what a model needs. Bounds are checked all the same, and an error states them. */

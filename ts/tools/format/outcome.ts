@@ -1,45 +1,12 @@
+import { truncate } from "../../fit.ts";
 import type { ToolContext } from "../define/record.ts";
-import { keepStart, truncate } from "./results.ts";
+import type { diagnostic, fileOutcome, impact, outcome, ValueOf } from "../define/values.ts";
+import { keepStart } from "./cut.ts";
 
-/** What a transaction did; see mcp.Outcome in lua/mcp_server/edit/transaction.lua. */
-export interface Outcome {
-  id: number;
-  saved: boolean;
-  files: FileOutcome[];
-  diagnostics?: Impact;
-}
-
-export interface Diagnostic {
-  path: string;
-  line: number;
-  column: number;
-  severity: string;
-  message: string;
-  source?: string;
-  code?: string | number;
-}
-
-/** See mcp.Impact in lua/mcp_server/lsp/diagnostics/before_after.lua. */
-interface Impact {
-  status: "complete" | "pending";
-  new?: Diagnostic[];
-  new_count?: number;
-  fixed?: number;
-  checked?: number;
-  waiting_for?: string;
-}
-
-interface FileOutcome {
-  action: "edit" | "create" | "move" | "delete" | "restore";
-  path: string;
-  from?: string;
-  ranges?: [number, number][];
-  edits?: number;
-  unsaved?: boolean;
-  held?: string;
-  /** How many edits a language server made in it. */
-  count?: number;
-}
+type Diagnostic = ValueOf<typeof diagnostic>;
+type FileOutcome = ValueOf<typeof fileOutcome>;
+type Impact = ValueOf<typeof impact>;
+type Outcome = ValueOf<typeof outcome>;
 
 const MAX_MESSAGE_BYTES = 400;
 

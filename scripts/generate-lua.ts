@@ -1,0 +1,63 @@
+// Lua's side of the contract, from the records in ts/tools.
+import * as z from "zod";
+import { DEFAULTS } from "../ts/mcp/pipeline.ts";
+import { DEFAULT_GROUPS, GROUPS } from "../ts/tools/define/groups.ts";
+import type { Op } from "../ts/tools/define/record.ts";
+import type { JsonSchema } from "../ts/tools/define/schema.ts";
+import { FAMILIES } from "../ts/tools/index.ts";
+
+const HEADING = "-- Generated from the records in ts/tools by `npm run docs`. Do not edit.";
+
+/** A Lua constant on one line. */
+function literal(value: unknown): string {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  if (Array.isArray(value)) return `{ ${value.map(literal).join(", ")} }`;
+  const fields = Object.entries(value).filter(([, inner]) => inner !== undefined);
+  return `{ ${fields.map(([name, inner]) => `${name} = ${literal(inner)}`).join(", ")} }`;
+}
+
+/** The arguments as the op gets them, with the defaults filled in. */
+const schemaOf = (op: Op) => z.toJSONSchema(z.object(op.input), { io: "output" }) as JsonSchema;
+
+function fieldsOf({ properties = {}, required = [] }: JsonSchema): [string, string][] {
+  return Object.entries(properties).map(([name, field]) => [
+    required.includes(name) ? name : `${name}?`,
+    typeOf(field),
+  ]);
+}
+
+function typeOf(schema: JsonSchema): string {
+  if (schema.enum) return schema.enum.map(literal).join("|");
+  if (schema.items) return `${typeOf(schema.items)}[]`;
+  if (schema.properties)
+    return `{ ${fieldsOf(schema)
+      .map((field) => field.join(": "))
+      .join(", ")} }`;
+  return schema.type ?? "any";
+}
+
+function argumentClass(op: Op): string {
+  const fields = fieldsOf(schemaOf(op));
+  for (const [name, value] of Object.entries(op.adds?.(DEFAULTS) ?? {})) {
+    fields.push(typeof value === "number" ? [name, "integer"] : [`${name}?`, "string"]);
+  }
+  if (op.time === "servers") fields.push(["lsp_wait_ms?", "integer"]);
+  return [`---@class mcp.args.${op.name}`, ...fields.map((field) => `---@field ${field.join(" ")}`)].join("\n");
+}
+
+function declaration(family: string, op: Op): string {
+  const { needs, lists, creates } = op;
+  const ids = Object.entries(schemaOf(op).properties ?? {}).flatMap(([name, { idOf }]) => (idOf ? [[name, idOf]] : []));
+  const takes = ids.length ? Object.fromEntries(ids) : undefined;
+  const tool = "run" in op || undefined;
+  return `  ${op.name} = ${literal({ family, tool, group: op.group, needs, takes, lists, creates })},`;
+}
+
+const declarations = Object.entries(FAMILIES).flatMap(([family, ops]) => ops.map((op) => declaration(family, op)));
+
+/** The text of each file in lua/mcp_server/generated. */
+export const GENERATED_LUA = {
+  "args.lua": `${HEADING}\n---@meta\n\n${Object.values(FAMILIES).flat().map(argumentClass).join("\n\n")}\n`,
+  "groups.lua": `${HEADING}\n-- stylua: ignore\nreturn ${literal({ all: GROUPS, default: DEFAULT_GROUPS })}\n`,
+  "ops.lua": `${HEADING}\n---@type table<string, mcp.OpRecord>\n-- stylua: ignore\nreturn {\n${declarations.join("\n")}\n}\n`,
+};
