@@ -1,4 +1,6 @@
 -- Runs a program off the main loop, within limits of time and output. It never outlasts the wait for it.
+local async = require("mcp_server.call.async")
+
 local M = {}
 
 local TIMEOUT_MS = 15000
@@ -22,14 +24,13 @@ M.GIT = { "git", "--no-optional-locks", "-c", "core.fsmonitor=false" }
 
 ---Raises if the program cannot be started.
 ---@async
----@param call mcp.Call
 ---@param command string[]
 ---@param options mcp.ProcessOptions
 ---@return mcp.ProcessResult
-function M.run(call, command, options)
+function M.run(command, options)
   local chunks, bytes, lines, full = {}, 0, 0, false
   ---@type vim.SystemCompleted?
-  local completed = call:await(function(resume)
+  local completed = async.await(function(resume)
     local function collect(_, data)
       if data and not full then
         chunks[#chunks + 1], bytes = data, bytes + #data
@@ -62,12 +63,11 @@ end
 
 ---As `run`, for `GIT` with these arguments.
 ---@async
----@param call mcp.Call
 ---@param args string[]
 ---@param options mcp.ProcessOptions
 ---@return mcp.ProcessResult
-function M.git(call, args, options)
-  return M.run(call, vim.list_extend(vim.list_slice(M.GIT), args), options)
+function M.git(args, options)
+  return M.run(vim.list_extend(vim.list_slice(M.GIT), args), options)
 end
 
 return M

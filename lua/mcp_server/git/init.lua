@@ -13,13 +13,12 @@ M.INDEX = "index"
 M.WORKING_TREE = "working tree"
 
 ---@async
----@param call mcp.Call
 ---@param cwd string
 ---@param args string[]
 ---@return string? stdout nil if git failed
 ---@return string stderr
-local function git(call, cwd, args)
-  local result = process.git(call, { "--literal-pathspecs", unpack(args) }, { cwd = cwd, timeout_ms = TIMEOUT_MS })
+local function git(cwd, args)
+  local result = process.git({ "--literal-pathspecs", unpack(args) }, { cwd = cwd, timeout_ms = TIMEOUT_MS })
   if result.stopped then
     errors.raise("TIMEOUT", "git %s took over %d s. Try again.", args[1], TIMEOUT_MS / 1000)
   end
@@ -27,17 +26,16 @@ local function git(call, cwd, args)
 end
 
 ---@async
----@param call mcp.Call
 ---@param path string with symlinks resolved
 ---@return string root
-local function find_root(call, path)
+local function find_root(path)
   if vim.fn.executable("git") == 0 then
     errors.raise("EDITOR_ERROR", "git is not on Neovim's PATH. Ask the user to install it.")
   end
   local folder = vim.iter(vim.fs.parents(path)):find(function(parent)
     return vim.fn.isdirectory(parent) == 1
   end)
-  local root, problem = git(call, folder, { "rev-parse", "--show-toplevel" })
+  local root, problem = git(folder, { "rev-parse", "--show-toplevel" })
   if not root then
     errors.raise("NOT_FOUND", "%s is not in a git work tree (%s). Use show_diff.", path, problem:match("[^\n]*"))
   end
@@ -45,18 +43,17 @@ local function find_root(call, path)
 end
 
 ---@async
----@param call mcp.Call
 ---@param root string
 ---@param ref string
 ---@return string commit
-local function resolve(call, root, ref)
+local function resolve(root, ref)
   if ref:find("^%-") or ref:find("%z") then
     errors.raise("INVALID_ARGUMENT", "%q is not a ref: it must not start with -. Give a branch, tag or commit.", ref)
   end
   local branch = ref:match("^(.+)%.%.%.$")
-  local commit = git(call, root, { "rev-parse", "--verify", "--quiet", (branch or ref) .. "^{commit}" })
+  local commit = git(root, { "rev-parse", "--verify", "--quiet", (branch or ref) .. "^{commit}" })
   if commit and branch then
-    commit = git(call, root, { "merge-base", vim.trim(commit), "HEAD" })
+    commit = git(root, { "merge-base", vim.trim(commit), "HEAD" })
   end
   if not commit or not commit:match("^%x+\n$") then
     errors.raise("NOT_FOUND", "git knows no commit %q in %s. Give a branch, tag or commit.", ref, root)
@@ -73,12 +70,11 @@ end
 ---@field content? string absent if the side does not have the file
 
 ---@async
----@param call mcp.Call
 ---@param root string
 ---@param side mcp.GitSide
 ---@param name string
 ---@param max_bytes integer
-local function read_side(call, root, side, name, max_bytes)
+local function read_side(root, side, name, max_bytes)
   side.name, side.path = name, root .. "/" .. name
   permissions.check_path(side.path)
   if side.kind == "disk" then
@@ -89,34 +85,33 @@ local function read_side(call, root, side, name, max_bytes)
     return
   end
   local object = (side.commit or ":0") .. ":" .. name
-  local size = tonumber(git(call, root, { "cat-file", "-s", object }) or "")
+  local size = tonumber(git(root, { "cat-file", "-s", object }) or "")
   if not size then
     return
   elseif size > max_bytes then
     errors.raise("TOO_LARGE", "%s@%s has %d bytes, and a diff takes 5 MiB a side. Use git diff.", name, side.ref, size)
   end
-  side.content = git(call, root, { "cat-file", "blob", object })
+  side.content = git(root, { "cat-file", "blob", object })
   if not side.content or disk.looks_binary(side.content) then
     errors.raise("INVALID_ARGUMENT", "%s@%s is a folder or a binary file. Give a text file.", name, side.ref)
   end
 end
 
 ---@async
----@param call mcp.Call
 ---@param root string
 ---@param a mcp.GitSide
 ---@param b mcp.GitSide
 ---@param name string either name of the file
 ---@return string? old
 ---@return string? new
-local function find_rename(call, root, a, b, name)
+local function find_rename(root, a, b, name)
   local args = { "diff", "--no-ext-diff", "--no-textconv", "-M", "--diff-filter=R", "--name-status", "-z" }
   if not a.commit then
     vim.list_extend(args, { "-R", b.commit })
   else
     vim.list_extend(args, { a.commit, b.kind == "index" and "--cached" or b.commit })
   end
-  for old, new in (git(call, root, args) or ""):gmatch("R%d*%z(%Z+)%z(%Z+)%z") do
+  for old, new in (git(root, args) or ""):gmatch("R%d*%z(%Z+)%z(%Z+)%z") do
     if old == name or new == name then
       return old, new
     end
@@ -125,29 +120,29 @@ end
 
 ---Fills in both sides, following a rename between them.
 ---@async
----@param call mcp.Call
+---@param _ mcp.Call
 ---@param path string absolute
 ---@param a mcp.GitSide
 ---@param b mcp.GitSide
 ---@param max_bytes integer
-function M.read_sides(call, path, a, b, max_bytes)
+function M.read_sides(_, path, a, b, max_bytes)
   path = paths.real(path)
   if vim.fn.isdirectory(path) == 1 then
     errors.raise("INVALID_ARGUMENT", "%s is a directory. Give one file.", path)
   end
-  local root = find_root(call, path)
+  local root = find_root(path)
   local name = path:sub(#root + 2)
   for _, side in ipairs({ a, b }) do
-    side.commit = side.kind == "commit" and resolve(call, root, side.ref) or nil
-    read_side(call, root, side, name, max_bytes)
+    side.commit = side.kind == "commit" and resolve(root, side.ref) or nil
+    read_side(root, side, name, max_bytes)
   end
   if not a.content and not b.content then
     errors.raise("NOT_FOUND", "%s is in neither %s nor %s. Check the path.", name, a.ref, b.ref)
   elseif not a.content or not b.content then
-    local old, new = find_rename(call, root, a, b, name)
+    local old, new = find_rename(root, a, b, name)
     if old and new then
-      read_side(call, root, a, old, max_bytes)
-      read_side(call, root, b, new, max_bytes)
+      read_side(root, a, old, max_bytes)
+      read_side(root, b, new, max_bytes)
     end
   end
 end

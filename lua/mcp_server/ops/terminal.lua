@@ -45,7 +45,7 @@ local function wait_on(call, terminal, wait)
     call:begin()
     call:provisional({ terminal = terminal.buf, running = true, output = "", stalled = true }, wait.ms + STALLED_MS)
   end
-  if not waiting.wait(call, terminal, wait) and wait.text then
+  if not waiting.wait(terminal, wait) and wait.text then
     call:notice(("The wait_for text did not appear%s."):format(terminal:status() and " in time" or ""))
   end
 end
@@ -174,7 +174,7 @@ function M.stop_terminal(call, args)
   call:await(function(resume)
     terminal:stop(resume)
   end, STOP_MS)
-  waiting.wait(call, terminal, { ms = STOP_MS, read = read })
+  waiting.wait(terminal, { ms = STOP_MS, read = read })
   return report(terminal, read(), args.tail)
 end
 

@@ -1,4 +1,5 @@
 -- Searches the project as the editor sees it: the disk, with unsaved buffers in place of their files.
+local async = require("mcp_server.call.async")
 local errors = require("mcp_server.errors")
 local globs = require("mcp_server.search.glob")
 local paths = require("mcp_server.files.paths")
@@ -55,10 +56,9 @@ local function path_in(scope, relative)
 end
 
 ---@async
----@param call mcp.Call
 ---@param scope mcp.SearchScope
 ---@return mcp.SearchProgram
-local function choose_program(call, scope)
+local function choose_program(scope)
   if vim.fn.executable("rg") == 1 then
     return programs.rg
   end
@@ -66,7 +66,7 @@ local function choose_program(call, scope)
   if
     not scope.file
     and vim.fn.executable("git") == 1
-    and process.git(call, { "check-ignore", "-q", "." }, { cwd = scope.folder }).code == 1
+    and process.git({ "check-ignore", "-q", "." }, { cwd = scope.folder }).code == 1
   then
     return programs.git
   end
@@ -88,7 +88,7 @@ local function unsaved_in(call, scope)
       local path = path_in(scope, scope.file or real:sub(root == "/" and 2 or #root + 2))
       overridden[path] = true
       if scope.wanted(path) and permissions.may_read(call, info.bufnr) then
-        local pieces, count = snapshot.take(call, info.bufnr)
+        local pieces, count = snapshot.take(info.bufnr)
         -- One that was closed meanwhile leaves its file to count again.
         overridden[path] = pieces and true
         parts[#parts + 1] = pieces and { path = path, first = first }
@@ -122,7 +122,7 @@ end
 ---@param run mcp.ProcessResult
 ---@param take fun(match: mcp.Match)
 local function each_match(call, program, run, take)
-  local give_way, from, count = runner.pacer(call), 1, 0
+  local from, count = 1, 0
   local stop = run.stdout:find("\n", from, true)
   while stop and count < runner.MAX_MATCHES do
     local path, line, column, content = program.parse(run.stdout:sub(from, stop - 1))
@@ -132,7 +132,7 @@ local function each_match(call, program, run, take)
     end
     from, count = stop + 1, count + 1
     stop = run.stdout:find("\n", from, true)
-    give_way()
+    async.give_way()
   end
   if run.stopped then
     local limit = run.stopped == "time" and runner.MAX_S .. " s" or "its limit of matches"
@@ -141,11 +141,10 @@ local function each_match(call, program, run, take)
 end
 
 ---@async
----@param call mcp.Call
 ---@param scope mcp.SearchScope
 ---@param matches mcp.Match[]
 ---@return mcp.Match[] matches in files that git does not ignore
-local function without_ignored(call, scope, matches)
+local function without_ignored(scope, matches)
   if not matches[1] or scope.file or vim.fn.executable("git") == 0 then
     return matches
   end
@@ -154,7 +153,7 @@ local function without_ignored(call, scope, matches)
     asked[match.path] = true
   end
   local stdin = table.concat(vim.tbl_keys(asked), "\0") .. "\0"
-  local run = process.git(call, { "check-ignore", "-z", "--stdin" }, { cwd = scope.folder, stdin = stdin })
+  local run = process.git({ "check-ignore", "-z", "--stdin" }, { cwd = scope.folder, stdin = stdin })
   local ignored = {}
   for path in run.stdout:gmatch("%Z+") do
     ignored[path] = true
@@ -174,7 +173,7 @@ function M.find(call, args)
   end
   local scope = scope_of(args)
   local query = { pattern = args.pattern, regex = args.regex, names = scope.names }
-  local program = choose_program(call, scope)
+  local program = choose_program(scope)
   local parts, stream, overridden = unsaved_in(call, scope)
   local in_buffers = program == programs.git and programs.grep or program
   if (parts[1] or program == programs.grep) and in_buffers == programs.grep and vim.fn.executable("grep") == 0 then
@@ -191,7 +190,7 @@ function M.find(call, args)
       match.path, match.line = parts[part].path, match.line - parts[part].first + 1
       matches[#matches + 1] = match
     end)
-    matches = without_ignored(call, scope, matches)
+    matches = without_ignored(scope, matches)
   end
   if not (scope.file and next(overridden)) and vim.fn.isdirectory(scope.folder) == 1 then
     local run =

@@ -7,19 +7,6 @@ local M = {}
 M.MAX_MATCHES = 5000
 M.MAX_S = 10
 local MAX_BYTES = 8 * 1024 * 1024
-local SLICE_NS = 2e6
-
----@param call mcp.Call
----@return function give_way lets the user act, if a few milliseconds have passed since they last could
-function M.pacer(call)
-  local slice_end = vim.uv.hrtime() + SLICE_NS
-  return function()
-    if vim.uv.hrtime() > slice_end then
-      call:await(function() end, 1)
-      slice_end = vim.uv.hrtime() + SLICE_NS
-    end
-  end
-end
 
 ---@async
 ---@param call mcp.Call
@@ -29,7 +16,7 @@ end
 ---@return mcp.ProcessResult
 function M.search(call, program, query, where)
   local command = program.command(query, where.target)
-  local run = process.run(call, command, {
+  local run = process.run(command, {
     cwd = where.cwd,
     env = program.env,
     stdin = where.stdin,

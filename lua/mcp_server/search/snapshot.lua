@@ -1,5 +1,5 @@
 -- A buffer's text at one moment. A large one is fetched in pieces, between which the user can type.
-local runner = require("mcp_server.search.runner")
+local async = require("mcp_server.call.async")
 
 local api = vim.api
 local M = {}
@@ -7,8 +7,9 @@ local M = {}
 local PIECE_LINES = 1000
 local PACED_TRIES = 3
 
+---@async
 ---@param buf integer
----@param give_way function
+---@param give_way async fun()
 ---@return string[]? pieces nil if the buffer changed meanwhile
 local function fetch(buf, give_way)
   local tick, pieces = api.nvim_buf_get_changedtick(buf), {}
@@ -27,15 +28,15 @@ local function fetch(buf, give_way)
   return pieces
 end
 
----@param call mcp.Call
+---@async
 ---@param buf integer
 ---@return string[]? pieces of whole lines, each without its last newline; nil if the buffer was closed meanwhile
 ---@return integer lines
-function M.take(call, buf)
+function M.take(buf)
   local tries = 0
   while api.nvim_buf_is_loaded(buf) do
     tries = tries + 1
-    local pieces = fetch(buf, tries <= PACED_TRIES and runner.pacer(call) or function() end)
+    local pieces = fetch(buf, tries <= PACED_TRIES and async.give_way or function() end)
     if pieces then
       return pieces, api.nvim_buf_line_count(buf)
     end

@@ -1,6 +1,7 @@
 -- A terminal that an agent started: a real Neovim terminal, whose raw output is kept beside it.
 local Screen = require("mcp_server.terminal.screen")
 local Transcript = require("mcp_server.terminal.transcript")
+local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
 local events = require("mcp_server.terminal.events")
 local processes = require("mcp_server.terminal.processes")
@@ -11,7 +12,7 @@ local api = vim.api
 ---@class mcp.Job: mcp.Terminal
 ---@field name string
 ---@field exit_code? integer
----@field ended? number hrtime
+---@field ended? number
 ---@field package pid integer
 ---@field package width integer
 ---@field package height integer
@@ -55,7 +56,7 @@ end
 ---@package
 ---@param exit_code integer
 function Job:exited(exit_code)
-  self.exit_code, self.ended = exit_code, vim.uv.hrtime()
+  self.exit_code, self.ended = exit_code, async.now()
   events.after_close(self.buf, exit_code)
   processes.exited(self.pid)
   if not self.drained then

@@ -1,5 +1,5 @@
 -- Waits for a terminal to finish, to print some text or to fall quiet.
-local Call = require("mcp_server.call")
+local async = require("mcp_server.call.async")
 
 local M = {}
 
@@ -32,33 +32,29 @@ end
 ---@field quiet? boolean a pause after some output ends the wait
 
 ---Returns when the terminal's program ends, if not before.
----@param call mcp.Call
+---@async
 ---@param terminal mcp.Terminal
 ---@param wait mcp.TerminalWait
 ---@return boolean found whether the text came
-function M.wait(call, terminal, wait)
-  local limit, first_version = Call.now() + wait.ms, terminal:version()
-  local version, changed = nil, Call.now()
-  while true do
-    local now = Call.now()
+function M.wait(terminal, wait)
+  local first_version, version, changed, found = terminal:version(), nil, 0, false
+  local function is_over()
     if terminal:version() ~= version then
-      version, changed = terminal:version(), now
+      version, changed = terminal:version(), async.now()
       local output = wait.text and table.concat(wait.read().lines, "\n")
-      if output and without_echo(output, wait.typed or ""):find(wait.text, 1, true) then
-        return true
-      end
+      found = output ~= nil and without_echo(output, wait.typed or ""):find(wait.text, 1, true) ~= nil
     end
-    local settled = wait.quiet and version ~= first_version and now - changed >= QUIET_MS
-    if settled or now >= limit or not terminal:status() then
-      return false
-    end
-    call:await(function(resume)
-      terminal.on_exit[resume] = true
-      return function()
-        terminal.on_exit[resume] = nil
-      end
-    end, math.min(CHECK_MS, limit - now))
+    local settled = wait.quiet and version ~= first_version and async.now() - changed >= QUIET_MS
+    return found or settled or not terminal:status()
   end
+  local function on_exit(resume)
+    terminal.on_exit[resume] = true
+    return function()
+      terminal.on_exit[resume] = nil
+    end
+  end
+  async.wait_until(is_over, { deadline = async.now() + wait.ms, poll_ms = CHECK_MS, wake = on_exit })
+  return found
 end
 
 return M
