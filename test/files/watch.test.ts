@@ -1,0 +1,167 @@
+// @versions
+import { execSync } from "node:child_process";
+import { closeSync, openSync, readdirSync, readFileSync, writeSync } from "node:fs";
+import { expect, test } from "vitest";
+import { git, startNeovim } from "../support/editor.ts";
+import { type Files, type Neovim, until } from "../support/neovim.ts";
+
+/** A subscriber that keeps its events as "created a/b". */
+async function subscribe(nvim: Neovim, options: { root?: string; scope: string; skip?: string[] }) {
+  const root = nvim.scratch.path(options.root ?? ".");
+  const id = await nvim.lua<number>(
+    `local options = ...
+    _G.watched = _G.watched or {}
+    local own = { events = {} }
+    own.subscription = require("mcp_server.files.watch").subscribe(options, function(events)
+      for _, event in ipairs(events) do
+        local rule = event.by_rule and " by rule" or ""
+        table.insert(own.events, event.type .. " " .. event.path:sub(#options.root + 2) .. rule)
+      end
+    end)
+    table.insert(watched, own)
+    return #watched`,
+    { ...options, root },
+  );
+  const take = `local own = watched[...]; local events = own.events; own.events = {}; return events`;
+  const watcher = {
+    /** The events so far, without asking for them. */
+    heard: async () => [...new Set(await nvim.lua<string[]>(take, id))].sort(),
+    /** The events of all writes so far. */
+    async sync() {
+      const problem = await nvim.lua(
+        `local own = watched[...]
+        local task = require("mcp_server.call.async").spawn("test", function() return own.subscription:sync() end)
+        vim.wait(30000, function() return task.ended end, 1)
+        return task.traceback or task.results[1]`,
+        id,
+      );
+      expect(problem).toBeNull();
+      return watcher.heard();
+    },
+    files: async () =>
+      (await nvim.lua<string[]>("return watched[...].subscription:files()", id))
+        .map((path) => path.slice(root.length + 1))
+        .sort(),
+  };
+  await watcher.sync();
+  return watcher;
+}
+
+async function start(files: Files) {
+  const nvim = await startNeovim({ files, ui: false });
+  const sh = (command: string) => execSync(command, { cwd: nvim.scratch.project, env: nvim.scratch.env });
+  return { nvim, sh };
+}
+
+test("every write that ended before a sync is reported by it", async () => {
+  const { nvim, sh } = await start({ "a.txt": "a", "src/b.txt": "b", "src/deep/c.txt": "c" });
+  const watcher = await subscribe(nvim, { scope: "project" });
+  for (let round = 0; round < 50; round++) {
+    nvim.scratch.write({ "src/deep/c.txt": `${round % 10}` });
+    expect(await watcher.sync()).toEqual(["changed src/deep/c.txt"]);
+  }
+  sh("sed -i s/a/A/ a.txt; mkdir -p 'new/$HOME/:x'; echo n >'new/$HOME/:x/n é'; ln -s src link");
+  expect(await watcher.sync()).toEqual(["changed a.txt", "created link", "created new/$HOME/:x/n é"]);
+  sh("mv src lib");
+  expect(await watcher.sync()).toEqual([
+    "created lib/b.txt",
+    "created lib/deep/c.txt",
+    "deleted src/b.txt",
+    "deleted src/deep/c.txt",
+  ]);
+  sh("rm -r lib/deep; mkdir lib/deep; rm a.txt; mkdir a.txt; echo x >a.txt/x");
+  expect(await watcher.sync()).toEqual(["created a.txt/x", "deleted a.txt", "deleted lib/deep/c.txt"]);
+
+  nvim.scratch.write({ "lib/deep/unasked": "" });
+  await until(async () => (await watcher.heard()).includes("created lib/deep/unasked"));
+});
+
+test("a project follows git's ignore rules, in nested repositories too, and other scopes do not", async () => {
+  const { nvim, sh } = await start({
+    ".gitignore": "dist/\n*.log\n",
+    "dist/out.js": "",
+    "dist/kept.js": "",
+    "a.log": "",
+    "nested/.gitignore": "own\n",
+    "nested/own": "",
+    "nested/b.log": "",
+    "node_modules/x": "",
+  });
+  const plain = await subscribe(nvim, { scope: "project", skip: ["node_modules"] });
+  expect(await plain.files()).toEqual([".gitignore", "nested/.gitignore"]);
+
+  git(nvim.scratch, "init");
+  git(nvim.scratch, "add", "-f", "dist/kept.js");
+  git(nvim.scratch, "init", "nested");
+  const project = await subscribe(nvim, { scope: "project" });
+  const listed = [".gitignore", "dist/kept.js", "nested/.gitignore", "nested/b.log", "node_modules/x"];
+  expect(await project.files()).toEqual(listed);
+
+  const all = await subscribe(nvim, { scope: "all" });
+  const folder = await subscribe(nvim, { scope: "folder" });
+  sh("echo 1 >a.log; echo 1 >dist/new.js; echo 1 >.git/x");
+  expect(await project.sync()).toEqual([]);
+  expect(await all.sync()).toEqual(["changed a.log", "created dist/new.js"]);
+  expect(await folder.sync()).toEqual(["changed a.log"]);
+
+  sh("printf 'dist/\\nnode_modules\\n' >.gitignore");
+  const events = await project.sync();
+  expect(events).toEqual(expect.arrayContaining(["created a.log by rule", "deleted node_modules/x by rule"]));
+
+  // An outer repository that ignores everything, as one for dotfiles does.
+  nvim.scratch.write({ ".gitignore": "*\n", "inner/file": "" });
+  expect(await (await subscribe(nvim, { root: "inner", scope: "project" })).files()).toEqual(["file"]);
+});
+
+test("a root may come and go, and lost events are made up for", async () => {
+  const { nvim, sh } = await start({ "many/last": "" });
+  const watcher = await subscribe(nvim, { root: "a/b", scope: "folder" });
+  for (const [command, event] of [
+    ["mkdir -p a/b; touch a/b/one", "created one"],
+    ["rm -r a", "deleted one"],
+    ["mkdir -p a/b; touch a/b/two", "created two"],
+  ]) {
+    sh(command);
+    await until(async () => (await watcher.heard()).includes(event), event);
+  }
+
+  // While the editor is suspended, more events come than the system's queue holds.
+  const many = await subscribe(nvim, { root: "many", scope: "all" });
+  nvim.process.kill("SIGSTOP");
+  try {
+    const files = ["many/0", "many/1"].map((name) => openSync(nvim.scratch.path(name), "w"));
+    for (let count = 0; count < 17_000; count++) writeSync(files[count % 2], "x");
+    files.forEach(closeSync);
+    nvim.scratch.write({ "many/last": "new" });
+  } finally {
+    nvim.process.kill("SIGCONT");
+  }
+  expect(await many.sync()).toEqual(["changed last", "created 0", "created 1"]);
+});
+
+test("the watcher is idle without a timer, and gone once it is closed", async () => {
+  const { nvim } = await start(Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`d${n}/f`, ""])));
+  const descriptors = () => readdirSync(`/proc/${nvim.process.pid}/fdinfo`);
+  const watches = () =>
+    descriptors().flatMap(
+      (fd) => readFileSync(`/proc/${nvim.process.pid}/fdinfo/${fd}`, "utf8").match(/^inotify/gm) ?? [],
+    ).length;
+  const active = (type: string) =>
+    nvim.lua<number>(
+      `local wanted, count = ..., 0
+      vim.uv.walk(function(handle) count = count + (handle:get_type() == wanted and handle:is_active() and 1 or 0) end)
+      return count`,
+      type,
+    );
+  await nvim.serve();
+  const before = descriptors().length;
+  await subscribe(nvim, { scope: "project" });
+  await subscribe(nvim, { scope: "all" });
+  expect(descriptors().length).toBeLessThan(before + 4);
+  expect(watches()).toBe(302);
+  await until(async () => (await active("timer")) === 0);
+
+  await nvim.lua("for _, own in ipairs(watched) do own.subscription:close() end");
+  await until(async () => (await active("fs_event")) === 0);
+  expect(watches()).toBe(0);
+});
