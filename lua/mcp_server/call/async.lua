@@ -33,6 +33,13 @@ function M.now()
   return vim.uv.hrtime() / 1e6
 end
 
+---Only for times that are exchanged with other processes.
+---@return number milliseconds since the epoch
+function M.wall_time()
+  local seconds, microseconds = vim.uv.gettimeofday()
+  return assert(seconds) * 1000 + microseconds / 1000
+end
+
 ---@param work async fun(task: any): ...
 ---@param task? table with a metatable that extends Task
 ---@return mcp.Task task that starts with its first `step`

@@ -58,8 +58,7 @@ end
 ---@return mcp.Call
 function Call.new(request, on_reply)
   local call = async.create(run_op, setmetatable(request, Call)) --[[@as mcp.Call]]
-  local seconds, microseconds = vim.uv.gettimeofday()
-  local offset = async.now() - (assert(seconds) * 1000 + microseconds / 1000)
+  local offset = async.now() - async.wall_time()
   call.on_reply, call.deadline, call.expires = on_reply, call.deadline + offset, call.expires + offset
   return call
 end
@@ -174,7 +173,7 @@ function Call:wait_while(obstacle)
 end
 
 -- The old names, until their last callers use call/async.lua.
-Call.now, Call.attempt = async.now, async.attempt
+Call.now, Call.attempt = async.wall_time, async.attempt
 ---@async
 function Call.await(_, start, timeout_ms)
   return async.await(start, timeout_ms)

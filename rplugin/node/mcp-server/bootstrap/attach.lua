@@ -25,5 +25,5 @@ end
 
 return {
   settings = require("mcp_server.server.cli_connections").admit(command.channel, command.id),
-  now = require("mcp_server.call").now(),
+  now = require("mcp_server.call.async").wall_time(),
 }
