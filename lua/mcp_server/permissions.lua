@@ -2,6 +2,7 @@
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
 local globs = require("mcp_server.files.globs")
+local path_syntax = require("mcp_server.files.path_syntax")
 local paths = require("mcp_server.files.paths")
 
 local M = {}
@@ -100,17 +101,24 @@ function M.path_filter()
   local roots, roots_problem = config.get("roots")
   local denied, glob_problem = globs.matcher(deny)
   local problem = deny_problem or roots_problem or glob_problem
-  local real_roots = roots
-    and #roots > 0
-    and vim.tbl_map(function(root)
-      return paths.real(paths.absolute(root))
-    end, roots)
-  return function(path)
+  local real_roots = roots and #roots > 0 and {}
+  for _, root in ipairs(roots or {}) do
+    -- A root in another system's form contains nothing.
+    local known, path = pcall(paths.absolute, root)
+    if known then
+      table.insert(real_roots, paths.real(path))
+    end
+  end
+  return function(input)
+    local path = path_syntax.normalize(input)
     if problem then
       return ("No file can be reached until the user corrects an option: %s"):format(problem)
+    elseif not path then
+      return ("%s is not a plain absolute path on the editor's system, so it cannot be checked."):format(input)
     end
-    local real = paths.real(path)
-    local glob = denied(path) or (real ~= path and denied(real))
+    local real = paths.real(input)
+    -- A backslash is part of a name here, but may be a separator on a mounted Windows drive.
+    local glob = denied(path) or denied(real) or path:find("\\") and denied((path:gsub("\\", "/")))
     if glob then
       return ('%s matches "%s" in g:mcp_server_deny. Only the user can change that.'):format(path, glob)
     end
@@ -141,6 +149,7 @@ function M.path(input)
   if input == "" or input:find("%z") or #input > 4096 then
     errors.raise("INVALID_ARGUMENT", "A path must have 1 to 4096 bytes and no NUL. Give the file's path.")
   end
+  paths.check_start(input)
   local path = paths.absolute(input)
   M.check_path(path)
   return path
@@ -227,7 +236,7 @@ local function runs_by_itself(path)
   local real = paths.real(path)
   local folders = {}
   for _, kind in ipairs({ "config", "data" }) do
-    local folder = vim.fs.normalize(vim.fn.stdpath(kind) --[[@as string]], { expand_env = false })
+    local folder = paths.absolute(vim.fn.stdpath(kind) --[[@as string]])
     vim.list_extend(folders, { folder, paths.real(folder) })
   end
   return (self_running(path) or self_running(real)) ~= nil

@@ -1,4 +1,5 @@
 -- Globs as Vim patterns, and the matching of paths by the rules of the `deny` option.
+local path_syntax = require("mcp_server.files.path_syntax")
 local paths = require("mcp_server.files.paths")
 
 local M = {}
@@ -47,15 +48,26 @@ local function absolute_pattern(glob)
   if fixed == "" then
     return M.pattern(glob)
   end
-  fixed = paths.absolute(fixed or glob)
-  return ([[\%%(%s\|%s\)%s]]):format(literal(fixed), literal(paths.real(fixed)), M.pattern(rest or ""))
+  fixed = paths.absolute((fixed or glob) .. "/"):gsub("/$", "")
+  return ([[\%%(%s\|%s\)%s]]):format(
+    literal(fixed),
+    literal((paths.real(fixed .. "/"):gsub("/$", ""))),
+    M.pattern(rest or "")
+  )
 end
 
 ---@param glob string
 ---@return vim.regex regex that matches whole components, so that a folder's match covers all in it
 local function compile(glob)
+  if path_syntax.windows then
+    glob = glob:gsub("\\", "/")
+  elseif glob:find("^%a:[/\\]") or glob:find("^\\\\") then
+    -- In a configuration that is shared with Windows, such a rule matches nothing here.
+    return vim.regex([[\%$.]])
+  end
   glob = glob:gsub("/%*%*$", ""):gsub("(.)/+$", "%1"):gsub("^%./", ""):gsub("^%*%*/", "")
-  local start = glob:find("^~?/") and "^" .. absolute_pattern(glob) or "/" .. M.pattern(glob)
+  local start = (glob:find("^~/") or path_syntax.is_rooted(glob)) and "^" .. absolute_pattern(glob)
+    or "/" .. M.pattern(glob)
   return vim.regex([[\c]] .. start .. [[\%(/\|$\)]])
 end
 

@@ -1,4 +1,6 @@
 -- The project directory: the editor's global directory, which only `:cd` moves.
+local path_syntax = require("mcp_server.files.path_syntax")
+
 local M = {}
 
 -- 'autochdir' moves the global directory itself, so the last one that the user chose is kept here.
@@ -6,15 +8,17 @@ local M = {}
 local chosen
 local drifted = false
 
+---If the directory has been removed, this is the path that it had, or "" if that was never known.
 ---@return string
 function M.directory()
-  if not (drifted or vim.o.autochdir) then
-    chosen = vim.fn.getcwd(-1, -1)
+  local present = vim.fn.getcwd(-1, -1)
+  if present ~= "" and not (drifted or vim.o.autochdir) then
+    chosen = present
   elseif not chosen then
     local launched_in = vim.env.PWD
-    chosen = launched_in and vim.uv.fs_realpath(launched_in) or vim.fn.getcwd(-1, -1)
+    chosen = launched_in and vim.uv.fs_realpath(launched_in) or present ~= "" and present or launched_in
   end
-  return chosen
+  return path_syntax.normalize(chosen or "") or ""
 end
 
 ---@param scope string DirChanged's pattern
