@@ -1,6 +1,7 @@
 -- Creating, moving and deleting files. Each operation returns a function that undoes it.
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
+local events = require("mcp_server.events")
 local hidden = require("mcp_server.buffer.hidden")
 local paths = require("mcp_server.files.paths")
 local rename = require("mcp_server.buffer.rename")
@@ -15,6 +16,14 @@ local M = {}
 ---@field bytes string
 ---@field mode integer
 ---@field listed boolean whether it was in the buffer list
+
+---Emits `wrote_file`, with the path, for each file that we change on disk other than by :write.
+---@param ... string
+local function announce(...)
+  for _, path in ipairs({ ... }) do
+    events.emit("wrote_file", path)
+  end
+end
 
 ---@param path string
 ---@return integer? buf
@@ -51,7 +60,11 @@ end
 local function make_folders(path)
   local missing = M.missing_folders(path)
   for _, folder in ipairs(missing) do
-    assert(uv.fs_mkdir(folder, tonumber("777", 8)))
+    local made, problem = uv.fs_mkdir(folder, tonumber("777", 8))
+    if not made then
+      M.remove_folders(missing)
+      disk.fail("create the folder " .. folder, problem)
+    end
   end
   return missing
 end
@@ -74,6 +87,37 @@ function M.check_free(path)
     errors.raise("CONFLICT", "%s is not on disk, but buffer %d holds its text. Edit or close that buffer.", path, buf)
   end
   M.missing_folders(path)
+end
+
+---Whether `to` is only another spelling of `from`, as A.ts is of a.ts on a file system that ignores case.
+---@param from string
+---@param to string
+---@return boolean
+local function is_respelling(from, to)
+  local old, new = uv.fs_lstat(from), uv.fs_lstat(to)
+  if not (old and new and old.ino == new.ino and old.dev == new.dev) then
+    return false
+  end
+  -- Two hard links are one file too, but their folder lists both.
+  local name = vim.fs.basename(to)
+  return vim.fn.tolower(from) == vim.fn.tolower(to)
+    and not vim.iter(vim.fs.dir(vim.fs.dirname(to))):any(function(listed)
+      return listed == name
+    end)
+end
+
+---Raises unless the file can move there without replacing anything.
+---@param from string
+---@param to string
+function M.check_move(from, to)
+  if is_respelling(from, to) then
+    return
+  end
+  M.check_free(to)
+  local opened = M.loaded_buffer(to)
+  if opened and #vim.fn.win_findbuf(opened) > 0 then
+    errors.raise("CONFLICT", "The user has a new file open as %s. Choose another path, or ask them.", to)
+  end
 end
 
 ---Raises unless the path is one regular file.
@@ -125,20 +169,61 @@ function M.create(path, options)
   end
 end
 
+---@param path string
+local function remove(path)
+  local removed, problem = uv.fs_unlink(path)
+  if not removed then
+    disk.fail("delete " .. path, problem)
+  end
+  announce(path)
+end
+
+---Moves a file to another file system. The original goes only once the copy is whole.
+---@param from string
+---@param to string
+---@return string? problem
+local function copy_and_remove(from, to)
+  local stat = assert(uv.fs_stat(from))
+  -- libuv removes a copy that it could not finish.
+  local _, problem = uv.fs_copyfile(from, to, { excl = true })
+  if problem then
+    return problem
+  end
+  uv.fs_utime(to, stat.atime.sec, stat.mtime.sec + stat.mtime.nsec / 1e9)
+  _, problem = uv.fs_unlink(from)
+  if problem then
+    uv.fs_unlink(to)
+  end
+  return problem
+end
+
 ---@param from string
 ---@param to string
 local function move_on_disk(from, to)
-  local moved, problem, code = uv.fs_rename(from, to)
+  local _, problem, code = uv.fs_rename(from, to)
   if code == "EXDEV" then
-    local stat = assert(uv.fs_stat(from))
-    assert(uv.fs_copyfile(from, to, { excl = true }))
-    uv.fs_utime(to, stat.atime.sec, stat.mtime.sec + stat.mtime.nsec / 1e9)
-    moved, problem = uv.fs_unlink(from)
-    if not moved then
-      uv.fs_unlink(to)
-    end
+    problem = copy_and_remove(from, to)
   end
-  assert(moved, problem)
+  if problem then
+    disk.fail(("move %s to %s"):format(from, to), problem)
+  end
+  announce(from, to)
+end
+
+---Runs `work`, and `rollback` if that fails. A rollback that fails too is told of, in the error's `damage` field too.
+---@param work function
+---@param rollback function
+local function or_roll_back(work, rollback)
+  local ok, problem = pcall(work)
+  if ok then
+    return
+  end
+  local undone, second = pcall(rollback)
+  if not undone then
+    local cause = ("%s Taking that back failed too. %s"):format(errors.describe(problem), errors.describe(second))
+    problem = vim.tbl_extend("error", errors.new("EDITOR_ERROR", cause), { damage = true })
+  end
+  error(problem, 0)
 end
 
 ---@param from string
@@ -147,29 +232,27 @@ end
 ---@return function rollback
 function M.move(from, to)
   local buf, stale = paths.buffer_of(from), paths.buffer_of(to)
-  local folders = make_folders(to)
+  local name = buf and api.nvim_buf_get_name(buf)
+  local folders, moved = make_folders(to), false
   local function rollback()
-    if uv.fs_lstat(to) then
+    if moved then
       move_on_disk(to, from)
     end
     M.remove_folders(folders)
-    if buf and api.nvim_buf_get_name(buf) == to then
+    if buf and api.nvim_buf_get_name(buf) ~= name then
       rename.rename(buf, from)
     end
   end
-  local ok, problem = pcall(function()
+  or_roll_back(function()
     move_on_disk(from, to)
-    if stale then
+    moved = true
+    if stale and stale ~= buf then
       M.close(stale, true)
     end
     if buf then
       rename.rename(buf, to)
     end
-  end)
-  if not ok then
-    pcall(rollback)
-    error(problem, 0)
-  end
+  end, rollback)
   return folders, rollback
 end
 
@@ -178,13 +261,18 @@ end
 ---@return function rollback
 function M.restore(path, remains)
   local folders = make_folders(path)
-  disk.write(path, remains.bytes, "wx", remains.mode)
+  or_roll_back(function()
+    disk.write(path, remains.bytes, "wx", remains.mode)
+  end, function()
+    M.remove_folders(folders)
+  end)
   uv.fs_chmod(path, remains.mode)
+  announce(path)
   if remains.listed then
     vim.bo[vim.fn.bufadd(path)].buflisted = true
   end
   return function()
-    uv.fs_unlink(path)
+    remove(path)
     M.remove_folders(folders)
   end
 end
@@ -196,11 +284,11 @@ end
 function M.delete(path)
   local buf = paths.buffer_of(path)
   local remains = {
-    bytes = assert(disk.read(path)),
+    bytes = disk.must_read(path),
     mode = assert(uv.fs_stat(path)).mode % 4096,
     listed = buf ~= nil and vim.bo[buf].buflisted,
   }
-  assert(uv.fs_unlink(path))
+  remove(path)
   return remains, function()
     M.restore(path, remains)
   end

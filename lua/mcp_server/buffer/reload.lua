@@ -1,8 +1,10 @@
 -- Whether a file has changed since its buffer read or wrote it, and reloading it if nothing would be lost.
 local disk = require("mcp_server.files.disk")
+local events = require("mcp_server.events")
 local keep_cursors = require("mcp_server.user.keep_cursors")
 local silence = require("mcp_server.user.silence")
 local text = require("mcp_server.text")
+local write_cmd = require("mcp_server.buffer.write_cmd")
 
 local api = vim.api
 local M = {}
@@ -17,6 +19,7 @@ local MAX_FOLLOWED_LINES = 20000
 ---| "current" # an unchanged stamp means an unchanged file
 ---| "racy" # stamped so soon after a write that a second one could leave the same stamp: compare the text once
 ---| "written" # the buffer just wrote it, and an autocommand may have changed it before it was stamped
+---| "unwritten" # a plugin writes the buffer, and may have cleared 'modified' on text that it never wrote
 ---| "conflict" # both the file and the buffer have changed
 
 ---A buffer's file as it was last seen. Neovim has such a record too, but reports each change only once.
@@ -24,6 +27,8 @@ local MAX_FOLLOWED_LINES = 20000
 ---@field state mcp.FileState
 ---@field stamp string
 ---@field writes integer how often the buffer had been written
+---@field changenr? integer the undo state that the file was last compared with
+---@field plugin_wrote? boolean in the state "unwritten": the file has changed once since the last edit
 ---@field base? string the file's bytes; written again unchanged, as by `git stash pop`, it is no conflict
 
 ---@type table<integer, mcp.FileRecord>
@@ -42,7 +47,11 @@ function M.remember(buf, written)
     state = math.abs(age_ms) < CLOCK_TICK_MS and "racy" or "current"
   end
   silence.appeared[buf] = nil
-  known[buf] = { state = state, stamp = disk.stamp_of(stat), writes = vim.fn.undotree(buf).save_last }
+  local history = vim.fn.undotree(buf)
+  known[buf] = { state = state, stamp = disk.stamp_of(stat), writes = history.save_last }
+  if not written and not vim.bo[buf].modified then
+    known[buf].changenr = history.seq_cur
+  end
   if stat and stat.type == "file" and stat.size <= MAX_KEPT_BYTES then
     known[buf].base = disk.read(path)
   end
@@ -79,14 +88,9 @@ local function checktime(buf, reload)
   end
   local _, noticed = silence.regardless(function()
     -- 'autoread' would reload without detecting the line ends and the encoding again.
-    local own = api.nvim_get_option_value("autoread", { buf = buf })
-    silence.with_options(
-      { autoread = false },
-      own == vim.go.autoread and { scope = "global" } or { buf = buf },
-      function()
-        vim.cmd.checktime({ count = buf })
-      end
-    )
+    silence.with_options({ autoread = false }, { buf = buf }, function()
+      vim.cmd.checktime({ count = buf })
+    end)
   end, reload)
   return noticed
 end
@@ -112,11 +116,15 @@ end
 ---@param buf integer without unsaved changes
 ---@param comparable boolean whether to compare the text, in case Neovim has already reported the change once
 local function refresh(buf, comparable)
+  -- Emitted just before a buffer may take its file's text, by a reload or a merge.
+  events.emit("before_reload", buf)
   local tick = api.nvim_buf_get_changedtick(buf)
   local positions = api.nvim_buf_line_count(buf) <= MAX_FOLLOWED_LINES and keep_cursors.note(buf) or {}
   local old = #positions > 0 and api.nvim_buf_get_lines(buf, 0, -1, true)
   local reloaded = checktime(buf, comparable and has_base(buf) and known[buf].state ~= "written" and "reload" or nil)
   if not reloaded and (is_new(buf) or comparable and not disk.matches(buf)) then
+    -- :edit! empties the buffer if the file cannot be read.
+    disk.must_read(api.nvim_buf_get_name(buf), 1)
     local encoding = disk.has_chosen_encoding(buf) and " ++enc=" .. vim.bo[buf].fileencoding or ""
     silence.regardless(function()
       api.nvim_buf_call(buf, function()
@@ -200,9 +208,36 @@ local function compare_unsaved(buf, stat)
   silence.appeared[buf] = is_new(buf) or nil
 end
 
+---A plugin that writes in the background clears 'modified' when it is done, even if the user has typed meanwhile.
+---So its buffer is reloaded only in an undo state that is known to have been read or written.
+---@param buf integer without unsaved changes, written by a BufWriteCmd
+---@param stamp string
+---@return boolean kept whether the buffer may be newer than its file
+local function keep_unwritten(buf, stamp)
+  local record, history = known[buf] or {}, vim.fn.undotree(buf)
+  local untouched = history.seq_cur == (record.changenr or 0)
+  local was_kept = record.state == "unwritten" or record.state == "conflict"
+  local saved = vim.iter(history.entries):any(function(entry)
+    return entry.seq == history.seq_cur and entry.save ~= nil
+  end)
+  if saved or untouched and not was_kept or disk.matches(buf) then
+    return false
+  end
+  -- The first change of the file after an edit is the plugin's write; a second one is somebody else's.
+  local conflict = untouched and (record.state == "conflict" or record.stamp ~= stamp and record.plugin_wrote)
+  known[buf] = {
+    state = conflict and "conflict" or "unwritten",
+    stamp = stamp,
+    writes = history.save_last,
+    changenr = history.seq_cur,
+    plugin_wrote = record.stamp ~= stamp or untouched and record.plugin_wrote,
+  }
+  return true
+end
+
 ---Brings a buffer without unsaved changes up to date with its file.
 ---@param buf integer a loaded buffer with a file name
----@return "conflict"|"deleted"|nil trouble "conflict" when both have changed
+---@return "conflict"|"deleted"|"unwritten"|nil trouble see mcp.FileState
 function M.buffer(buf)
   local path, record = api.nvim_buf_get_name(buf), known[buf]
   local stat = vim.uv.fs_stat(path)
@@ -218,6 +253,13 @@ function M.buffer(buf)
       return "conflict"
     end
     return known[buf] and known[buf].state == "conflict" and "conflict" or nil
+  end
+  local by_plugin = write_cmd.exists(buf)
+  if by_plugin and keep_unwritten(buf, disk.stamp_of(stat)) then
+    return known[buf].state == "conflict" and "conflict" or "unwritten"
+  elseif by_plugin and record and not differs then
+    -- The plugin may not have begun to write, and the file need not look like the buffer.
+    return M.remember(buf)
   elseif differs then
     disk.check_loadable(path)
   elseif not record then

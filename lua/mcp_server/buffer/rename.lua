@@ -5,42 +5,10 @@ local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
 local reload = require("mcp_server.buffer.reload")
 local silence = require("mcp_server.user.silence")
+local write_cmd = require("mcp_server.buffer.write_cmd")
 
 local api = vim.api
 local M = {}
-
----@param buf integer
----@param path string
----@return boolean whether a plugin writes this buffer itself
-local function has_own_writer(buf, path)
-  return vim.iter(api.nvim_get_autocmds({ event = "BufWriteCmd" })):any(function(autocmd)
-    if autocmd.buflocal then
-      return autocmd.buffer == buf
-    end
-    local ok, pattern = pcall(vim.fn.glob2regpat, autocmd.pattern)
-    return not ok or vim.fn.match({ path, vim.fs.basename(path) }, pattern) >= 0
-  end)
-end
-
----Until a renamed buffer has read or written its file, the user's :write is refused with "File exists".
----So this runs :write with a BufWriteCmd that does nothing: Neovim counts that as a write.
----@param buf integer
----@param path string
-local function mark_as_written(buf, path)
-  -- Autocommands do not nest: inside another one, our BufWriteCmd might not run and the file would be written.
-  if has_own_writer(buf, path) or vim.fn.state("x") ~= "" then
-    return
-  end
-  local writer = api.nvim_create_autocmd("BufWriteCmd", { buffer = buf, callback = function() end })
-  pcall(silence.regardless, function()
-    silence.with_options({ write = true, eventignore = "" }, {}, function()
-      api.nvim_buf_call(buf, function()
-        vim.cmd("write!")
-      end)
-    end)
-  end)
-  api.nvim_del_autocmd(writer)
-end
 
 ---@param buf integer
 ---@param path string
@@ -74,7 +42,8 @@ function M.rename(buf, path)
   end
   local detected = vim.filetype.match({ buf = buf })
   set_name(buf, path)
-  mark_as_written(buf, path)
+  -- Until a renamed buffer has read or written its file, the user's :write is refused with "File exists".
+  write_cmd.accept_file(buf)
   reload.remember(buf)
   local filetype = vim.filetype.match({ buf = buf })
   if filetype ~= detected and filetype ~= vim.bo[buf].filetype then

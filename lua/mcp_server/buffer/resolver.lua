@@ -6,6 +6,7 @@ local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local rejection_notices = require("mcp_server.review.rejection_notices")
 local reload = require("mcp_server.buffer.reload")
+local similar_names = require("mcp_server.files.similar_names")
 local typing = require("mcp_server.user.typing")
 local windows = require("mcp_server.user.windows")
 
@@ -21,15 +22,29 @@ local function by_trailing_components(input)
   local suffix, found = "/" .. input, {}
   for _, buf in ipairs(api.nvim_list_bufs()) do
     local open = vim.bo[buf].buflisted and paths.is_file_buffer(buf)
-    if open and vim.endswith(api.nvim_buf_get_name(buf), suffix) then
+    if open and vim.endswith(paths.of_buffer(buf), suffix) then
       found[#found + 1] = buf
     end
   end
   if #found > 1 then
-    local names = vim.tbl_map(api.nvim_buf_get_name, found)
+    local names = vim.tbl_map(paths.of_buffer, found)
     errors.raise("AMBIGUOUS", "%s matches several buffers. Give one of:\n%s", input, table.concat(names, "\n"))
   end
   return found[1]
+end
+
+---@param path string that does not exist
+local function offer_similar(path)
+  local similar = similar_names.find(path)
+  if similar and not permissions.path_filter()(similar) then
+    errors.raise(
+      "NOT_FOUND",
+      "%s does not exist, but %s does: its accents are encoded differently (NFC and NFD). In JSON, write it as %s",
+      path,
+      similar,
+      similar_names.spell_out(similar)
+    )
+  end
 end
 
 ---The absolute path that an agent means, through the gate. The file need not exist.
@@ -40,8 +55,13 @@ function M.path(input)
   local path = plain and paths.absolute(input)
   if path and not vim.uv.fs_lstat(path) then
     local own = paths.buffer_of(path)
-    local buf = not (own and api.nvim_buf_is_loaded(own)) and by_trailing_components(input)
-    input = buf and api.nvim_buf_get_name(buf) or input
+    if not (own and api.nvim_buf_is_loaded(own)) then
+      local buf = by_trailing_components(input)
+      if buf then
+        return permissions.path(paths.of_buffer(buf))
+      end
+      offer_similar(path)
+    end
   end
   return permissions.path(input)
 end
@@ -63,7 +83,7 @@ end
 ---@return integer buf
 function M.prepare(call, buf)
   permissions.check_read(call, buf)
-  local name, is_file = api.nvim_buf_get_name(buf), paths.is_file_buffer(buf)
+  local name, is_file = paths.of_buffer(buf), paths.is_file_buffer(buf)
   call.target = call.target or paths.display_name(buf)
   if not api.nvim_buf_is_loaded(buf) then
     if not is_file or name == "" then
@@ -79,6 +99,8 @@ function M.prepare(call, buf)
     local trouble = reload.buffer(buf)
     if trouble == "conflict" then
       call:notice("Conflict: " .. M.CONFLICT:format(name))
+    elseif trouble == "unwritten" then
+      call:notice(("A plugin writes %s, and its buffer may be newer than the file. It was not reloaded."):format(name))
     elseif trouble == "deleted" then
       call:notice(("%s is not on disk any more. Its buffer holds the last text."):format(name))
     end
@@ -86,6 +108,18 @@ function M.prepare(call, buf)
   hidden.touch(buf)
   rejection_notices.tell(call, buf)
   return buf
+end
+
+---Names the encoding of a buffer whose text the agent is about to read, unless it is UTF-8.
+---@param call mcp.Call
+---@param buf integer
+function M.tell_encoding(call, buf)
+  local notice = ("The file is not UTF-8: it was read as %s."):format(vim.bo[buf].fileencoding)
+  if disk.has_guessed_encoding(buf) then
+    call:notice(notice .. " That is a guess. If the text looks garbled, ask the user to reopen it, as in :e ++enc=gbk")
+  elseif disk.encoding(buf) then
+    call:notice(notice)
+  end
 end
 
 ---The buffer of a file, which is loaded unseen if it is not open.

@@ -1,10 +1,13 @@
 -- Writes a buffer so that no question is asked and the file is never left damaged.
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
+local file_operations = require("mcp_server.buffer.file_operations")
+local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local reload = require("mcp_server.buffer.reload")
 local resolver = require("mcp_server.buffer.resolver")
 local silence = require("mcp_server.user.silence")
+local write_cmd = require("mcp_server.buffer.write_cmd")
 
 local api = vim.api
 local M = {}
@@ -26,15 +29,21 @@ function M.check_encoding(buf, lines)
   if fits(table.concat(lines, "\n")) then
     return
   end
+  local remedy = "Use other characters, or ask the user to :set fileencoding=utf-8"
+  if disk.has_guessed_encoding(buf) then
+    -- Converting text that was decoded wrongly would garble the file for good.
+    remedy = "Neovim only guessed that encoding. If the text looks garbled, ask the user to reopen the file in its "
+      .. "real one, as in :e ++enc=gbk. Otherwise use other characters."
+  end
   errors.raise(
     "INVALID_ARGUMENT",
-    "%s is encoded in %s, which cannot hold the line %q. The file is unchanged. Use other characters, or ask "
-      .. "the user to :set fileencoding=utf-8",
+    "%s is encoded in %s, which cannot hold the line %q. The file is unchanged. %s",
     api.nvim_buf_get_name(buf),
     vim.bo[buf].fileencoding,
     (vim.iter(lines):find(function(line)
       return not fits(line)
-    end) or ""):sub(1, 200)
+    end) or ""):sub(1, 200),
+    remedy
   )
 end
 
@@ -57,18 +66,15 @@ function M.check(call, buf)
   end
 end
 
----@param buf integer that has passed `check`
----@param autocmds boolean false skips format-on-save; language servers still hear of the write
-function M.write(buf, autocmds)
-  M.check_encoding(buf)
-  local path = api.nvim_buf_get_name(buf)
-  local before, stamp = disk.read(path), disk.stamp(path)
-  local options = { write = true, writebackup = true }
+---@param buf integer
+---@param autocmds boolean
+local function run_write(buf, autocmds)
+  -- Without W in 'cpoptions', :write! removes a file that it cannot open, and then tries again.
+  local options = { write = true, writebackup = true, cpoptions = vim.o.cpoptions .. "W" }
   if not autocmds then
     options.eventignore = vim.o.eventignore == "" and "BufWritePre" or vim.o.eventignore .. ",BufWritePre"
   end
-  local writes = vim.fn.undotree(buf).save_last
-  local ok, problem = pcall(silence.run, function()
+  silence.run(function()
     silence.with_options(options, {}, function()
       silence.with_options({ fixendofline = false }, { buf = buf }, function()
         api.nvim_buf_call(buf, function()
@@ -78,29 +84,72 @@ function M.write(buf, autocmds)
       end)
     end)
   end)
-  -- An autocommand that fails after the write does not undo it.
-  if ok or vim.fn.undotree(buf).save_last ~= writes then
-    return reload.remember(buf, true)
-  end
-  if disk.stamp(path) ~= stamp then
-    if not before then
-      vim.uv.fs_unlink(path)
-    elseif disk.read(path) ~= before and not pcall(disk.write, path, before, "w") then
-      errors.raise(
-        "EDITOR_ERROR",
-        "Could not save %s, and the file on disk is damaged: %s. The buffer holds the whole text; tell the user.",
-        path,
-        errors.describe(problem)
-      )
-    end
-    reload.remember(buf)
-  end
+end
+
+---With a bang, Neovim overwrites a file even if it could not make a backup. So we make one, or do not write.
+---@param path string
+---@return string bytes
+---@return string backup the path of a copy, in Neovim's private temporary folder
+local function back_up(path)
+  local bytes, backup = disk.must_read(path), vim.fn.tempname()
+  disk.write(backup, bytes, "wx", tonumber("600", 8))
+  return bytes, backup
+end
+
+---@param path string
+---@param problem any
+local function raise_unsaved(path, problem)
   errors.raise(
     "EDITOR_ERROR",
     "Could not save %s: %s. The file on disk is as it was, and the buffer keeps the changes.",
     path,
-    errors.describe(problem)
+    (errors.describe(problem):gsub("%.$", ""))
   )
+end
+
+---@param buf integer that has passed `check`
+---@param autocmds boolean false skips format-on-save; language servers still hear of the write
+function M.write(buf, autocmds)
+  M.check_encoding(buf)
+  local path = paths.of_buffer(buf)
+  local stamp, folders = disk.stamp(path), file_operations.missing_folders(path)
+  local before, backup
+  if stamp ~= disk.MISSING then
+    local backed_up
+    backed_up, before, backup = pcall(back_up, path)
+    if not backed_up then
+      return raise_unsaved(path, "no backup could be made first. " .. errors.describe(before))
+    end
+  end
+  local writes = vim.fn.undotree(buf).save_last
+  local ok, problem = pcall(run_write, buf, autocmds)
+  -- An autocommand that fails after the write does not undo it.
+  local written = ok or vim.fn.undotree(buf).save_last ~= writes
+  if written then
+    reload.remember(buf, true)
+  elseif not before then
+    vim.uv.fs_unlink(paths.real(path))
+    file_operations.remove_folders(folders)
+  elseif disk.stamp(path) ~= stamp then
+    if disk.read(path) ~= before and not pcall(disk.write, path, before, "w") then
+      errors.raise(
+        "EDITOR_ERROR",
+        "Could not save %s, and the file on disk is damaged: %s. Its old bytes are whole in %s until Neovim quits, "
+          .. "and the buffer holds the new text. Tell the user now.",
+        path,
+        errors.describe(problem),
+        backup
+      )
+    end
+    write_cmd.accept_file(buf)
+    reload.remember(buf)
+  end
+  if backup then
+    vim.uv.fs_unlink(backup)
+  end
+  if not written then
+    raise_unsaved(path, problem)
+  end
 end
 
 ---Writes each buffer in turn. A failure says exactly which files were written.

@@ -2,13 +2,37 @@
 local errors = require("mcp_server.errors")
 local text = require("mcp_server.text")
 
-local api = vim.api
+local api, uv = vim.api, vim.uv
 local M = {}
 
 M.MAX_FILE_BYTES = 50 * 1024 * 1024
 M.MISSING = "missing"
 
 local SNIFF_BYTES = 8000
+local CHUNK_BYTES = 64 * 1024
+
+local NO_ROOM = "Ask the user to free some space."
+local NO_PERMISSION = "Ask the user to check the permissions of the file and its folder."
+local NO_DESCRIPTORS = "Ask the user to close some buffers, or to raise the limit on open files (ulimit -n)."
+local REMEDIES = {
+  EACCES = NO_PERMISSION,
+  EDQUOT = NO_ROOM,
+  EFBIG = "Ask the user to raise the limit on a file's size (ulimit -f).",
+  EMFILE = NO_DESCRIPTORS,
+  ENFILE = NO_DESCRIPTORS,
+  ENOSPC = NO_ROOM,
+  EPERM = NO_PERMISSION,
+  EROFS = NO_PERMISSION,
+}
+
+---Raises for a system call that failed.
+---@param action string such as "delete /a/b"
+---@param problem? string as vim.uv gives it: "EACCES: permission denied: /a/b"
+function M.fail(action, problem)
+  local code, words = tostring(problem):match("^(%u+): ([^:]+)")
+  local cause = ("Could not %s: %s."):format(action, words or problem)
+  error(errors.compose({ code = "EDITOR_ERROR", cause = cause, remedy = REMEDIES[code] }), 0)
+end
 
 ---@param stat? uv.fs_stat.result
 ---@return string
@@ -19,32 +43,66 @@ end
 ---@param path string
 ---@return string stamp that differs once the file was written
 function M.stamp(path)
-  return M.stamp_of((vim.uv.fs_stat(path)))
+  return M.stamp_of((uv.fs_stat(path)))
 end
 
 ---@param path string
 ---@param max_bytes? integer
----@return string? bytes
+---@return string? bytes nil unless all that was asked for could be read
 ---@return string? problem
 function M.read(path, max_bytes)
-  local file, problem = io.open(path, "rb")
+  -- Opening a named pipe would otherwise wait for a writer.
+  local file, problem = uv.fs_open(path, uv.constants.O_RDONLY + (uv.constants.O_NONBLOCK or 0), 0)
   if not file then
     return nil, problem
   end
-  local bytes = file:read(max_bytes or "*a") or ""
-  file:close()
-  return bytes
+  local left, chunks = max_bytes or math.huge, {}
+  local size = math.max((uv.fs_fstat(file) or {}).size or 0, CHUNK_BYTES)
+  repeat
+    local chunk
+    chunk, problem = uv.fs_read(file, math.min(left, size))
+    chunks[#chunks + 1], left, size = chunk, left - #(chunk or ""), CHUNK_BYTES
+  until not chunk or chunk == "" or left == 0
+  uv.fs_close(file)
+  if problem then
+    return nil, problem
+  end
+  return table.concat(chunks)
 end
 
+---As `read`, but raises where that gives nil.
+---@param path string
+---@param max_bytes? integer
+---@return string
+function M.must_read(path, max_bytes)
+  local bytes, problem = M.read(path, max_bytes)
+  return bytes or M.fail("read " .. path, problem) --[[@as string]]
+end
+
+---Raises unless every byte was written. With "wx", which makes a new file, a failure leaves no file behind.
 ---@param path string
 ---@param bytes string
 ---@param flags "w"|"wx"
 ---@param mode? integer
 function M.write(path, bytes, flags, mode)
-  local file = assert(vim.uv.fs_open(path, flags, mode or tonumber("666", 8)))
-  local written, problem = vim.uv.fs_write(file, bytes)
-  vim.uv.fs_close(file)
-  assert(written == #bytes, problem or ("could not write all of " .. path))
+  local file, problem = uv.fs_open(path, flags, mode or tonumber("666", 8))
+  if not file then
+    return M.fail("write " .. path, problem)
+  end
+  local done = 0
+  while done < #bytes and not problem do
+    local written
+    written, problem = uv.fs_write(file, bytes:sub(done + 1))
+    done = done + (written or 0)
+  end
+  -- A network file system may report a full disk only now.
+  local _, close_problem = uv.fs_close(file)
+  if problem or close_problem then
+    if flags == "wx" then
+      uv.fs_unlink(path)
+    end
+    M.fail("write " .. path, problem or close_problem)
+  end
 end
 
 ---@param start string a file's first bytes
@@ -59,7 +117,7 @@ end
 ---@param max_bytes? integer
 function M.check_loadable(path, max_bytes)
   max_bytes = max_bytes or M.MAX_FILE_BYTES
-  local stat = vim.uv.fs_stat(path)
+  local stat = uv.fs_stat(path)
   if not stat then
     return errors.raise("NOT_FOUND", "%s does not exist. Check the path; list_buffers shows what is open.", path)
   elseif stat.type ~= "file" then
@@ -73,10 +131,7 @@ function M.check_loadable(path, max_bytes)
       max_bytes / 1024 / 1024
     )
   end
-  local start, problem = M.read(path, SNIFF_BYTES)
-  if not start then
-    errors.raise("EDITOR_ERROR", "Cannot read %s. Check its permissions.", problem)
-  elseif M.looks_binary(start) then
+  if M.looks_binary(M.must_read(path, SNIFF_BYTES)) then
     errors.raise("INVALID_ARGUMENT", "%s is a binary file. Give the path of a text file.", path)
   end
 end
@@ -100,12 +155,19 @@ function M.has_chosen_encoding(buf)
     and not vim.list_contains(vim.opt.fileencodings:get(), encoding)
 end
 
+---Whether Neovim took the encoding for lack of a better one: any bytes are valid in an 8-bit encoding.
+---@param buf integer
+---@return boolean
+function M.has_guessed_encoding(buf)
+  return M.encoding(buf) ~= nil and not vim.bo[buf].bomb and not M.has_chosen_encoding(buf)
+end
+
 ---@param path string
 ---@param encoding? string
 ---@param fileformat? string guessed if absent
 ---@return string[]?
 function M.lines_of(path, encoding, fileformat)
-  local stat = vim.uv.fs_stat(path)
+  local stat = uv.fs_stat(path)
   local bytes = stat and stat.type == "file" and stat.size <= M.MAX_FILE_BYTES and M.read(path) or nil
   if bytes and encoding then
     bytes = vim.iconv(bytes, encoding, "utf-8")

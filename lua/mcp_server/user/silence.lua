@@ -41,24 +41,48 @@ function M.with_modifiers(modifiers, work)
   return result
 end
 
----Runs `work` with options set, and puts back their values and scopes.
+---@param before any an option's value before we set it
+---@param ours any what we set it to
+---@param now any
+---@return any value without our change, and with any that an autocommand made meanwhile
+local function without_change(before, ours, now)
+  if now == ours then
+    return before
+  elseif type(ours) == "string" and ours ~= before and vim.startswith(ours, before) then
+    return (now:gsub(vim.pesc(ours:sub(#before + 1)), "", 1))
+  end
+  return now
+end
+
+---Runs `work` with options set, and puts back their values. A local value that was unset is unset again.
 ---@generic T
 ---@param options table<string, any>
----@param scope vim.api.keyset.option `{ buf = n }`, or `{}` for global options
+---@param scope vim.api.keyset.option `{ buf = n }` or `{ win = n }` for local values, `{}` for global ones
 ---@param work fun(): T?
 ---@return T
 function M.with_options(options, scope, work)
-  local before = {}
-  for name, value in pairs(options) do
-    local present = vim.api.nvim_get_option_value(name, scope)
-    if present ~= value then
-      before[name] = present
-      vim.api.nvim_set_option_value(name, value, scope)
-    end
+  -- With no scope the API acts as :set does, on the local value too.
+  if not scope.buf then
+    scope = { win = scope.win, scope = scope.win and "local" or "global" }
   end
-  local ok, result = pcall(work)
+  local get, set = vim.api.nvim_get_option_value, vim.api.nvim_set_option_value
+  local before = {}
+  local ok, result = pcall(function()
+    for name, value in pairs(options) do
+      local present = get(name, scope)
+      if present ~= value then
+        set(name, value, scope)
+        -- An unset boolean reads as nil, and is unset again by vim.NIL.
+        before[name] = vim.F.if_nil(present, vim.NIL)
+      end
+    end
+    return work()
+  end)
   for name, value in pairs(before) do
-    pcall(vim.api.nvim_set_option_value, name, value, scope)
+    -- The buffer or window may be gone.
+    pcall(function()
+      set(name, without_change(value, options[name], get(name, scope)), scope)
+    end)
   end
   if not ok then
     error(result, 0)
