@@ -2,6 +2,7 @@
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local find_text_window = require("mcp_server.edit.find_text_window")
+local lookalikes = require("mcp_server.edit.lookalikes")
 local paths = require("mcp_server.files.paths")
 local text = require("mcp_server.text")
 
@@ -59,7 +60,7 @@ end
 ---@return string
 local function nearest(content, wanted)
   wanted = vim.trim(wanted)
-  local best_length, best_line = 0, nil
+  local best_length, best_line, difference = 0, nil, ""
   for _, from_end in ipairs({ false, true }) do
     local low, high = best_length + 1, #wanted
     while low <= high do
@@ -68,6 +69,11 @@ local function nearest(content, wanted)
       if at then
         local above = from_end and newlines(wanted, 1, #wanted - length) or 0
         best_length, best_line, low = length, math.max(1, newlines(content, 1, at - 1) + 1 - above), length + 1
+        if from_end then
+          difference = lookalikes.name_difference(content, at - 1, wanted, #wanted - length)
+        else
+          difference = lookalikes.name_difference(content, at + length, wanted, length + 1)
+        end
       else
         high = length - 1
       end
@@ -78,7 +84,10 @@ local function nearest(content, wanted)
   end
   local lines = text.split((content:gsub("\n$", "")))
   local excerpt = vim.list_slice(lines, best_line, best_line + newlines(wanted, 1, #wanted))
-  return "It must match exactly, with white space. The nearest text:\n" .. text.excerpt(excerpt, best_line)
+  return "It must match exactly, with white space. "
+    .. difference
+    .. "The nearest text:\n"
+    .. text.excerpt(excerpt, best_line)
 end
 
 ---@param content string

@@ -3,6 +3,7 @@ local checks = require("mcp_server.edit.checks")
 local errors = require("mcp_server.errors")
 local find_text = require("mcp_server.edit.find_text")
 local journal = require("mcp_server.review.journal")
+local lookalikes = require("mcp_server.edit.lookalikes")
 local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
@@ -116,7 +117,7 @@ function M.edit_buffer(call, args)
   if not (args.buffer_id or args.buffer_path or args.expected_text) then
     stale_guard.check_facing(call, assert(resolver.find(args)))
   end
-  local first, last, edit
+  local first, last, edit, replaced
   local symbol_range = args.symbol and require("mcp_server.lsp.symbols.range")
   change.wants_save(call)
   local symbol = symbol_range and symbol_range.find(call, editable(call, args), args)
@@ -125,6 +126,7 @@ function M.edit_buffer(call, args)
     if file and file.edits > 0 then
       file.ranges, file.edits = { { edit.first + 1, edit.first + #edit.lines } }, 1
     end
+    lookalikes.check_line_numbers(call, replaced, table.concat(edit.lines, "\n"), edit.first + 1)
     return { first = first, last = last, count = #edit.lines, change = outcome }
   end
   return change.make(call, function()
@@ -140,6 +142,7 @@ function M.edit_buffer(call, args)
     end
     local from = args.action == "insert" and last or first - 1
     edit = { first = from, last = last, lines = as_buffer_lines(buf, args.new_lines or {}, from, last) }
+    replaced = api.nvim_buf_get_lines(buf, math.max(first - 1, 0), math.max(first, 1), true)[1]
     if from == 0 and last == 0 and #edit.lines > 0 and is_empty(buf) then
       edit.last = 1
     end
@@ -153,6 +156,7 @@ end
 function M.edit_text(call, args)
   local count
   local function result(outcome)
+    lookalikes.check_line_numbers(call, args.old_text, args.new_text)
     return { count = count, change = outcome }
   end
   return change.make(call, function()
@@ -168,6 +172,9 @@ end
 function M.apply_edits(call, args)
   local total
   local function result(outcome)
+    for _, replacement in ipairs(args.edits) do
+      lookalikes.check_line_numbers(call, replacement.old_text, replacement.new_text)
+    end
     return { count = total, change = outcome }
   end
   return change.make(call, function()
