@@ -12,6 +12,8 @@ command! -bar McpServerStop call v:lua.require'mcp_server'.stop()
 command! -bar McpServerStatus call v:lua.require'mcp_server.commands'.status()
 command! -bar -nargs=? -complete=customlist,v:lua.require'mcp_server.ui.config_snippets'.complete
   \ McpServerConfig call v:lua.require'mcp_server.commands'.config(trim(<q-args>))
+command! -bar -bang -nargs=? -complete=customlist,v:lua.require'mcp_server.ui.config_snippets'.complete
+  \ McpServerSetup call v:lua.require'mcp_server.server.setup'.run(trim(<q-args>), <bang>0 ? v:true : v:false)
 command! -bar McpServerLog call v:lua.require'mcp_server.ui.log'.open()
 command! -bar McpServerReview call v:lua.require'mcp_server.ui.review'.toggle()
 command! -bar -range -bang McpServerAccept

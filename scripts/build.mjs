@@ -35,26 +35,35 @@ const safeDecoding = {
 };
 
 /**
- * Keeps the second SDK in a bundle of its own, which is not even read until a client needs it.
+ * Keeps the second SDK and the set-up in bundles of their own, which are not even read until they are needed.
  * @type {import("esbuild").Plugin}
  */
-const modernApart = {
-  name: "modern-apart",
+const bundlesApart = {
+  name: "bundles-apart",
   setup(bundle) {
     bundle.onResolve({ filter: /^\.\/sdk-v2\.ts$/ }, () => ({ path: "./modern.js", external: true }));
+    bundle.onResolve({ filter: /^\.\/setup\.ts$/ }, () => ({ path: "./setup.js", external: true }));
   },
 };
 
 const { metafile } = await build({
   absWorkingDir: ROOT,
-  entryPoints: { host: "ts/host.ts", cli: "ts/cli.ts", modern: "ts/mcp/sdk-v2.ts" },
+  entryPoints: {
+    host: "ts/host.ts",
+    cli: "ts/cli.ts",
+    modern: "ts/mcp/sdk-v2.ts",
+    hook: "ts/hook.ts",
+    setup: "ts/setup.ts",
+  },
   outdir: "rplugin/node/mcp-server/dist",
   bundle: true,
   platform: "node",
   target: "node20",
   format: "cjs",
-  plugins: [withoutUnused, safeDecoding, modernApart],
+  plugins: [withoutUnused, safeDecoding, bundlesApart],
   supported: { "dynamic-import": false },
+  // Its main file loads the others in a way that no bundler can follow.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   logLevel: "warning",
   metafile: true,
 });

@@ -17,6 +17,7 @@ const LAYERS = [
   ["search"],
   ["terminal"],
   ["edit"],
+  ["feedback"],
   ["ui"],
   ["ops"],
   ["server"],

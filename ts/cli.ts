@@ -1,5 +1,6 @@
 // nvim-mcp-server. While it serves, only protocol goes to standard output.
 
+import { HookForwarder } from "./agents/hooks/forwarder.ts";
 import { Given, help, type Options, readOptions } from "./cli/options.ts";
 import { CommandEditor } from "./cli/reconnecting-editor.ts";
 import { messageOf } from "./errors.ts";
@@ -22,11 +23,12 @@ async function serve(options: Options): Promise<void> {
   const trace = options.debug ? (text: string) => say(text.slice(0, MAX_TRACE_LENGTH)) : () => {};
   const editor = new CommandEditor(options, trace);
   const service = { editor, defaults: options.defaults };
+  const hooks = new HookForwarder(options.cwd);
   let server: { close(): void } | undefined;
 
   async function stop(code: number): Promise<void> {
     server?.close();
-    await editor.close();
+    await Promise.all([editor.close(), hooks.close()]);
     setTimeout(() => process.exit(code), FLUSH_MS);
     setImmediate(() => process.stdout.write("", () => process.exit(code)));
   }
@@ -36,12 +38,15 @@ async function serve(options: Options): Promise<void> {
   // The transports load only now, so that an embedded editor starts meanwhile.
   if (options.port === undefined) {
     const { StdioServer } = await import("./transport/stdio.ts");
-    const stdio = new StdioServer(service, {
-      input: process.stdin,
-      output: process.stdout,
-      trace,
-      onEnd: () => stop(0),
-    });
+    const stdio = new StdioServer(
+      { ...service, hook: (...call) => hooks.forward(...call) },
+      {
+        input: process.stdin,
+        output: process.stdout,
+        trace,
+        onEnd: () => stop(0),
+      },
+    );
     editor.onToolsChanged = () => stdio.toolsChanged();
     server = stdio;
     if (process.stdin.isTTY) say("waiting for an MCP client on standard input. See --help.");
@@ -61,6 +66,7 @@ async function serve(options: Options): Promise<void> {
 }
 
 function main(): unknown {
+  if (["setup", "init"].includes(process.argv[2] ?? "")) return import("./setup.ts");
   try {
     const given = new Given(process.argv.slice(2));
     if (given.hasFlag("help")) return console.log(help());

@@ -1,9 +1,12 @@
 // The process that :McpServerStart runs. Its standard input and output are the RPC channel to Neovim.
+import { HookHandler } from "./agents/hooks/handler.ts";
+import { pointLauncherHere } from "./agents/setup/launcher.ts";
 import { messageOf } from "./errors.ts";
 import { DEFAULTS } from "./mcp/pipeline.ts";
 import { connect } from "./nvim/connection.ts";
 import { Link } from "./nvim/link.ts";
 import type { Settings } from "./nvim/protocol.ts";
+import { listenForHooks } from "./transport/hook-socket.ts";
 import { type Listener, type ListenOptions, listen } from "./transport/listen.ts";
 import { VERSION } from "./version.ts";
 
@@ -16,6 +19,8 @@ const DRAIN_MS = 50;
 interface Start extends ListenOptions {
   channel: number;
   settings: Settings;
+  /** The path of the socket for hooks. The trial host of :checkhealth has none. */
+  hooks?: string;
 }
 
 const connection = connect(process.stdin, process.stdout);
@@ -28,14 +33,29 @@ function shutDown(): void {
   setTimeout(() => process.exit(0), DRAIN_MS);
 }
 
-async function start({ channel, settings, ...address }: Start): Promise<void> {
+/** MCP works without hooks, so a failure here is only logged. */
+async function takeHooks(editor: Link, handler: HookHandler, path: string): Promise<void> {
+  try {
+    await listenForHooks(handler, path);
+    pointLauncherHere();
+  } catch (error) {
+    editor.log({ tool: "hook", client: "host", outcome: "EDITOR_ERROR", target: messageOf(error) });
+  }
+}
+
+async function start({ channel, settings, hooks, ...address }: Start): Promise<void> {
   const fail = (code: string, message: string) => connection.notify(FAILURE, [channel, { code, message }]);
   if (settings.version !== VERSION) {
     return fail("VERSION", "the build is of another version. Run the build step, then restart Neovim");
   }
   link = new Link(connection, channel, settings);
+  const handler = new HookHandler(link, DEFAULTS);
+  if (hooks) await takeHooks(link, handler, hooks);
   try {
-    listener = await listen({ editor: link, defaults: DEFAULTS }, address);
+    listener = await listen(
+      { editor: link, defaults: DEFAULTS, hook: (...call) => handler.handleCall(...call) },
+      address,
+    );
     connection.notify(LISTENING, [channel, { url: listener.url, port: listener.port }]);
   } catch (error) {
     const code = (error as NodeJS.ErrnoException).code ?? "";

@@ -59,6 +59,13 @@ M.options = {
     description = "Show the inline review as soon as an agent changes a buffer.",
   },
   {
+    name = "share_context",
+    type = "flag",
+    default = true,
+    description = "Where |:McpServerSetup| has been run, each prompt to the agent also tells it your file, line "
+      .. "and selection, and which files are unsaved. Only for files in the agent's project that git does not ignore.",
+  },
+  {
     name = "tools",
     type = "groups",
     default = known_groups.default,

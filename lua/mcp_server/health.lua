@@ -180,6 +180,9 @@ function M.check()
   local has_node, built = check_node(), check_build()
   check_options()
   check_server(has_node and built)
+  if has_node and built then
+    require("mcp_server.health.agents").check()
+  end
 end
 
 return M

@@ -70,12 +70,15 @@ export class CommandEditor implements Editor {
     if (request.incidental && !this.current && !this.reaching) return failure("EDITOR_ERROR", "No editor is chosen.");
     const editor = await this.connect();
     if (!("link" in editor)) return editor;
-    const { news, moves } = request.incidental
-      ? { news: "", moves: 0 }
+    const { news, left } = request.incidental
+      ? { news: "", left: [] }
       : this.clients.meet(request.session, editor, this.loss);
     const cwd = request.cwd ?? (editor.fits ? editor.link.settings.cwd : undefined);
     // An editor that we come back to must not trust what it remembers of this session either.
-    const moved = moves > 0 && { newcomer: true, session: `${request.session}~${moves}` };
+    // In any other, the session keeps the id that the agent's hooks have too.
+    const returns = left.filter((instance) => instance === editor.link.settings.instance).length;
+    const session = returns > 0 ? `${request.session}~${returns}` : request.session;
+    const moved = left.length > 0 && { newcomer: true, session };
     const narrowed = { ...request, ...moved, withheld: this.options.withheld, ...(cwd && { cwd }) };
     const reply = await editor.run(narrowed, timeoutMs, signal);
     return news ? { ...reply, notices: [news, ...(reply.notices ?? [])] } : reply;

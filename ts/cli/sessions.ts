@@ -6,8 +6,8 @@ interface Known {
   editor: Chosen;
   instance: string;
   directory: string;
-  /** How often its editor has been another than before. */
-  moves: number;
+  /** The instances of the editors that it has left, once for each time. */
+  left: string[];
 }
 
 /** What each client of the command last heard of the editor. With --port there are several. */
@@ -15,12 +15,13 @@ export class Clients {
   private readonly known = new Map<string, Known>();
 
   /** Notes that a session calls `editor`. `loss` says why the editor before it went. */
-  meet(session: string, editor: Chosen, loss?: string): { news: string; moves: number } {
+  meet(session: string, editor: Chosen, loss?: string): { news: string; left: string[] } {
     const { instance, cwd: directory } = editor.link.settings;
     const before = this.known.get(session);
-    const moves = before ? before.moves + Number(before.instance !== instance) : 0;
+    const left = before?.left ?? [];
+    if (before && before.instance !== instance) left.push(before.instance);
     this.known.delete(session);
-    this.known.set(session, { editor, instance, directory, moves });
+    this.known.set(session, { editor, instance, directory, left });
     const [oldest] = this.known.keys();
     if (oldest !== undefined && this.known.size > MAX_SESSIONS) this.known.delete(oldest);
 
@@ -31,6 +32,6 @@ export class Clients {
       (isKnown ? before : editor).directory !== directory &&
         `Neovim has moved to ${directory}. Relative paths start there.`,
     ];
-    return { news: sentences.filter(Boolean).join(" "), moves };
+    return { news: sentences.filter(Boolean).join(" "), left };
   }
 }

@@ -1,10 +1,11 @@
+import { HOOK_TOOL, NOTHING } from "../agents/hooks/client.ts";
 import { messageOf, ToolError } from "../errors.ts";
 import { pinnedTo } from "../nvim/pinned.ts";
 import { type OpRequest, withRun } from "../nvim/protocol.ts";
 import { findTool, listTools } from "../tools/index.ts";
 import { VERSION } from "../version.ts";
 import { INSTRUCTIONS } from "./instructions.ts";
-import { type CallContext, callTool, type Service } from "./pipeline.ts";
+import { type CallContext, callTool, type Service, type ToolResult } from "./pipeline.ts";
 import { listResources, RESOURCE_TEMPLATES, readResource } from "./resources.ts";
 
 const RESOURCE_NOT_FOUND = -32002;
@@ -15,6 +16,12 @@ export type Handlers = ReturnType<typeof createHandlers>;
 function marking(service: Service, marks: Partial<OpRequest>): Service {
   const { editor } = service;
   return { ...service, editor: withRun(editor, (request, ...rest) => editor.run({ ...request, ...marks }, ...rest)) };
+}
+
+/** The agent reads the text as its hook's answer, so it has no notices and is never an error. */
+async function callHook({ hook }: Service, payload: unknown, { session }: CallContext): Promise<ToolResult> {
+  const agent = String((payload as { agent?: unknown } | undefined)?.agent);
+  return { content: [{ type: "text", text: (await hook?.(agent, payload, session)) ?? NOTHING }] };
 }
 
 /**
@@ -31,6 +38,7 @@ export function createHandlers(service: Service, listChanged = false) {
     options: { capabilities: { tools: { listChanged }, resources: {} }, instructions: INSTRUCTIONS },
     listTools: () => ({ tools: listTools(editor.settings) }),
     async callTool(params: { name: string; arguments?: unknown }, call: CallContext) {
+      if (params.name === HOOK_TOOL) return callHook(service, params.arguments, call);
       // It may be a tool that the user registered in an editor that we have not met yet.
       if (editor.connect && !findTool(params.name, editor.settings)) await editor.connect();
       return callTool(serviceOf(call), params.name, params.arguments, call);

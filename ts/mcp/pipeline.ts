@@ -11,6 +11,8 @@ import { parseArguments } from "./arguments.ts";
 export interface Service {
   editor: Editor;
   defaults: Defaults;
+  /** Takes a hook that an agent sends as a tool call, and resolves to the answer. */
+  hook?(agent: string, payload: unknown, session: string): Promise<string>;
 }
 
 export interface CallContext extends Caller {

@@ -20,8 +20,16 @@ const TIMEOUT = failure(
   "Neovim started this call but has not finished it. It may still finish, so check before you retry.",
 );
 
+/** For an op that is worth running late. */
+export interface Patience {
+  /** How long the editor may take to start on it. */
+  startMs: number;
+  onBegun?(): void;
+}
+
 interface Pending {
   begun: boolean;
+  onBegun?(): void;
   settle(reply: OpReply): void;
   /** Answers with `reply` in `ms`, unless Neovim answers first. */
   giveUpIn(ms: number, reply: OpReply): void;
@@ -49,11 +57,16 @@ export class Link implements Editor {
     connection.onNotification((method, args) => this.receive(method, args));
   }
 
-  run({ since, ...request }: OpRequest, wantedMs: number, signal: AbortSignal): Promise<OpReply> {
+  run(
+    { since, ...request }: OpRequest,
+    wantedMs: number,
+    signal: AbortSignal,
+    { startMs, onBegun }: Patience = { startMs: BUSY_MS },
+  ): Promise<OpReply> {
     if (this.closedBecause || signal.aborted) {
       return Promise.resolve(failure("EDITOR_ERROR", this.closedBecause ?? "The call was cancelled."));
     }
-    const timeoutMs = Math.min(wantedMs, since + MAX_CALL_MS - Date.now());
+    const timeoutMs = Math.min(wantedMs, since + MAX_CALL_MS - Date.now()) + startMs - BUSY_MS;
     return new Promise((resolve) => {
       const id = this.nextId++;
       const abandon = (reply: OpReply) => {
@@ -64,12 +77,13 @@ export class Link implements Editor {
       const onAbort = () => abandon(failure("EDITOR_ERROR", "The call was cancelled."));
       let timeLimit: NodeJS.Timeout | undefined;
       // setImmediate lets messages that are already in the pipe be read first.
-      const startLimit = setTimeout(setImmediate, BUSY_MS + GRACE_MS, () => {
+      const startLimit = setTimeout(setImmediate, startMs + GRACE_MS, () => {
         if (!call.begun) abandon(BUSY);
-        else if (!timeLimit && this.pending.has(id)) call.giveUpIn(timeoutMs - BUSY_MS, TIMEOUT);
+        else if (!timeLimit && this.pending.has(id)) call.giveUpIn(timeoutMs - startMs, TIMEOUT);
       });
       const call: Pending = {
         begun: false,
+        onBegun,
         settle: (reply) => {
           this.pending.delete(id);
           clearTimeout(startLimit);
@@ -84,7 +98,7 @@ export class Link implements Editor {
       };
       this.pending.set(id, call);
       const now = Date.now() + this.clockOffsetMs;
-      const message = { ...request, id, channel: this.channel, deadline: now + BUSY_MS, expires: now + timeoutMs };
+      const message = { ...request, id, channel: this.channel, deadline: now + startMs, expires: now + timeoutMs };
       this.connection.request(DISPATCH, [message]).then(
         (reply) => reply && call.settle(reply),
         (error) => call.settle(failure("EDITOR_ERROR", messageOf(error).replace(/\s*stack traceback:.*/s, ""))),
@@ -121,8 +135,10 @@ export class Link implements Editor {
     }
     const call = this.pending.get(args[0] as number);
     if (!call) return;
-    if (method === "mcp_server:begun") call.begun = true;
-    else if (method === "mcp_server:reply") call.settle(args[1] as OpReply);
+    if (method === "mcp_server:begun") {
+      call.begun = true;
+      call.onBegun?.();
+    } else if (method === "mcp_server:reply") call.settle(args[1] as OpReply);
     else if (method === "mcp_server:provisional") call.giveUpIn(args[2] as number, args[1] as OpReply);
   }
 }

@@ -8,6 +8,7 @@ import type { Effect, Op, Tool } from "./define/record.ts";
 import { type JsonSchema, toJsonSchema } from "./define/schema.ts";
 import { diff } from "./diff.ts";
 import { edits } from "./edits.ts";
+import { hooks } from "./hooks.ts";
 import { lists } from "./lists.ts";
 import { lsp } from "./lsp.ts";
 import { customTool, runRegistered } from "./registered.ts";
@@ -26,6 +27,7 @@ export const FAMILIES: Record<string, (Op | Tool)[]> = {
   context,
   terminal,
   research,
+  hooks,
   custom: [runRegistered],
 };
 

@@ -5,6 +5,8 @@ import {
   isJSONRPCRequest,
   type JSONRPCRequest,
 } from "@modelcontextprotocol/sdk/types.js";
+import { sessionOfProcess } from "../agents/hooks/client.ts";
+import { AGENTS } from "../agents/index.ts";
 import { messageOf } from "../errors.ts";
 import { MAX_CALLS_IN_FLIGHT } from "../limits.ts";
 import { nestsTooDeep } from "../mcp/arguments.ts";
@@ -135,7 +137,10 @@ export class StdioServer {
 
   private async answer(request: JSONRPCRequest): Promise<object | undefined> {
     if (request.method === "initialize") {
-      this.caller = callerOf(newSession((request.params?.clientInfo as { name?: unknown } | undefined)?.name));
+      const name = (request.params?.clientInfo as { name?: unknown } | undefined)?.name;
+      this.caller = callerOf(newSession(name));
+      const agent = Object.values(AGENTS).find(({ clientPerProcess }) => name && clientPerProcess === name);
+      if (agent) this.caller.session = sessionOfProcess(agent.name, process.ppid);
     }
     const response = await this.exchange.request(request, this.caller, (progress) => this.write(progress)).response;
     this.settle(request.id);

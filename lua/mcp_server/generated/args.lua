@@ -291,4 +291,17 @@
 ---@class mcp.args.unsaved
 ---@field root string
 
+---@class mcp.args.hook
+---@field event "prompt"|"before"|"after"|"stop"|"exit"
+---@field cwd string
+---@field pid? integer
+---@field at number
+---@field answer_by number
+---@field conversation? string
+---@field kind? "edit"|"shell"|"read"
+---@field tool? string
+---@field call_id? string
+---@field paths? string[]
+---@field edits? { path: string, old_text?: string, new_text?: string }[]
+
 ---@class mcp.args.run_registered

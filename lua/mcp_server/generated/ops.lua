@@ -47,5 +47,6 @@ return {
   health_check = { family = "research", tool = true, group = "research", needs = "research" },
   fetch_chunk = { family = "research", tool = true, group = "research", needs = "research" },
   unsaved = { family = "research", group = "research", needs = "research" },
+  hook = { family = "hooks" },
   run_registered = { family = "custom", group = "custom" },
 }

@@ -32,6 +32,19 @@ local current
 ---@type mcp.Host?
 local leaving
 
+---@type string?
+local hook_socket
+
+---Where the host takes agents' hooks. Neovim makes the folder private, and removes it when it quits.
+---@return string
+local function hook_socket_path()
+  if vim.fn.has("win32") == 1 then
+    hook_socket = hook_socket or ([[\\.\pipe\mcp-server.%d.%.0f]]):format(vim.uv.os_getpid(), vim.uv.hrtime())
+  end
+  hook_socket = hook_socket or vim.fn.tempname()
+  return hook_socket
+end
+
 ---@param pattern string
 ---@param data? table
 local function announce(pattern, data)
@@ -145,6 +158,7 @@ function spawn(host)
     port = host.port,
     search = host.search,
     host = config.get("host"),
+    hooks = hook_socket_path(),
     settings = subscribers.subscribe(channel),
   })
 end
@@ -161,7 +175,7 @@ function M.on_listening(channel, address)
   if #current.restarts == 0 then
     vim.env.NVIM_MCP_URL = address.url
     cli_connections.set_stopped(false)
-    discovery.join(address)
+    discovery.join({ url = address.url, port = address.port, hooks = hook_socket_path() })
     local moved = asked ~= 0 and asked ~= address.port
     notify.info((moved and ("port %d is taken; using "):format(asked) or "listening on ") .. address.url)
     announce("McpServerStarted", address)

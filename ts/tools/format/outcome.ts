@@ -24,13 +24,20 @@ function describeFile(file: FileOutcome): string {
   return `${file.path}: ${file.action === "create" ? "created, " : ""}${count}${describeRanges(file)}`;
 }
 
-function describeDiagnostic({ path, line, column, severity, message }: Diagnostic): string {
+export function describeDiagnostic({ path, line, column, severity, message }: Diagnostic): string {
   const whole = message.replace(/\s*\n\s*/g, " ");
   const shown = truncate(whole, MAX_MESSAGE_BYTES);
   return `${path}:${line}:${column}: ${severity}: ${shown}${shown === whole ? "" : "…"}`;
 }
 
-function describeImpact({ status, new: listed = [], new_count = 0, fixed, checked, waiting_for }: Impact): string[] {
+export function describeImpact({
+  status,
+  new: listed = [],
+  new_count = 0,
+  fixed,
+  checked,
+  waiting_for,
+}: Impact): string[] {
   const lines = [
     status === "complete" ? `Diagnostics complete: ${new_count} new, ${fixed} fixed` : "Diagnostics pending",
   ];

@@ -1,0 +1,78 @@
+-- What an agent's hooks report. ts/agents has turned each agent's own form into one event.
+local async = require("mcp_server.call.async")
+local config = require("mcp_server.config")
+
+local M = {}
+
+---Any client can send one, so nothing in it is trusted.
+---@class mcp.HookEvent
+---@field event "prompt"|"before"|"after"|"stop"|"exit" `stop` ends a turn, and `exit` the agent
+---@field cwd string the agent's directory
+---@field pid? integer the agent's process
+---@field at number when the agent began to wait, in epoch ms
+---@field answer_by number when it goes on, unless the op has started
+---@field late boolean it has gone on: nobody reads the reply, and the tool may have run already
+---@field conversation? string it changes when the model starts afresh
+---@field kind? "edit"|"shell"|"read" of the tool
+---@field tool? string the agent's name for it
+---@field call_id? string pairs `before` with `after`
+---@field paths? string[] the files that an edit or a read names
+---@field edits? { path: string, old_text?: string, new_text?: string }[] without `old_text`, the whole file
+
+---@class mcp.HookFile
+---@field path string
+---@field action "edit"|"create"|"delete"|"move"
+---@field buffer? integer
+---@field ranges? integer[][] the lines that were written
+---@field behind? boolean the buffer does not have the write yet
+
+---@class mcp.HookReply
+---@field refusal? string why the tool must not run
+---@field files? mcp.HookFile[] what the tool changed
+---@field diagnostics? mcp.Comparison
+---@field errors? { items: mcp.Diagnostic[], total: integer } in those files, where nothing is known from before
+---@field context? mcp.PromptContext
+
+---Until something has loaded vim.lsp there is no server, and loading it takes milliseconds.
+---@return boolean
+local function may_have_servers()
+  return package.loaded["vim.lsp"] ~= nil
+end
+
+---@async
+---@param call mcp.Call
+---@param event mcp.HookEvent
+---@return mcp.HookReply
+function M.hook(call, event)
+  call:begin()
+  event.late = async.wall_time() > event.answer_by
+  call.incidental = call.incidental or event.late
+  call.target = table.concat({ event.event, event.tool }, " ")
+
+  if may_have_servers() then
+    local diagnostics = require("mcp_server.feedback.diagnostics")
+    if not event.kind then
+      diagnostics.forget(call.session)
+    elseif event.event == "before" and event.kind == "edit" and not event.late then
+      -- The turn must hear of the edit whatever happens to its diagnostics.
+      ---@async
+      async.attempt(function()
+        diagnostics.before(call, event)
+      end)
+    end
+  end
+
+  ---@type mcp.HookReply
+  local reply = vim.empty_dict()
+
+  if call.incidental then
+    return reply
+  elseif event.event == "prompt" and config.get("share_context") then
+    reply.context = require("mcp_server.feedback.context").news(call, event)
+  elseif reply.files and may_have_servers() then
+    require("mcp_server.feedback.diagnostics").after(call, event, reply)
+  end
+  return reply
+end
+
+return M

@@ -1,0 +1,48 @@
+-- :McpServerSetup, which runs `nvim-mcp-server setup`.
+local config = require("mcp_server.config")
+local host = require("mcp_server.server.host")
+local notify = require("mcp_server.user.notify")
+
+local M = {}
+
+---@param args string[]
+---@return string[]
+function M.command(args)
+  return vim.list_extend({ vim.fs.normalize((config.read("node"))), host.command, "setup" }, args)
+end
+
+---@param result vim.SystemCompleted
+local function show(result)
+  local lines = vim.split(vim.trim(result.stdout .. result.stderr), "\n")
+  if result.code ~= 0 and #lines == 1 then
+    return notify.error((lines[1]:gsub("^nvim%-mcp%-server: ", "")))
+  end
+  -- A panel would take the keys of a user who has begun to type meanwhile.
+  if #lines == 1 or vim.api.nvim_get_mode().mode ~= "n" or vim.fn.getcmdwintype() ~= "" then
+    return notify.info(table.concat(lines, "; "))
+  end
+  require("mcp_server.ui.panel").open("setup", lines, #lines + 2)
+  vim.cmd("setlocal wrap")
+end
+
+---@param agent string "" shows the state of each
+---@param remove boolean
+function M.run(agent, remove)
+  local obstacle = host.obstacle()
+  if obstacle then
+    return notify.error(obstacle)
+  end
+  local args = {}
+  if remove then
+    table.insert(args, "--remove")
+  end
+  if config.get("autostart") then
+    table.insert(args, "--has-autostart")
+  end
+  if agent ~= "" then
+    vim.list_extend(args, { "--", agent })
+  end
+  vim.system(M.command(args), { text = true }, vim.schedule_wrap(show))
+end
+
+return M

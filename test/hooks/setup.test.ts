@@ -1,0 +1,191 @@
+import { chmodSync, lstatSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { addJson, parseJson, removeJson } from "../../ts/agents/setup/json.ts";
+import { runCommand } from "../support/command.ts";
+import { makeScratch, startNeovim } from "../support/editor.ts";
+import type { Scratch } from "../support/neovim.ts";
+
+const AGENTS = ["opencode", "claude", "codex", "gemini"];
+
+const inHome = (files: Record<string, string | Buffer>) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [`../home/${name}`, text]));
+
+function homeFiles(project: Scratch): Record<string, string> {
+  const names = readdirSync(project.home, { recursive: true, encoding: "utf8" });
+  const files = names.filter((name) => !statSync(join(project.home, name)).isDirectory());
+  return Object.fromEntries(files.map((name) => [name, project.read(join(project.home, name))]));
+}
+
+function setup(project: Scratch, ...args: string[]): string {
+  const { status, stdout, stderr } = runCommand(project, ["setup", ...args]);
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+  return stdout;
+}
+
+const OWN_HOOKS = { PreToolUse: [{ matcher: "Bash", hooks: [{ type: "command", command: "audit" }] }] };
+
+const LIVED_IN = {
+  ".claude.json": JSON.stringify({ numStartups: 7, mcpServers: { other: { command: "other" } } }, null, 2),
+  ".claude/settings.json": `\uFEFF${JSON.stringify({ hooks: OWN_HOOKS }, null, "\t").replaceAll("\n", "\r\n")}`,
+  ".codex/config.toml": '# Mine.\r\nmodel = "m"\r\n\r\n[mcp_servers.other]\r\ncommand = "other" # No line end follows.',
+  ".codex/hooks.json": "{}",
+  ".gemini/settings.json": '{ /* Mine. */ "theme": "dark" }\n',
+  ".config/opencode/opencode.jsonc":
+    '// Mine.\n{\n  "model": "m", // The best.\n  "theme": "dark", // Or "light".\n}\n',
+};
+
+test.each([
+  { home: "an empty home", files: {} },
+  { home: "a home with settings, comments and hooks", files: LIVED_IN },
+])("in $home, set-up can be run twice, and its removal gives back every byte", ({ files }) => {
+  const project = makeScratch(inHome(files));
+  expect(setup(project, "claude", "--dry-run")).toMatch(/Would have \w+ ~\/.claude\/settings.json/);
+  expect(setup(project, "claude", "--remove")).toBe("Claude Code was not set up.\n");
+  expect(homeFiles(project)).toEqual(files);
+
+  for (const agent of AGENTS) {
+    const before = homeFiles(project);
+    const said = setup(project, agent);
+    const changed = Object.entries(homeFiles(project)).filter(([name, text]) => before[name] !== text);
+    expect(said.match(/(?<=~\/).*/g).sort()).toEqual(changed.map(([name]) => name).sort());
+    expect(said).toMatch(agent === "codex" ? /trust.*autostart/s : /autostart/);
+  }
+  const installed = homeFiles(project);
+  for (const agent of AGENTS) expect(setup(project, agent)).toMatch(/^[\w ]+ is already set up/);
+  expect(homeFiles(project)).toEqual(installed);
+  expect(JSON.parse(installed[".claude.json"]).mcpServers.vim.args.slice(1)).toEqual(["--mode", "attach", "--compact"]);
+  if (files === LIVED_IN) {
+    expect(installed[".config/opencode/opencode.jsonc"]).toContain('"theme": "dark", // Or "light".\n  "mcp": {\n');
+    expect(installed[".claude/settings.json"] + installed[".codex/config.toml"]).not.toMatch(/[^\r]\n/);
+    expect(JSON.parse(installed[".claude/settings.json"].slice(1)).hooks.PreToolUse[0]).toEqual(
+      OWN_HOOKS.PreToolUse[0],
+    );
+  }
+
+  for (const agent of AGENTS) {
+    expect(homeFiles(project)).toHaveProperty([".local/share/mcp-server.nvim/launcher.cjs"]);
+    setup(project, agent, "--remove");
+  }
+  expect(homeFiles(project)).toEqual(files);
+  expect(readdirSync(join(project.home, ".gemini/extensions"))).toEqual([]);
+});
+
+test("an entry named vim is left alone, and the hooks are then commands", () => {
+  const url = "http://127.0.0.1:8765/mcp";
+  const files = {
+    ".claude.json": JSON.stringify({ projects: { "/p": { mcpServers: { vim: { type: "http", url } } } } }),
+    ".codex/config.toml": `[mcp_servers.vim]\nurl = "${url}"\n`,
+    ".gemini/settings.json": JSON.stringify({ mcpServers: { vim: { httpUrl: url } } }),
+    ".config/opencode/opencode.jsonc": "{}",
+    ".config/opencode/opencode.json": JSON.stringify({ mcp: { vim: { type: "remote", url } } }),
+  };
+  const project = makeScratch(inHome(files));
+  for (const agent of AGENTS) setup(project, agent);
+  const installed = homeFiles(project);
+  expect(installed).toMatchObject({ ...files, ".claude.json": expect.stringContaining(url) });
+  expect(installed[".gemini/extensions/mcp-server-nvim/gemini-extension.json"]).not.toContain("launcher");
+  expect(installed[".claude/settings.json"] + installed[".codex/hooks.json"]).not.toContain("mcp_tool");
+  for (const agent of AGENTS) setup(project, agent, "--remove");
+  expect(homeFiles(project)).toEqual(files);
+});
+
+test("what the user or the agent added after the set-up stays", () => {
+  const project = makeScratch();
+  setup(project, "codex");
+  const { hooks } = JSON.parse(homeFiles(project)[".codex/hooks.json"]);
+  const own = { type: "command", command: "say done" };
+  hooks.Stop[0].hooks.push(own);
+  const config = homeFiles(project)[".codex/config.toml"].replace('"--compact"', '"--no-exec"');
+  const trust = '[projects."/p"]\ntrust_level = "trusted"\n';
+  const later = `${config}\n${trust}\n[mcp_servers.vim.tools.open_file]\napproval_mode = "approve"\n`;
+  project.write(inHome({ ".codex/hooks.json": JSON.stringify({ hooks }), ".codex/config.toml": later }));
+  setup(project, "codex");
+  expect(homeFiles(project)[".codex/config.toml"]).toBe(later);
+
+  setup(project, "codex", "--remove");
+  expect(homeFiles(project)[".codex/config.toml"].trim()).toBe(trust.trim());
+  expect(JSON.parse(homeFiles(project)[".codex/hooks.json"])).toEqual({ hooks: { Stop: [{ hooks: [own] }] } });
+});
+
+test.each([
+  ["claude", ".claude/settings.json", '{\n  "model": ,\n}', "ValueExpected on line 2"],
+  ["claude", ".claude/settings.json", '{ "hooks": { "Stop": {} } }', "hooks.Stop is not an array"],
+  ["claude", ".claude.json", Buffer.from('{ "name": "é" }', "latin1"), "it is not UTF-8"],
+  ["codex", ".codex/config.toml", "model = m\n", "on line 1"],
+  ["codex", ".codex/config.toml", 'mcp_servers = { other = { command = "o" } }\n', "[mcp_servers.NAME] tables"],
+  ["gemini", ".gemini/settings.json", "{", "CloseBraceExpected"],
+  ["opencode", ".config/opencode/opencode.json", "[]", "its content is not an object"],
+])("%s: a %s that cannot be used is named, and nothing is written", (agent, name, text, cause) => {
+  const project = makeScratch(inHome({ [name]: text }));
+  const before = homeFiles(project);
+  const { status, stderr } = runCommand(project, ["setup", agent]);
+  expect(stderr).toContain(`cannot use ~/${name}: `);
+  expect(stderr).toContain(cause);
+  expect(status).toBe(1);
+  expect(homeFiles(project)).toEqual(before);
+});
+
+test("it follows an agent's own folder, writes through a link, and keeps the mode", () => {
+  const project = makeScratch({ "dotfiles/settings.json": "{}\n", "../home/work/keep": "" });
+  chmodSync(project.path("dotfiles/settings.json"), 0o640);
+  const link = join(project.home, "work/settings.json");
+  symlinkSync(project.path("dotfiles/settings.json"), link);
+  runCommand(project, ["setup", "claude"], { env: { CLAUDE_CONFIG_DIR: join(project.home, "work") } });
+  expect(project.read("dotfiles/settings.json")).toContain("PreToolUse");
+  expect([lstatSync(link).isSymbolicLink(), statSync(link).mode & 0o777]).toEqual([true, 0o640]);
+
+  setup(project, "claude");
+  setup(project, "claude", "--remove");
+  expect(homeFiles(project)).toHaveProperty([".local/share/mcp-server.nvim/launcher.cjs"]);
+  expect(homeFiles(project)).toHaveProperty(["work/.claude.json"]);
+});
+
+test("wrong arguments get the choices, and init stops without a Gemini CLI", () => {
+  const project = makeScratch();
+  for (const args of [["vim"], ["--remove"]]) {
+    const refused = runCommand(project, ["setup", ...args]);
+    expect([refused.status, refused.stderr]).toEqual([2, expect.stringContaining("opencode, claude, codex, gemini")]);
+  }
+  const env = { GEMINI_RESEARCHER_GEMINI_COMMAND: project.path("missing") };
+  const { status, stderr } = runCommand(project, ["init", "claude"], { env });
+  expect([status, stderr]).toEqual([1, expect.stringContaining("npm install -g @google/gemini-cli")]);
+  expect(homeFiles(project)).toEqual({});
+});
+
+test("adding to JSON in any layout, and removing that, gives back the text", () => {
+  const gap = fc.constantFrom("", " ", "\n", "\r\n\t", " /* , } */ ", ' // "a", ]\n');
+  const layouts = fc.tuple(fc.array(gap, { minLength: 12, maxLength: 12 }), fc.constantFrom("", ","));
+  const paths = fc.constantFrom(["list", -1], ["new", "deep"], ["top"]);
+  fc.assert(
+    fc.property(layouts, paths, ([gaps, comma], path) => {
+      const tokens = ["{", '"list"', ":", "[", '"//"', comma, "]", ",", '"n"', ":", `1${comma}`, "}"];
+      const text = tokens.map((token, index) => gaps[index] + token).join("");
+      const added = addJson(text, path, { a: [1] });
+      const where = path.map((step) => (step === -1 ? 1 : step));
+      expect(where.reduce((value, step) => value[step], parseJson(added))).toEqual({ a: [1] });
+      expect(removeJson(added, where)).toBe(text);
+    }),
+    { numRuns: 500 },
+  );
+});
+
+test(":McpServerSetup lists the files and what is left to do, :checkhealth the states, and ! undoes it", async () => {
+  const nvim = await startNeovim({ files: inHome({ ".gemini/settings.json": "{" }) });
+  const project = nvim.scratch;
+  const panel = async () => (await nvim.lines()).join("\n");
+  await nvim.command("McpServerSetup claude");
+  await expect.poll(panel).toMatch(/created ~\/.claude.json.*Restart Claude Code.*autostart/s);
+  await nvim.command("McpServerSetup gemini");
+  await expect.poll(() => nvim.messages()).toContain("cannot use ~/.gemini/settings.json");
+  setup(project, "codex");
+
+  await nvim.command("checkhealth mcp_server");
+  await expect.poll(panel).toContain("Hooks do not reach this editor");
+  expect(await panel()).toMatch(/opencode is not set up.*Claude Code is set up\n.*Codex.*trust.*Gemini CLI's config/s);
+
+  await nvim.command("McpServerSetup! claude");
+  await expect.poll(panel).toContain("removed ~/.claude/settings.json");
+  expect(homeFiles(project)).not.toHaveProperty([".claude.json"]);
+});

@@ -1,0 +1,41 @@
+import type { Driver, ToolCall } from "./model.ts";
+
+/** The model calls Codex's tools from JavaScript. */
+const calling = (tool: string, input: unknown): ToolCall => [
+  "exec",
+  { code: `text(await tools.${tool}(${JSON.stringify(input)}))` },
+];
+
+const marked = (mark: string, text: string) => text.replace(/^/gm, mark);
+
+export const codex: Driver = {
+  name: "codex",
+  signIn(project, url) {
+    const provider = `name = "mock"\nbase_url = "${url}/v1"\nenv_key = "MOCK_KEY"\nwire_api = "responses"`;
+    project.write({ "../home/.codex/config.toml": `model_provider = "mock"\n\n[model_providers.mock]\n${provider}\n` });
+    return { MOCK_KEY: "made-up" };
+  },
+  // A user trusts the hooks in a dialog, which `exec` does not have. Codex's sandbox cannot start inside the tests' own.
+  command: (prompt) => [
+    ...["codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust"],
+    ...["--sandbox", "danger-full-access", prompt],
+  ],
+  events(step, id) {
+    const item =
+      typeof step === "string"
+        ? { type: "message", id, role: "assistant", content: [{ type: "output_text", text: step }] }
+        : { type: "custom_tool_call", call_id: id, name: step[0], input: (step[1] as { code: string }).code };
+    return [
+      { type: "response.created", response: { id } },
+      { type: "response.output_item.done", item },
+      { type: "response.completed", response: { id } },
+    ];
+  },
+  read: (path) => calling("exec_command", { cmd: `cat ${path}` }),
+  edit(path, oldText, newText) {
+    const hunk = `@@\n${marked("-", oldText)}\n${marked("+", newText)}`;
+    return calling("apply_patch", `*** Begin Patch\n*** Update File: ${path}\n${hunk}\n*** End Patch`);
+  },
+  shell: (cmd) => calling("exec_command", { cmd }),
+  mcp: (tool, args) => calling(`mcp__vim__${tool}`, args),
+};

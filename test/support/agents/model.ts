@@ -1,0 +1,60 @@
+// A scripted stand-in for an agent's paid model API.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
+import type { Scratch } from "../neovim.ts";
+
+export type ToolCall = [name: string, args: object];
+/** What the model does in one request: it calls a tool, or it answers, which ends the turn. */
+export type Step = ToolCall | string;
+/** A function lets the test act while the agent waits for its model. */
+export type Script = (Step | (() => Step | Promise<Step>))[];
+
+/** How to run one real agent against the stand-in, and how its model asks for things. */
+export interface Driver {
+  name: "claude" | "codex" | "gemini" | "opencode";
+  /** Writes the settings of a user who has signed in, and returns the agent's environment. */
+  signIn(project: Scratch, url: string): Record<string, string>;
+  /** The command that answers one prompt and ends. It approves every tool. */
+  command(prompt: string): string[];
+  /** The body of the API's answer, as server-sent events. */
+  events(step: Step, id: string): object[];
+  read(path: string): ToolCall;
+  edit(path: string, oldText: string, newText: string): ToolCall;
+  shell(command: string): ToolCall;
+  /** A tool of the MCP server `vim`. */
+  mcp(tool: string, args: object): ToolCall;
+}
+
+/** All the strings in a request, so that a test need not know where each API keeps them. */
+function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+}
+
+export async function startModel(driver: Driver, script: Script) {
+  const steps = [...script];
+  /** The conversation as the model got it, one entry for each step. */
+  const heard: string[] = [];
+  let answers = 0;
+  const server = createServer(async (request, response) => {
+    const body = (await text(request)) || "{}";
+    // A request without tools asks for something beside the work, such as the conversation's title.
+    const works = body.includes('"tools":[{');
+    if (works) heard.push(stringsIn(JSON.parse(body)).join("\n"));
+    const next = (works && steps.shift()) || "Done.";
+    const step = typeof next === "function" ? await next() : next;
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    for (const event of driver.events(step, `call_${++answers}`)) {
+      response.write(`${"type" in event ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+    }
+    response.end();
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    heard,
+    stop: () => void server.close().closeAllConnections(),
+  };
+}

@@ -1,0 +1,61 @@
+// What each file of this folder says about its agent.
+
+export const AGENT_NAMES = ["opencode", "claude", "codex", "gemini"] as const;
+export type AgentName = (typeof AGENT_NAMES)[number];
+
+/** `stop` is the end of a turn, and `exit` the end of the agent. */
+export type EventName = "prompt" | "before" | "after" | "stop" | "exit";
+
+/** Text that an edit will replace, and what with. Without `old_text`, the whole file is replaced, moved or deleted. */
+export interface Edit {
+  path: string;
+  old_text?: string;
+  new_text?: string;
+}
+
+/** One of an agent's own tools. */
+export interface Tool {
+  kind: "edit" | "read" | "shell";
+  /** The files that a call names, maybe by relative paths. Throws if the input is not this tool's. */
+  files(input: Record<string, unknown>): Edit[];
+}
+
+export type Config = Record<string, unknown>;
+
+/** One thing that set-up writes and can take out again. */
+export type Part =
+  /** An MCP server in one of the user's files. One that is there already is left alone. */
+  | { file: string; key: string[]; server: Config }
+  /** By event, one group of handlers, added to the `hooks` of one of the user's files. */
+  | { file: string; hooks: Record<string, Config> }
+  /** A file that is wholly ours. */
+  | { file: string; text: string };
+
+export interface SetupContext {
+  /** The value under a key of a JSON or TOML file. Throws if the file does not parse. */
+  read(file: string, ...key: string[]): unknown;
+  /** The file through which configs reach the plugin, wherever that is installed. */
+  launcher: string;
+  /** How to start our MCP server. */
+  server: { command: string; args: string[] };
+  /** A shell command that passes a hook on, and never fails. `directory` is a shell word. */
+  hookCommand(directory: string): string;
+  /** Whether an MCP entry starts this plugin's server, which can take hooks as tool calls. */
+  takesHooks(entry: unknown): boolean;
+}
+
+export interface Agent {
+  name: AgentName;
+  title: string;
+  /** Its hooks, by the names that it gives them. */
+  events: Record<string, EventName>;
+  /** Its tools that read or write files. */
+  tools: Record<string, Tool>;
+  /** The answer to a hook that keeps a tool from running. */
+  refuse(reason: string): object;
+  /** Its name as an MCP client, if each of its processes has one connection. Its hooks then know that session. */
+  clientPerProcess?: string;
+  parts(context: SetupContext): Part[];
+  /** What keeps the agent from running hooks that are set up, and the remedy. */
+  obstacle?(context: SetupContext): string | undefined;
+}

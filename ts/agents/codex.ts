@@ -1,0 +1,35 @@
+// Codex. Like Claude Code, it can send a hook as a call to our MCP server. It reads files through its shell.
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Agent } from "./agent.ts";
+import { denyToolUse, hookGroups, toolHandler } from "./hooks/config.ts";
+import { patching, shell } from "./hooks/tool-input.ts";
+
+const inHome = (name: string) => join(process.env.CODEX_HOME || join(homedir(), ".codex"), name);
+
+export const codex: Agent = {
+  name: "codex",
+  title: "Codex",
+  events: { UserPromptSubmit: "prompt", PreToolUse: "before", PostToolUse: "after", Stop: "stop", SessionEnd: "exit" },
+  tools: { apply_patch: patching("command"), Bash: shell },
+  refuse: denyToolUse,
+  parts({ read, server, hookCommand, takesHooks }) {
+    const config = inHome("config.toml");
+    const vim = read(config, "mcp_servers", "vim");
+    const callsUs = !vim || takesHooks(vim);
+    const command = { type: "command", command: hookCommand(".") };
+    return [
+      // Without `omit_tools_from`, the model sees none of the tools until it searches for them.
+      { file: config, key: ["mcp_servers", "vim"], server: { ...server, omit_tools_from: ["deferred"] } },
+      {
+        file: inHome("hooks.json"),
+        hooks: hookGroups(codex, (event) => (callsUs ? toolHandler(codex, event) : command)),
+      },
+    ];
+  },
+  obstacle({ read }) {
+    const trusted = Object.keys(read(inHome("config.toml"), "hooks", "state") ?? {});
+    if (!trusted.some((hook) => hook.includes("hooks.json:")))
+      return "It skips the hooks until you trust them, when it asks or with /hooks.";
+  },
+};

@@ -1,0 +1,39 @@
+// Gemini CLI. Its hooks are commands. They live in an extension, since research runs Gemini without extensions.
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Agent } from "./agent.ts";
+import { hookGroups } from "./hooks/config.ts";
+import { reading, replacing, shell, writing } from "./hooks/tool-input.ts";
+
+const inHome = (name: string) => join(process.env.GEMINI_CLI_HOME || homedir(), ".gemini", name);
+
+const json = (value: object) => `${JSON.stringify(value, null, 2)}\n`;
+
+export const gemini: Agent = {
+  name: "gemini",
+  title: "Gemini CLI",
+  events: { BeforeAgent: "prompt", BeforeTool: "before", AfterTool: "after", AfterAgent: "stop", SessionEnd: "exit" },
+  tools: {
+    read_file: reading("file_path"),
+    replace: replacing("file_path", "old_string", "new_string"),
+    write_file: writing("file_path"),
+    run_shell_command: shell,
+  },
+  refuse: (reason) => ({ decision: "deny", reason }),
+  clientPerProcess: "gemini-cli-mcp-client",
+  parts({ read, server, hookCommand }) {
+    const vim = read(inHome("settings.json"), "mcpServers", "vim");
+    const manifest = { name: "mcp-server-nvim", version: "1", mcpServers: vim ? {} : { vim: server } };
+    const handler = { type: "command", name: "neovim", command: hookCommand("."), timeout: 15_000 };
+    const extension = inHome("extensions/mcp-server-nvim");
+    return [
+      { file: join(extension, "gemini-extension.json"), text: json(manifest) },
+      { file: join(extension, "hooks/hooks.json"), text: json({ hooks: hookGroups(gemini, () => handler) }) },
+    ];
+  },
+  obstacle({ read }) {
+    const settings = inHome("settings.json");
+    if (read(settings, "hooksConfig", "enabled") === false)
+      return `It runs no hooks. Remove hooksConfig.enabled from ${settings}.`;
+  },
+};

@@ -1,0 +1,69 @@
+// The text that a hook adds to what the model reads.
+import { relative, sep } from "node:path";
+import { truncate } from "../../fit.ts";
+import type { ValueOf } from "../../tools/define/values.ts";
+import { describeDiagnostic, describeImpact } from "../../tools/format/outcome.ts";
+import type { hook } from "../../tools/hooks.ts";
+
+type HookReply = ValueOf<typeof hook.value>;
+
+/** With both parts full, the text stays under the 10,000 characters past which Claude Code moves it to a file. */
+const MAX_PART_BYTES = 4000;
+const MAX_DIAGNOSTICS = 10;
+const MAX_UNSAVED = 10;
+
+function shortened(text: string): string {
+  const kept = truncate(text, MAX_PART_BYTES);
+  return kept === text ? text : `${kept}\n(The rest is cut.)`;
+}
+
+/** A file's name can hold a line break, which would read as a line of ours. */
+function nameIn(directory: string, path: string): string {
+  const name = path.startsWith(directory + sep) ? relative(directory, path) : path;
+  return /\p{Cc}/u.test(name) ? JSON.stringify(name) : name;
+}
+
+function describeContext({ context }: HookReply, directory: string): string[] {
+  const { cursor, selection, unsaved } = context ?? {};
+  const lines = [];
+  if (cursor) lines.push(`The user is in ${nameIn(directory, cursor.path)} at line ${cursor.line}.`);
+  if (unsaved?.length) {
+    const names = unsaved.slice(0, MAX_UNSAVED).map((path) => nameIn(directory, path));
+    const more = unsaved.length > names.length ? ` and ${unsaved.length - names.length} more` : "";
+    lines.push(`These have unsaved changes, which the disk lacks: ${names.join(", ")}${more}.`);
+  } else if (unsaved) {
+    lines.push("No file has unsaved changes any more.");
+  }
+  if (selection) {
+    const { path, first, last, text, cut } = selection;
+    const where = `${first === last ? `line ${first}` : `lines ${first}-${last}`} of ${nameIn(directory, path)}`;
+    const rest = cut ? " (cut here; get_visual_selection has all)" : "";
+    lines.push(`The user selected this in ${where}${rest}:`, text.replace(/^/gm, "> "));
+  }
+  return lines;
+}
+
+/** Silent when a change broke nothing and fixed nothing. */
+function describeDiagnostics({ diagnostics: impact, errors }: HookReply, directory: string): string[] {
+  const named = <One extends { path: string }>(all: One[] = []) =>
+    all.slice(0, MAX_DIAGNOSTICS).map((one) => ({ ...one, path: nameIn(directory, one.path) }));
+  if (errors) {
+    const more = errors.total - errors.items.length;
+    return [
+      "The changed files now have these errors, some of which may be older:",
+      ...named(errors.items).map(describeDiagnostic),
+      ...(more > 0 ? [`${more} more; get_diagnostics lists all.`] : []),
+    ];
+  }
+  if (!impact || (impact.status === "complete" && !impact.new_count && !impact.fixed)) return [];
+  return describeImpact({ ...impact, new: named(impact.new) });
+}
+
+export const describeRefusal = (refusal: string) => `Neovim: ${shortened(refusal)}`;
+
+/** Empty when there is nothing to say. Paths are relative to the agent's `directory`. */
+export function describeReply(reply: HookReply, notices: string[], directory: string): string {
+  const own = [...describeContext(reply, directory), ...describeDiagnostics(reply, directory)];
+  const parts = [notices, own].filter((lines) => lines.length > 0).map((lines) => shortened(lines.join("\n")));
+  return parts.length > 0 ? ["From the user's Neovim:", ...parts].join("\n") : "";
+}

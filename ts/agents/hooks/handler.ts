@@ -1,0 +1,108 @@
+// The one handler of every agent's hooks. It runs in the host.
+import { messageOf, ToolError } from "../../errors.ts";
+import { MAX_CALLS_IN_FLIGHT } from "../../limits.ts";
+import type { Link } from "../../nvim/link.ts";
+import { isWithinProject } from "../../nvim/project.ts";
+import { failure, type OpReply, type OpRequest, withRun } from "../../nvim/protocol.ts";
+import type { Defaults } from "../../tools/define/record.ts";
+import { runOp } from "../../tools/define/run-op.ts";
+import { hook as hookOp } from "../../tools/hooks.ts";
+import { findAgent } from "../index.ts";
+import { ANSWER_MS, type Message, NOTHING, START_MS } from "./client.ts";
+import { readHook } from "./event.ts";
+import { describeRefusal, describeReply } from "./feedback.ts";
+
+/** How long an event is kept for an editor that is busy. */
+const QUEUE_MS = 10 * 60_000;
+
+const UNANSWERED = failure("EDITOR_BUSY", "The agent has gone on.");
+
+export class HookHandler {
+  private readonly link: Link;
+  private readonly defaults: Defaults;
+  /** The sessions that have sent an event since their last turn ended. */
+  private readonly inTurn = new Set<string>();
+  /** The events that the editor has not started on, although their agents have stopped waiting. */
+  private readonly overdue = new Set<object>();
+
+  constructor(link: Link, defaults: Defaults) {
+    this.link = link;
+    this.defaults = defaults;
+  }
+
+  /** Resolves to the text for the agent, or to nothing if the hook is for another editor. It never rejects. */
+  async handle(message: Message): Promise<string | undefined> {
+    return message.onlyInTurn && !this.inTurn.has(message.session) ? undefined : this.answer(message, () => true);
+  }
+
+  /** A hook that came over HTTP. A fixed URL can lead to the editor of another project. */
+  handleCall(agent: string, payload: unknown, session: string): Promise<string> {
+    const fits = (cwd: string) => isWithinProject(cwd, this.link.settings.cwd);
+    return this.answer({ agent, payload, session, at: Date.now() }, fits);
+  }
+
+  private async answer({ payload, session, pid, at, ...message }: Message, fits: (cwd: string) => boolean) {
+    const agent = findAgent(message.agent);
+    try {
+      const hook = agent && readHook(agent, payload);
+      if (!hook || !fits(hook.event.cwd)) return NOTHING;
+      const { event, cwd } = hook.event;
+      this.noteTurn(session, event !== "stop" && event !== "exit");
+      const startBy = this.overdue.size > 0 ? at : at + START_MS;
+      const notices: string[] = [];
+      const context = {
+        editor: withRun(this.link, (...call) => this.run(startBy, at + ANSWER_MS, ...call)),
+        defaults: this.defaults,
+        session,
+        client: agent.name,
+        signal: new AbortController().signal,
+        notice: (text: unknown) => void notices.push(String(text)),
+      };
+      const args = { ...hook.event, pid, at, answer_by: startBy };
+      const reply = await runOp(hookOp, args, context, { incidental: !hook.heard });
+      if (event === "before" && reply.refusal) return JSON.stringify(agent.refuse(describeRefusal(reply.refusal)));
+      const text = hook.heard && describeReply(reply, notices, cwd);
+      if (!text) return NOTHING;
+      return JSON.stringify({ hookSpecificOutput: { hookEventName: hook.name, additionalContext: text } });
+    } catch (error) {
+      // The editor logs its own failures. Any other is a payload that we do not understand.
+      const entry = { tool: "hook", client: agent?.name ?? "agent", outcome: "INVALID_ARGUMENT" };
+      if (!(error instanceof ToolError)) this.link.log({ ...entry, target: messageOf(error).replace(/\s+/g, " ") });
+      return NOTHING;
+    }
+  }
+
+  private noteTurn(session: string, goesOn: boolean): void {
+    this.inTurn.delete(session);
+    if (goesOn) this.inTurn.add(session);
+    const [oldest] = this.inTurn;
+    if (oldest !== undefined && this.inTurn.size > MAX_CALLS_IN_FLIGHT) this.inTurn.delete(oldest);
+  }
+
+  /** The agent does not wait for a busy editor. The event still runs once that is free, so no write goes unseen. */
+  private run(
+    startBy: number,
+    endBy: number,
+    request: OpRequest,
+    timeoutMs: number,
+    signal: AbortSignal,
+  ): Promise<OpReply> {
+    if (this.overdue.size >= MAX_CALLS_IN_FLIGHT) return Promise.resolve(UNANSWERED);
+    return new Promise((resolve) => {
+      let limit = setTimeout(() => {
+        this.overdue.add(request);
+        resolve(UNANSWERED);
+      }, startBy - Date.now());
+      const onBegun = () => {
+        this.overdue.delete(request);
+        clearTimeout(limit);
+        limit = setTimeout(resolve, endBy - Date.now(), UNANSWERED);
+      };
+      void this.link.run(request, timeoutMs, signal, { startMs: QUEUE_MS, onBegun }).then((reply) => {
+        this.overdue.delete(request);
+        clearTimeout(limit);
+        resolve(reply);
+      });
+    });
+  }
+}

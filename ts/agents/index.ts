@@ -1,0 +1,11 @@
+import type { Agent, AgentName } from "./agent.ts";
+import { claude } from "./claude.ts";
+import { codex } from "./codex.ts";
+import { gemini } from "./gemini.ts";
+import { opencode } from "./opencode.ts";
+
+export const AGENTS: Record<AgentName, Agent> = { opencode, claude, codex, gemini };
+
+export function findAgent(name: unknown): Agent | undefined {
+  return Object.values(AGENTS).find((agent) => agent.name === name);
+}

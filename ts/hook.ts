@@ -1,0 +1,13 @@
+// The launcher's `hook AGENT DIRECTORY [PID]`, and opencode's plugin. A bundle of its own, since it starts often.
+import { readFileSync, writeSync } from "node:fs";
+import { resolve } from "node:path";
+import { sendHook, sessionOfProcess } from "./agents/hooks/client.ts";
+
+export { opencodePlugin } from "./agents/hooks/opencode-plugin.ts";
+
+/** Passes on the hook that is on standard input, and prints the answer. */
+export async function runHook([agent = "", directory = ".", agentPid]: string[]): Promise<void> {
+  const pid = Number(agentPid) || process.ppid;
+  const hook = { agent, payload: readFileSync(0, "utf8"), session: sessionOfProcess(agent, pid), pid };
+  writeSync(1, await sendHook(resolve(directory), hook));
+}
