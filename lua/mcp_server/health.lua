@@ -11,6 +11,7 @@ local health = vim.health
 
 local M = {}
 
+local NEWEST_TESTED = "0.12"
 local CALL_MS = 10000
 local RESEARCH_MS = 45000
 local BUILD = ("Run `npm ci --include=dev && npm run build` in %s"):format(host.root)
@@ -176,7 +177,13 @@ function M.check()
   if vim.fn.has("nvim-0.10") == 0 then
     return health.error(name .. " is too old", "Install Neovim 0.10 or later")
   end
-  health.ok(name)
+  if vim.version.cmp({ neovim.major, neovim.minor, 0 }, NEWEST_TESTED) > 0 then
+    health.warn(("%s is newer than the versions tested, 0.10 to %s"):format(name, NEWEST_TESTED), {
+      "It should work. If a tool fails, :McpServerLog has the cause; update the plugin, or report it",
+    })
+  else
+    health.ok(name)
+  end
   local has_node, built = check_node(), check_build()
   check_options()
   check_server(has_node and built)
