@@ -1,4 +1,5 @@
 -- Whether a file has changed since its buffer read or wrote it, and reloading it if nothing would be lost.
+local base = require("mcp_server.buffer.base")
 local disk = require("mcp_server.files.disk")
 local events = require("mcp_server.events")
 local keep_cursors = require("mcp_server.user.keep_cursors")
@@ -12,8 +13,8 @@ local M = {}
 -- Two writes within this time can leave the same modification time.
 local CLOCK_TICK_MS = 20
 local MAX_COMPARED_BYTES = 512 * 1024
-local MAX_KEPT_BYTES = 256 * 1024
 local MAX_FOLLOWED_LINES = 20000
+local MAX_UNDOABLE_LINES = 200000
 
 ---@alias mcp.FileState
 ---| "current" # an unchanged stamp means an unchanged file
@@ -29,7 +30,6 @@ local MAX_FOLLOWED_LINES = 20000
 ---@field writes integer how often the buffer had been written
 ---@field changenr? integer the undo state that the file was last compared with
 ---@field plugin_wrote? boolean in the state "unwritten": the file has changed once since the last edit
----@field base? string the file's bytes; written again unchanged, as by `git stash pop`, it is no conflict
 
 ---@type table<integer, mcp.FileRecord>
 local known = {}
@@ -52,14 +52,13 @@ function M.remember(buf, written)
   if not written and not vim.bo[buf].modified then
     known[buf].changenr = history.seq_cur
   end
-  if stat and stat.type == "file" and stat.size <= MAX_KEPT_BYTES then
-    known[buf].base = disk.read(path)
-  end
+  base.read(buf, stat)
 end
 
 ---@param buf integer
 function M.forget(buf)
   known[buf], silence.appeared[buf] = nil, nil
+  base.set(buf, nil)
 end
 
 ---@return boolean whether Neovim refuses :file, :checktime and :edit
@@ -86,20 +85,17 @@ local function checktime(buf, reload)
   if is_new(buf) then
     return vim.bo[buf].modified
   end
+  -- By default a reload of more than 10,000 lines erases the undo history. A value that the user chose stands.
+  local undoreload = vim.o.undoreload == 10000 and MAX_UNDOABLE_LINES or vim.o.undoreload
   local _, noticed = silence.regardless(function()
     -- 'autoread' would reload without detecting the line ends and the encoding again.
     silence.with_options({ autoread = false }, { buf = buf }, function()
-      vim.cmd.checktime({ count = buf })
+      silence.with_options({ undoreload = undoreload }, {}, function()
+        vim.cmd.checktime({ count = buf })
+      end)
     end)
   end, reload)
   return noticed
-end
-
----@param buf integer
----@return boolean whether the file has the bytes that the buffer read or wrote
-local function has_base(buf)
-  local base, path = known[buf] and known[buf].base, api.nvim_buf_get_name(buf)
-  return base ~= nil and (vim.uv.fs_stat(path) or {}).type == "file" and disk.read(path, #base + 1) == base
 end
 
 ---Raises if the file became binary or too large after the buffer read it. If the user opened it that way, it stays.
@@ -108,6 +104,7 @@ end
 local function check_unseen(buf, stat)
   local loadable, problem = pcall(disk.check_loadable, api.nvim_buf_get_name(buf))
   if not loadable and (stat.type ~= "file" or is_new(buf) or not in_cmdline_window() and checktime(buf, "")) then
+    base.set(buf, nil)
     known[buf] = { state = "current", stamp = "unknown", writes = vim.fn.undotree(buf).save_last }
     error(problem, 0)
   end
@@ -121,7 +118,8 @@ local function refresh(buf, comparable)
   local tick = api.nvim_buf_get_changedtick(buf)
   local positions = api.nvim_buf_line_count(buf) <= MAX_FOLLOWED_LINES and keep_cursors.note(buf) or {}
   local old = #positions > 0 and api.nvim_buf_get_lines(buf, 0, -1, true)
-  local reloaded = checktime(buf, comparable and has_base(buf) and known[buf].state ~= "written" and "reload" or nil)
+  local same_bytes = comparable and base.is_on_disk(buf) and known[buf].state ~= "written"
+  local reloaded = checktime(buf, same_bytes and "reload" or nil)
   if not reloaded and (is_new(buf) or comparable and not disk.matches(buf)) then
     -- :edit! empties the buffer if the file cannot be read.
     disk.must_read(api.nvim_buf_get_name(buf), 1)
@@ -171,6 +169,47 @@ function M.will_reload(buf)
   return known[buf] ~= nil and not vim.bo[buf].modified and known[buf].stamp ~= disk.stamp(api.nvim_buf_get_name(buf))
 end
 
+---Unlike `is_current`, this never doubts a file just because the buffer's text is not what it holds.
+---@param buf integer
+---@return boolean whether the file may have changed since the buffer read or wrote it
+function M.has_changed(buf)
+  local record = known[buf]
+  if not record or record.state == "conflict" or record.stamp ~= disk.stamp(api.nvim_buf_get_name(buf)) then
+    return true
+  end
+  return record.state ~= "current"
+    and record.stamp ~= disk.MISSING
+    and base.get(buf) ~= nil
+    and not base.is_on_disk(buf)
+end
+
+---@param buf integer
+---@return boolean whether its last read or write went unseen: before the server started, or without autocommands
+function M.missed_write(buf)
+  return not known[buf] or vim.fn.undotree(buf).save_last ~= known[buf].writes
+end
+
+---@param buf integer
+---@return string[]? lines that the buffer last read or wrote, if they are known
+function M.base_lines(buf)
+  local kept = base.get(buf)
+  return kept and (disk.decode_for(buf, kept.bytes))
+end
+
+---For a buffer that was given its file's new text by edits, and whose base has those bytes now.
+---@param buf integer
+function M.accept_base(buf)
+  local kept = assert(base.get(buf))
+  if base.is_on_disk(buf) then
+    write_cmd.accept_file(buf, true)
+    M.remember(buf)
+    base.set(buf, kept)
+  end
+  local lines, options = disk.decode_for(buf, kept.bytes)
+  local same = text.same_lines(assert(lines), api.nvim_buf_get_lines(buf, 0, -1, true))
+  vim.bo[buf].modified = not (same and disk.has_options(buf, assert(options)))
+end
+
 ---Copies the file's lines where Neovim refuses to reload. The record stays, so the next call reloads properly.
 ---@param buf integer
 local function copy_from_disk(buf)
@@ -189,17 +228,21 @@ end
 local function compare_unsaved(buf, stat)
   local record, stamp = known[buf], disk.stamp_of(stat)
   local suspect = not record or record.stamp ~= stamp or record.state == "conflict"
-  if not record or record.state == "written" or suspect and vim.fn.undotree(buf).save_last ~= record.writes then
+  if not record or record.state == "written" or suspect and M.missed_write(buf) then
     local conflict = suspect and changed_unseen(buf, stat) or not suspect and checktime(buf)
+    -- The old base still holds if the file changed after the last write that we saw, and there was no other.
+    local old_base = record and record.stamp ~= stamp and not M.missed_write(buf) and base.get(buf) or nil
     M.remember(buf)
     if conflict then
-      known[buf].state, known[buf].base = "conflict", nil
+      known[buf].state = "conflict"
+      base.set(buf, old_base)
     end
   elseif record.stamp ~= stamp then
-    if has_base(buf) then
+    if base.is_on_disk(buf) then
       record.state = "current"
     elseif disk.matches(buf) then
-      record.state, record.base = "current", nil
+      record.state = "current"
+      base.read(buf, stat)
     else
       record.state = "conflict"
     end

@@ -18,13 +18,21 @@ function M.exists(buf)
 end
 
 ---Makes Neovim accept the file on disk as the buffer's own, so that the user's :write asks nothing about it.
----It runs :write with a BufWriteCmd that does nothing, which Neovim counts as a write. 'modified' stays as it is.
+---It runs :write with a BufWriteCmd that does nothing, which Neovim counts as a write.
 ---@param buf integer
-function M.accept_file(buf)
+---@param as_saved? boolean clears 'modified', so that an undo makes the buffer differ from its file, as after a write
+function M.accept_file(buf, as_saved)
   if M.exists(buf) then
     return
   end
-  local writer = api.nvim_create_autocmd("BufWriteCmd", { buffer = buf, callback = function() end })
+  local writer = api.nvim_create_autocmd("BufWriteCmd", {
+    buffer = buf,
+    callback = function()
+      if as_saved then
+        vim.bo[buf].modified = false
+      end
+    end,
+  })
   -- Where our BufWriteCmd would not run, the file would really be written. So the write happens inside a nested
   -- autocommand: either both run, or neither.
   local outer = api.nvim_create_autocmd("User", {

@@ -191,6 +191,33 @@ function M.decode(content, fileformat)
   return text.split(ends_line and body:sub(1, -2) or body), options
 end
 
+---Another version of a buffer's file, decoded so that a line which is the same in both compares as the same.
+---@param buf integer
+---@param bytes string
+---@return string[]? lines nil if the bytes are not text in the buffer's encoding
+---@return { fileformat: string, endofline: boolean, bomb: boolean }? options that write it back the same
+function M.decode_for(buf, bytes)
+  local encoding, fileformat = M.encoding(buf), vim.bo[buf].fileformat
+  local content = encoding and bytes ~= "" and vim.iconv(bytes, encoding, "utf-8")
+  if encoding and bytes ~= "" and not content then
+    return nil
+  end
+  content = content or bytes
+  -- Line ends are guessed afresh only where the buffer's own would give other lines or none.
+  local shows_returns = fileformat == "unix" and api.nvim_buf_get_lines(buf, 0, 1, true)[1]:find("\r$")
+  local keeps = fileformat == "mac" or shows_returns or fileformat == "dos" and content:find("\r\n", 1, true)
+  return M.decode(content, (keeps or not content:find("\n", 1, true)) and fileformat or nil)
+end
+
+---@param buf integer
+---@param options table<string, any> from `decode`
+---@return boolean
+function M.has_options(buf, options)
+  return vim.iter(pairs(options)):all(function(name, value)
+    return vim.bo[buf][name] == value
+  end)
+end
+
 ---The file's lines, decoded as its buffer's options say.
 ---@param buf integer
 ---@return string[]?
