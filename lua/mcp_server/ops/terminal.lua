@@ -1,4 +1,5 @@
 local errors = require("mcp_server.errors")
+local input = require("mcp_server.terminal.input")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
@@ -18,6 +19,7 @@ local STALLED_MS = 3000
 local MAX_COMMAND_BYTES = 100000
 local MAX_NAME_BYTES = 60
 local MAX_LINES = 2000
+local POSIX_SHELLS = { "sh", "ash", "bash", "dash", "ksh", "mksh", "zsh" }
 
 ---@param terminal mcp.Terminal
 ---@param output mcp.Output
@@ -48,6 +50,12 @@ local function wait_on(call, terminal, wait)
   if not waiting.wait(terminal, wait) and wait.text then
     call:notice(("The wait_for text did not appear%s."):format(terminal:status() and " in time" or ""))
   end
+  if terminal.left_processes then
+    call:notice(
+      "What the command left in the background is ended with it, unless it was started with nohup. To keep a "
+        .. "program running, start it without & in a terminal of its own."
+    )
+  end
 end
 
 ---@param call mcp.Call
@@ -58,6 +66,15 @@ local function warn_of_unsaved(call)
   if names[1] then
     local shown = table.concat(names, ", ", 1, math.min(#names, 10)) .. (#names > 10 and ", …" or "")
     call:notice(("The command cannot see the unsaved changes in: %s"):format(shown))
+  end
+end
+
+---Agents write for a POSIX shell unless they are told otherwise.
+---@param call mcp.Call
+local function name_unusual_shell(call)
+  local shell = vim.fs.basename(vim.o.shell)
+  if not vim.list_contains(POSIX_SHELLS, shell:match("^%a*")) then
+    call:notice(("Commands run in %s, which is not a POSIX shell. Use its syntax, or sh -c."):format(shell))
   end
 end
 
@@ -115,6 +132,9 @@ function M.run_in_terminal(call, args)
   if args.quickfix then
     fill_quickfix(call, job, cwd)
   end
+  if job.exit_code ~= 0 then
+    name_unusual_shell(call)
+  end
   return report(job, read())
 end
 
@@ -123,13 +143,14 @@ end
 ---@param args mcp.args.send_to_terminal
 function M.send_to_terminal(call, args)
   local enter = args.enter and (args.text or not args.keys) and "\r" or ""
-  local keys = require("mcp_server.terminal.keys").encode(args.keys or "")
-  local input = (args.text or "") .. enter .. keys
-  if input == "" or input:find("%z") then
+  local typed, keys = args.text or "", enter .. input.encode(args.keys or "")
+  if typed .. keys == "" or (typed .. keys):find("%z") then
     errors.raise("INVALID_ARGUMENT", "There is nothing to send, or a NUL byte. Give text or keys.")
   end
   if args.terminal == api.nvim_get_current_buf() then
     typing.for_pause(call)
+  elseif input.needs_paste(typed) then
+    typing.for_text(call)
   end
   local terminal = terminals.get(args.terminal)
   call.target = ("terminal %d: %s"):format(terminal.buf, args.text or args.keys or "")
@@ -138,7 +159,7 @@ function M.send_to_terminal(call, args)
   end
   call:begin()
   local read = terminal:follow(call)
-  api.nvim_chan_send(terminal.channel, input)
+  input.send(terminal, typed, keys)
   wait_on(call, terminal, {
     ms = args.wait_ms or args.wait_for and WAIT_MS or REPLY_MS,
     read = read,

@@ -43,8 +43,11 @@ function Job:receive(pieces)
   end
   local recent = self.recent .. data
   self.recent = recent:sub(1 - #processes.END_MARK)
-  if not self.exit_code and recent:find(processes.END_MARK, 1, true) then
-    self.drained = true
+  local left = not (self.exit_code or self.drained)
+    and recent:find("\27]7717;", 1, true)
+    and recent:match(processes.END_MARK)
+  if left then
+    self.drained, self.left_processes = true, left == "1"
     events.before_close(self.buf)
     -- After a long prompt the script has given up waiting, and its number may be another process's.
     if Screen.pid(self.channel) then

@@ -4,8 +4,9 @@ local M = {}
 local HERE = vim.fs.dirname(vim.uv.fs_realpath(debug.getinfo(1, "S").source:sub(2)))
 local EDITOR = ("%d-%s"):format(vim.uv.os_getpid(), vim.text.hexencode(assert(vim.uv.random(8))))
 
----What run.sh prints after the command. Terminals show nothing for an unknown OSC sequence.
-M.END_MARK = "\27]7717;" .. EDITOR .. "\7"
+---Matches what run.sh prints after the command, and captures 1 if that has left processes behind. Terminals show
+---nothing for an unknown OSC sequence.
+M.END_MARK = "\27%]7717;(%d);" .. vim.pesc(EDITOR) .. "\7"
 
 ---@type table<integer, true>
 local groups = {}

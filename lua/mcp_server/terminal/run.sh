@@ -7,8 +7,13 @@ shift
 trap : INT QUIT TERM
 "$@"
 status=$?
+# The mark also says whether the command has left processes in this group, which the terminal's end will hang up on.
+case $(exec pgrep -g $$ 2>/dev/null) in
+"" | $$) left=0 ;;
+*) left=1 ;;
+esac
 sleep 60 &
 trap '{ kill -9 $!; wait $!; } 2>/dev/null; exit $status' USR1
-printf '\033]7717;%s\007' "$editor"
+printf '\033]7717;%s;%s\007' "$left" "$editor"
 wait $! 2>/dev/null
 exit $status

@@ -14,6 +14,7 @@ local api = vim.api
 ---@field follow fun(self, call: mcp.Call): fun(): mcp.Output reads what comes from now on
 ---@field stop fun(self, on_done: function)
 ---@field on_exit table<function, true>
+---@field left_processes? boolean its command has ended, and left some in the background
 
 ---@class mcp.Screen: mcp.Terminal
 local Screen = {}

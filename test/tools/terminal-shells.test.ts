@@ -1,0 +1,36 @@
+// @versions
+import { expect, test } from "vitest";
+import { ALL, startEditor } from "../support/editor.ts";
+import { isAlive, until } from "../support/neovim.ts";
+
+test("a command that leaves a process in the background is told that it ends", async () => {
+  const { agent } = await startEditor({ options: ALL });
+  const left = await agent.call("run_in_terminal", { command: "sleep 300 & echo $!" });
+  expect(left.notices).toContain("left in the background is ended");
+  await until(() => !isAlive(Number(JSON.parse(left.text).output)));
+  expect((await agent.call("run_in_terminal", { command: "sleep 0 & wait; true | true" })).notices).toBe("");
+});
+
+test("a tab reaches bash as text, and a program that asked for no bracketed paste as it is", async () => {
+  const { nvim, agent, project } = await startEditor({ options: ALL, files: { "a.txt": "a\n" }, open: ["a.txt"] });
+  await nvim.type("A");
+  const { terminal } = await agent.json("run_in_terminal", { command: "PS1='ready> ' bash --norc", wait_ms: 0 });
+  await agent.ok("read_terminal", { terminal, wait_for: "ready>" });
+  const text = "cat >Makefile <<END && echo made$?\nall:\n\techo é\nEND";
+  await agent.ok("send_to_terminal", { terminal, text, wait_for: "made0" });
+  expect(project.read("Makefile")).toBe("all:\n\techo é\n");
+  const completed = await agent.json("send_to_terminal", { terminal, text: "wc -l Make\t", wait_for: "2 Makefile" });
+  expect(completed.output).toContain("2 Makefile");
+
+  const plain = await agent.json("run_in_terminal", { command: "head -n 2 >copy", wait_ms: 0 });
+  await agent.ok("send_to_terminal", { terminal: plain.terminal, text: "a\tb\nc", wait_ms: 20_000 });
+  expect(project.read("copy")).toBe("a\tb\nc\n");
+  await nvim.type("b<Esc>");
+  expect([await nvim.lines(), await nvim.eval("&termpastefilter")]).toEqual([["ab"], "BS,HT,ESC,DEL"]);
+});
+
+test("the agent is told of a shell that is not POSIX", async () => {
+  const { agent } = await startEditor({ options: ALL, init: 'vim.o.shell, vim.o.shellcmdflag = "node", "-e"' });
+  const { notices } = await agent.call("run_in_terminal", { command: "for f in a b; do echo $f; done" });
+  expect(notices).toContain("Commands run in node, which is not a POSIX shell");
+});
