@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { git, makeScratch, numbered, startEditor } from "../support/editor.ts";
-import { isAlive, until } from "../support/neovim.ts";
+import { type Files, isAlive, until } from "../support/neovim.ts";
 
 const files = {
   ".gitignore": "ignored/\n*.log\n",
@@ -25,8 +25,8 @@ describe.each([
   ["git grep", ["git", "grep"]],
   ["grep", ["grep"]],
 ])("search with %s", (name, programs) => {
-  async function start() {
-    const scratch = makeScratch(files);
+  async function start(content: Files = files) {
+    const scratch = makeScratch(content);
     git(scratch, "init", "-q");
     git(scratch, "add", "src/a.ts");
     symlinkSync(".env", scratch.path("link.txt"));
@@ -80,6 +80,50 @@ describe.each([
     expect(JSON.parse(text).items[0].line).toBe(201);
     expect(JSON.parse(text).omitted).toBe(4600);
     expect(notices).toMatch(/stopped at its limit.*offset=400/s);
+  });
+
+  test("finds the same in files as people save them, and in the repositories that they keep", async () => {
+    const bundle = `${"x".repeat(5_000_000)}bundled${"y".repeat(100)}\n`;
+    const { nvim, agent, project, places } = await start({
+      "../.gitignore": "*\n",
+      ".gitignore": "dist/**\n",
+      "src/a.ts": `bundled\n${"z".repeat(2999)}far\n`,
+      "a.min.js": bundle,
+      "b.min.js": bundle,
+      "crlf.txt": "the end\r\nspace \r\n",
+      "bom.ts": "\uFEFFimport x\nimport y\n",
+      "latin1.txt": Buffer.from("caf\xe9 cr\xe8me\n", "latin1"),
+      "dist/out.js": "built\n",
+      "module/m.txt": "nested\n",
+    });
+    git(project, "-C", "module", "init", "-q");
+    git(project, "-C", "module", "add", ".");
+    git(project, "-C", "module", "commit", "-qm", "first");
+    git(project, "-c", "advice.addEmbeddedRepo=false", "add", "--no-warn-embedded-repo", "module");
+    expect(await places({ pattern: "nested" })).toEqual(["module/m.txt:1:1"]);
+    expect(await places({ pattern: "built", path: "dist" })).toEqual(["dist/out.js:1:1"]);
+    expect(await places({ pattern: "end$", regex: true })).toEqual(["crlf.txt:1:5"]);
+    expect(await places({ pattern: "\\s+$", regex: true, glob: "crlf.*" })).toEqual(["crlf.txt:2:6"]);
+    expect(await places({ pattern: "^import", regex: true })).toEqual(["bom.ts:1:1", "bom.ts:2:1"]);
+    expect((await agent.json("search", { pattern: " x" })).items).toMatchObject([{ column: 7, text: "import x" }]);
+    const bundled = ["a.min.js:1:5000001", "b.min.js:1:5000001", "src/a.ts:1:1"];
+    expect(await places({ pattern: "bundled" })).toEqual(bundled);
+    expect((await agent.json("search", { pattern: "far" })).items).toMatchObject([
+      { column: 3000, text: `…${"z".repeat(50)}far` },
+    ]);
+    await nvim.open("latin1.txt");
+    expect(await places({ pattern: "crème" })).toEqual(["latin1.txt:1:7"]);
+    project.write({ "latin1.txt": Buffer.from("\ncr\xe8me\n", "latin1") });
+    expect(await places({ pattern: "crème" })).toEqual(["latin1.txt:2:1"]);
+
+    // Now the project is only a folder in a repository that ignores everything.
+    rmSync(project.path(".git"), { recursive: true });
+    git(project, "-C", "..", "init", "-q");
+    expect(await places({ pattern: "bundled" })).toEqual(bundled);
+    const { text, notices } = await agent.call("search", { pattern: "built" });
+    expect([JSON.parse(text).items.length, /\.gitignore is not applied/.test(notices)]).toEqual(
+      name === "grep" ? [1, true] : [0, false],
+    );
   });
 
   test("prefers unsaved buffers, and keeps to deny and roots", async () => {
