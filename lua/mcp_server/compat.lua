@@ -10,6 +10,9 @@ M.set_text_shrinks_folds = not has_0_12
 ---Whether a terminal's "Process exited" line is drawn by a TermClose autocommand.
 M.exit_line_needs_event = has_0_12
 
+---Whether the output of `:messages` can be captured while a UI draws the messages.
+M.captures_ext_messages = has_0_12
+
 ---@param argv string[]
 ---@param options table as for jobstart()
 ---@return integer channel of a terminal in the current buffer

@@ -10,6 +10,8 @@ import { attach, type NeovimClient } from "neovim";
 export const ROOT = process.cwd();
 export const NVIM = process.env.TEST_NVIM ?? "nvim";
 
+const LIVED_IN = process.env.TEST_CONFIG === "lived-in";
+
 export type Files = Record<string, string | Buffer>;
 
 export interface NeovimOptions {
@@ -23,8 +25,10 @@ export interface NeovimOptions {
   init?: string;
   /** False leaves the plugin off the runtimepath. */
   plugin?: boolean;
-  /** False runs headless. With a UI, prompts are real. */
-  ui?: boolean;
+  /** False runs headless. With a UI, prompts are real. A lived-in editor's UI draws the messages, unless "plain". */
+  ui?: boolean | "plain";
+  /** Loads lived-in.lua before `init`. TEST_CONFIG=lived-in makes this the default. */
+  livedIn?: boolean;
   env?: Record<string, string>;
   /** A command that runs Neovim, such as ["sh", "-c", 'ulimit -f 8; exec "$@"', "sh"]. */
   wrapper?: string[];
@@ -53,12 +57,16 @@ export function isAlive(pid: number): boolean {
 
 /** A project folder and a home folder that belong to one test. */
 export class Scratch {
-  readonly root = realpathSync(mkdtempSync(join(tmpdir(), "mcp-")));
-  readonly home = join(this.root, "home");
-  readonly project = join(this.root, "project");
+  readonly root: string;
+  readonly home: string;
+  readonly project: string;
   readonly env: Record<string, string>;
 
-  constructor(files: Files = {}) {
+  /** In the temporary folder Neovim writes without a backup ('backupskip'), so a lived-in project lies outside it. */
+  constructor(files: Files = {}, livedIn = LIVED_IN) {
+    this.root = realpathSync(mkdtempSync(join(livedIn ? "/var/tmp" : tmpdir(), "mcp-")));
+    this.home = join(this.root, "home");
+    this.project = join(this.root, "project");
     const run = join(this.root, "run");
     for (const folder of [this.home, this.project, run]) mkdirSync(folder, { mode: 0o700 });
     const own = { HOME: this.home, XDG_RUNTIME_DIR: run, LANG: "C.UTF-8", SHELL: "/bin/sh", PATH: process.env.PATH };
@@ -96,10 +104,13 @@ export class Neovim {
   readonly process: ChildProcess;
   readonly api: NeovimClient;
   private readonly options: NeovimOptions;
+  private readonly drawsMessages: boolean;
 
   constructor(options: NeovimOptions = {}) {
+    const { livedIn = LIVED_IN } = options;
     this.options = options;
-    this.scratch = options.scratch ?? new Scratch();
+    this.drawsMessages = livedIn && (options.ui ?? true) === true;
+    this.scratch = options.scratch ?? new Scratch({}, livedIn);
     this.scratch.write(options.files ?? {});
     const init = join(mkdtempSync(join(this.scratch.root, "init-")), "init.lua");
     const lines = [
@@ -107,6 +118,7 @@ export class Neovim {
       `for name, value in pairs(vim.json.decode([==[${JSON.stringify(options.options ?? {})}]==])) do`,
       '  vim.g["mcp_server_" .. name] = value',
       "end",
+      livedIn ? `dofile(${JSON.stringify(join(ROOT, "test/support/lived-in.lua"))})` : "",
       options.init ?? "",
     ];
     writeFileSync(init, lines.join("\n"));
@@ -120,7 +132,8 @@ export class Neovim {
   }
 
   async ready(): Promise<this> {
-    if (this.options.ui !== false) await this.api.request("nvim_ui_attach", [100, 30, { ext_linegrid: true }]);
+    const ui = { ext_linegrid: true, ext_messages: this.drawsMessages };
+    if (this.options.ui !== false) await this.api.request("nvim_ui_attach", [100, 30, ui]);
     await until(() => this.eval("v:vim_did_enter"));
     for (const name of this.options.open ?? []) await this.open(name);
     return this;
@@ -176,6 +189,7 @@ export class Neovim {
   }
 
   messages(): Promise<string> {
+    if (this.drawsMessages) return this.lua("return require('mcp_server.user.messages').history()");
     return this.eval("execute('messages')");
   }
 

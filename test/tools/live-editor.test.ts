@@ -73,9 +73,10 @@ describe("a call that moves focus", () => {
     expect([await nvim.lines("a.txt"), await nvim.lines()]).toEqual([["two", "three"], ["bee"]]);
   });
 
-  test.each(["A", "Vj"])("leaves the mode that %s left the editor in", async (keys) => {
+  test.each(["A", "Vj"])("leaves the mode that %s left the editor in, once the user has gone away", async (keys) => {
     const { nvim, agent } = await startEditor({ files, open });
     await nvim.type(keys);
+    await nvim.api.request("nvim_ui_set_focus", [false]);
     await agent.ok("open_file", { path: "b.txt", column: 3 });
     expect(await nvim.eval("[mode(), expand('%:t'), col('.')]")).toEqual(["n", "b.txt", 3]);
   });

@@ -2,7 +2,9 @@
 import { readdirSync, readFileSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { isNobodyThere, openSocket } from "./address.ts";
+import { connectGuarded } from "./connection.ts";
 import type { Settings } from "./protocol.ts";
 
 export interface ListedEditor extends Pick<Settings, "cwd" | "groups" | "custom"> {
@@ -13,6 +15,10 @@ export interface ListedEditor extends Pick<Settings, "cwd" | "groups" | "custom"
   focused: number;
 }
 
+/** An editor that is at a prompt does not answer, and must not hold up the choice of another. */
+const ASK_MS = 500;
+
+const lastFocusedFirst = (a: ListedEditor, b: ListedEditor) => b.focused - a.focused;
 const folder = () => join(homedir(), ".local/state/mcp-server.nvim/editors");
 
 /** The folder may be missing or read-only, and an entry may go at any moment. */
@@ -32,7 +38,7 @@ function read(name: string): ListedEditor[] {
 
 /** The last focused first. Some may have ended. */
 export function listedEditors(): ListedEditor[] {
-  return (attempt(() => readdirSync(folder())) ?? []).flatMap(read).sort((a, b) => b.focused - a.focused);
+  return (attempt(() => readdirSync(folder())) ?? []).flatMap(read).sort(lastFocusedFirst);
 }
 
 /** A process number can be used again, and so can a socket's path, so both must hold. */
@@ -48,9 +54,20 @@ async function isRunning({ pid, socket }: ListedEditor): Promise<boolean> {
   }
 }
 
+/** An editor does not rewrite its entry each time the user starts to type, so it knows a later time than its file. */
+async function withPresentFocus(editor: ListedEditor): Promise<ListedEditor> {
+  const socket = await openSocket(editor.socket).catch(() => undefined);
+  if (!socket) return editor;
+  const asked = connectGuarded(socket, socket).request("return require('mcp_server.server.discovery').focused()", []);
+  const focused = await Promise.race([asked.catch(() => undefined), pause(ASK_MS, undefined, { ref: false })]);
+  socket.destroy();
+  return typeof focused === "number" ? { ...editor, focused } : editor;
+}
+
 /** The last focused first. The entries of editors that have ended are removed. */
 export async function runningEditors(): Promise<ListedEditor[]> {
   const editors = listedEditors();
   const running = await Promise.all(editors.map(isRunning));
-  return editors.filter((_, index) => running[index]);
+  const found = editors.filter((_, index) => running[index]);
+  return found.length > 1 ? (await Promise.all(found.map(withPresentFocus))).sort(lastFocusedFirst) : found;
 }

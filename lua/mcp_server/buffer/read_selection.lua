@@ -1,4 +1,5 @@
 -- Reading the user's selection for an agent.
+local diff_side = require("mcp_server.user.diff_side")
 local resolver = require("mcp_server.buffer.resolver")
 local selection = require("mcp_server.user.selection")
 local stale_guard = require("mcp_server.review.stale_guard")
@@ -24,6 +25,7 @@ function M.read(call, max_lines, max_bytes)
     return nil
   end
   local described = selection.describe(region, max_lines, max_bytes)
+  described.name = diff_side.file_name(call, buf)
   local seen_to = described.cut_at and described.cut_at - 1 or region.to[2]
   stale_guard.mark_read(call, buf, region.from[2], seen_to)
   return described

@@ -96,13 +96,17 @@ function M.open_file(call, args)
   elseif not file_operations.loaded_buffer(path) then
     require("mcp_server.files.disk").check_loadable(path)
   end
-  typing.for_windows(call, args.focus)
-  local buf = resolver.prepare(call, is_new and hidden.load(path) or resolver.file(call, path))
+  local focus, buf
+  repeat
+    focus = typing.for_windows(call, args.focus)
+    local waits = call.waits
+    buf = resolver.prepare(call, buf or is_new and hidden.load(path) or resolver.file(call, path))
+  until call.waits == waits
   if is_new then
     call:notice("The file does not exist on disk; its buffer is new and empty.")
   end
   silence.run(function()
-    local win = windows.show(buf, args.split, args.focus)
+    local win = windows.show(buf, args.split, focus)
     hidden.adopt(buf)
     vim.bo[buf].buflisted = true
     if args.line or args.column then
@@ -144,6 +148,10 @@ function M.save_buffer(call, args)
   end
   typing.for_text(call)
   local buffers = args.change and buffers_of_change(call, args.change) or { resolver.buffer(call, args) }
+  if args.autocmds and vim.list_contains(buffers, api.nvim_get_current_buf()) then
+    -- A formatter may move the lines.
+    typing.for_lines(call, api.nvim_get_current_buf())
+  end
   for _, buf in ipairs(buffers) do
     save.check(call, buf)
   end
@@ -197,7 +205,7 @@ function M.close_buffer(call, args)
     stale_guard.check_facing(call, buf)
   end
   local tick = api.nvim_buf_get_changedtick(buf)
-  typing.for_windows(call, buf == api.nvim_get_current_buf())
+  typing.for_closing(call, buf)
   check_closable(call, buf, args.force)
   if vim.bo[buf].modified and api.nvim_buf_get_changedtick(buf) ~= tick then
     errors.raise("STALE", "The user typed in buffer %d meanwhile, so it was not closed. Ask them first.", buf)

@@ -1,5 +1,6 @@
 local errors = require("mcp_server.errors")
 local json = require("mcp_server.json")
+local messages = require("mcp_server.user.messages")
 local run_code = require("mcp_server.user.run_code")
 local text = require("mcp_server.text")
 local typing = require("mcp_server.user.typing")
@@ -12,12 +13,13 @@ local CHUNK = "=code"
 local MAX_LUA_S = 10
 local MAX_PRINTED_BYTES = 1000
 
-vim.cmd([[
+-- Only a function can give the expression a local variable. It exists for the time of one call.
+local EVALUATE = [[
   function! McpServerEvaluate(code, args) abort
     let args = a:args
     return eval(a:code)
   endfunction
-]])
+]]
 
 ---@param call mcp.Call
 ---@param printed string
@@ -35,7 +37,7 @@ end
 function M.execute_command(call, args)
   typing.for_pause(call)
   call:begin()
-  local ok, problem, output = run_code.run(function()
+  local ok, problem, output = run_code.run(call, function()
     api.nvim_exec2(args.command, {})
   end)
   if not ok then
@@ -46,7 +48,7 @@ function M.execute_command(call, args)
 end
 
 function M.get_messages()
-  return { text = api.nvim_exec2("messages", { output = true }).output }
+  return { text = messages.history() }
 end
 
 ---@param ... any
@@ -100,7 +102,13 @@ end
 local function compile(args)
   if args.language == "vim" then
     return function()
-      return vim.fn.McpServerEvaluate(args.code, args.args or {})
+      vim.cmd(EVALUATE)
+      local ok, result = pcall(vim.fn.McpServerEvaluate, args.code, args.args or {})
+      vim.cmd("silent! delfunction McpServerEvaluate")
+      if not ok then
+        error(result, 0)
+      end
+      return result
     end
   end
   local chunk, problem = loadstring("return " .. args.code, CHUNK)
@@ -122,7 +130,7 @@ function M.evaluate(call, args)
   local code = compile(args)
   typing.for_pause(call)
   call:begin()
-  local ok, result, printed = run_code.run(code)
+  local ok, result, printed = run_code.run(call, code)
   note_printed(call, printed)
   if not ok then
     -- The line in the agent's own code is worth keeping.

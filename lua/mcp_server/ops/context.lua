@@ -1,3 +1,5 @@
+local async = require("mcp_server.call.async")
+local diff_side = require("mcp_server.user.diff_side")
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
@@ -93,7 +95,7 @@ local function prepare(call, buf)
   if not permissions.may_read(call, buf) then
     return false
   end
-  local ok, problem = call.attempt(function()
+  local ok, problem = async.attempt(function()
     resolver.prepare(call, buf)
   end)
   if not ok and errors.from(problem).code == "EDITOR_BUSY" then
@@ -142,7 +144,7 @@ local function add_buffer(call, context)
   context.cursor = { line = row, column = column + 1, text = line and shorten(line) }
   context.buffer = {
     number = buf,
-    name = paths.display_name(buf),
+    name = diff_side.file_name(call, buf),
     filetype = api.nvim_get_option_value("filetype", { buf = buf }),
     modified = api.nvim_get_option_value("modified", { buf = buf }),
     line_count = api.nvim_buf_line_count(buf),

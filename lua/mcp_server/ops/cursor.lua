@@ -1,5 +1,5 @@
+local diff_side = require("mcp_server.user.diff_side")
 local errors = require("mcp_server.errors")
-local paths = require("mcp_server.files.paths")
 local read_selection = require("mcp_server.buffer.read_selection")
 local resolver = require("mcp_server.buffer.resolver")
 local stale_guard = require("mcp_server.review.stale_guard")
@@ -15,7 +15,7 @@ function M.get_cursor(call)
   stale_guard.mark_facing(call)
   local win = windows.user_window()
   local buf, cursor = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)
-  return { buffer = buf, name = paths.display_name(buf), line = cursor[1], column = cursor[2] + 1 }
+  return { buffer = buf, name = diff_side.file_name(call, buf), line = cursor[1], column = cursor[2] + 1 }
 end
 
 ---@async
@@ -27,12 +27,11 @@ function M.set_cursor(call, args)
   if args.line > count then
     errors.raise("INVALID_ARGUMENT", "Line %d is out of range: the buffer has lines 1-%d.", args.line, count)
   end
+  typing.for_pause(call)
   if windows.user_window() == api.nvim_get_current_win() then
     typing.for_focus(call)
-  else
-    typing.for_pause(call)
-    call:begin()
   end
+  call:begin()
   local win = windows.user_window()
   if api.nvim_win_get_buf(win) ~= buf then
     errors.raise("STALE", "The user went to another buffer meanwhile. Use open_file with a line.")

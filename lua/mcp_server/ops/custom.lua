@@ -22,7 +22,7 @@ function M.run_registered(call, args)
     typing.for_pause(call)
   end
   call:begin()
-  local ok, result = run_code.run(function()
+  local ok, result = run_code.run(call, function()
     local value, problem = tool.run(args)
     if not value and type(problem) == "string" then
       error(problem, 0)

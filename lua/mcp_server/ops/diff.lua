@@ -47,8 +47,7 @@ end
 ---@param args mcp.args.show_diff
 function M.show_diff(call, args)
   local a, b = side_of(call, args, "a"), side_of(call, args, "b")
-  typing.for_windows(call, args.focus)
-  diff.show(a, b, args.focus)
+  diff.show(a, b, typing.for_windows(call, args.focus))
   return { a = a.label, b = b.label }
 end
 
@@ -85,8 +84,7 @@ function M.show_git_diff(call, args)
     call:notice("The buffer has unsaved changes, which the diff does not show.")
   end
   local left, right = shown(a), shown(b)
-  typing.for_windows(call, args.focus)
-  diff.show(left, right, args.focus)
+  diff.show(left, right, typing.for_windows(call, args.focus))
   return { a = left.label, b = right.label }
 end
 

@@ -69,13 +69,20 @@ function M.start()
     end
   end)
   on("WinEnter", windows.on_enter)
+  on("WinClosed", windows.on_closed)
+  on({ "FocusGained", "FocusLost" }, typing.on_focus)
   on("ModeChanged", selection.on_mode_changed, "[vV\22sS\19]*:*")
   lsp_clients.watch(on)
+  -- The first host has connected.
+  events.emit("started")
 end
 
 function M.stop()
   vim.on_key(nil, keys)
   vim.api.nvim_del_augroup_by_name(GROUP)
+  selection.forget()
+  -- The last host has gone. Each module removes what it put into the editor, but for what a pending review needs.
+  events.emit("stopped")
 end
 
 return M

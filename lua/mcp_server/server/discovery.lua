@@ -81,6 +81,12 @@ function M.others()
   return entries
 end
 
+---Called by nvim-mcp-server when it has several editors to choose from. The file may hold an older time.
+---@return number? epoch_ms when the user was last in this editor
+function M.focused()
+  return own and own.focused
+end
+
 function M.leave()
   if own then
     uv.fs_unlink(path_of(own.pid))
@@ -98,17 +104,19 @@ function M.join(address)
   elseif uv.fs_stat(socket) then
     socket = vim.fn.fnamemodify(socket, ":p")
   end
-  local now = require("mcp_server.call").now
+  local now = require("mcp_server.call.async").wall_time
   local entry = { pid = uv.os_getpid(), socket = socket, url = address.url, port = address.port, focused = now() }
   own = entry
   local group = vim.api.nvim_create_augroup(GROUP, {})
   vim.api.nvim_create_autocmd("VimLeavePre", { group = group, callback = M.leave })
-  -- InsertEnter stands in where the terminal reports no focus, as tmux by default.
+  -- InsertEnter stands in where the terminal reports no focus, as tmux by default. It must not wait for a disk.
   vim.api.nvim_create_autocmd({ "FocusGained", "VimResume", "InsertEnter" }, {
     group = group,
-    callback = function()
+    callback = function(event)
       entry.focused = now()
-      M.refresh()
+      if event.event ~= "InsertEnter" then
+        M.refresh()
+      end
     end,
   })
   M.refresh()

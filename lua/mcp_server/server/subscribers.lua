@@ -43,7 +43,11 @@ function M.unsubscribe(channel)
   in_flight.cancel_all(channel)
   if not next(channels) then
     autocmds.stop()
-    vim.cmd([[call dictwatcherdel(g:, 'mcp_server_*', 'McpServerOptionChanged')]])
+    -- The function cannot be deleted while it runs, as it does when a change of an option finds the host gone.
+    vim.cmd([[
+      call dictwatcherdel(g:, 'mcp_server_*', 'McpServerOptionChanged')
+      silent! delfunction McpServerOptionChanged
+    ]])
   end
 end
 

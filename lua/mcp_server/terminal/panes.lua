@@ -1,5 +1,6 @@
 -- The windows at the bottom of a tab in which agents' terminals are shown. None is ever entered.
 local silence = require("mcp_server.user.silence")
+local windows = require("mcp_server.user.windows")
 
 local api = vim.api
 local M = {}
@@ -53,7 +54,9 @@ local function place(buf, is_finished)
     return api.nvim_open_win(buf, false, { win = busy[1], split = "right" })
   end
   local height = math.max(3, math.min(15, math.floor(vim.o.lines / 3)))
-  return api.nvim_open_win(buf, false, { win = -1, split = "below", height = height })
+  return windows.staying(function()
+    return api.nvim_open_win(buf, false, { win = -1, split = "below", height = height })
+  end)
 end
 
 ---Shows a buffer in place of a finished terminal, or else in a new split. Raises if there is no room.

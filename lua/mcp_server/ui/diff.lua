@@ -12,7 +12,6 @@ local M = {}
 ---@field filetype? string
 ---@field source? string the file that the text comes from, so that `deny` and `roots` cover the scratch buffer too
 
-local count = 0
 ---@type string?
 local user_scrollopt
 
@@ -28,12 +27,23 @@ local function close_tab()
   end
 end
 
+---A restored session brings back buffers with the names of earlier diffs.
+---@param label string
+---@return string
+local function free_name(label)
+  local number, name = 0, nil
+  repeat
+    number = number + 1
+    name = ("mcp-diff://%d/%s"):format(number, label:sub(1, 500):gsub("%c", " "))
+  until vim.fn.bufexists(name) == 0
+  return name
+end
+
 ---@param side mcp.DiffSide
 ---@return integer buf
 local function scratch(side)
   local buf = api.nvim_create_buf(false, true)
-  count = count + 1
-  api.nvim_buf_set_name(buf, ("mcp-diff://%d/%s"):format(count, side.label:sub(1, 500):gsub("%c", " ")))
+  api.nvim_buf_set_name(buf, free_name(side.label))
   api.nvim_buf_set_lines(buf, 0, -1, true, side.lines)
   vim.b[buf].mcp_server_source = side.source
   vim.bo[buf].bufhidden = "wipe"

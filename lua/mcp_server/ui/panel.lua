@@ -18,6 +18,11 @@ end
 function M.open(name, lines, height)
   local buffer_name = "mcp-server://" .. name
   local buf = require("mcp_server.files.paths").buffer_of(buffer_name)
+  if buf and vim.bo[buf].buftype ~= "nofile" then
+    -- A restored session has brought the panel back as an empty file.
+    api.nvim_buf_delete(buf, { force = true })
+    buf = nil
+  end
   if not buf then
     buf = api.nvim_create_buf(false, true)
     api.nvim_buf_set_name(buf, buffer_name)

@@ -1,5 +1,4 @@
 -- The user's visual selection: the active one, or the last one, kept in place through later edits.
-local paths = require("mcp_server.files.paths")
 local truncate = require("mcp_server.text").truncate
 
 local api = vim.api
@@ -23,6 +22,13 @@ local namespace = api.nvim_create_namespace("mcp_server.selection")
 ---@type { buf: integer, mode: string, to_line_end: boolean, time: integer, offsets: integer[] }?
 local last
 
+function M.forget()
+  if last and api.nvim_buf_is_valid(last.buf) then
+    api.nvim_buf_clear_namespace(last.buf, namespace, 0, -1)
+  end
+  last = nil
+end
+
 ---@param mode string
 ---@param to_line_end boolean
 local function remember(mode, to_line_end)
@@ -31,9 +37,7 @@ local function remember(mode, to_line_end)
   if from[2] == 0 or to[2] > api.nvim_buf_line_count(buf) then
     return
   end
-  if last and api.nvim_buf_is_valid(last.buf) then
-    api.nvim_buf_clear_namespace(last.buf, namespace, 0, -1)
-  end
+  M.forget()
   for id, position in ipairs({ from, to }) do
     local column = math.min(position[3], #vim.fn.getline(position[2]) + 1) - 1
     api.nvim_buf_set_extmark(buf, namespace, position[2] - 1, column, { id = id })
@@ -144,7 +148,7 @@ end
 ---@field start { line: integer, column: integer }
 ---@field end { line: integer, column: integer }
 ---@field buffer integer
----@field name string
+---@field name? string the caller adds it
 ---@field age_s? integer
 ---@field cut_at? integer the first line that `text` does not hold whole
 
@@ -173,7 +177,6 @@ function M.describe(region, max_lines, max_bytes)
     start = { line = first, column = linewise and 1 or region.from[3] },
     ["end"] = { line = final, column = linewise and math.max(final_length, 1) or region.to[3] },
     buffer = region.buf,
-    name = paths.display_name(region.buf),
     age_s = region.age_s,
     cut_at = cut_at,
   }

@@ -1,16 +1,27 @@
 -- Whether the user is in the middle of something that a call would disturb, and waiting for them.
-local selection = require("mcp_server.user.selection")
+local async = require("mcp_server.call.async")
+local windows = require("mcp_server.user.windows")
 
 local M = {}
 
 local TYPING_MS = 1000
 
+-- The file types of the menus of blink.cmp, nvim-cmp and pum.vim. Neovim does not know that these are menus.
+local MENUS = { "blink-cmp-menu", "cmp_menu", "pum" }
+
 local last_key = -math.huge
+---Whether the user has gone to another program. A terminal that reports no focus never sets it.
+local away = false
+
+---@param event { event: "FocusGained"|"FocusLost" }
+function M.on_focus(event)
+  away = event.event == "FocusLost"
+end
 
 ---@param typed? string empty for keys that a mapping or `:normal` produced
 function M.on_key(typed)
   if typed ~= "" then
-    last_key = vim.uv.hrtime() / 1e6
+    last_key, away = async.now(), false
   end
 end
 
@@ -47,7 +58,36 @@ end
 
 ---@return string?
 local function typing()
-  return windows_locked() or (vim.uv.hrtime() / 1e6 - last_key < TYPING_MS and "The user is typing" or nil)
+  if async.now() - last_key < TYPING_MS then
+    return windows_locked() or "The user is typing"
+  elseif not away and mode() == "n" and vim.fn.state("S") ~= "" then
+    -- which-key.nvim and flash.nvim wait for the rest of a command in getchar(), which shows in no mode.
+    return windows_locked() or "Neovim is waiting for the user to finish a mapping"
+  end
+  return windows_locked()
+end
+
+---However long the user pauses, their next keys are text for this window, and would be commands in any other.
+---@return string? reason why the focus must stay where it is
+function M.holds_focus()
+  if away then
+    return nil
+  elseif mode() == "t" then
+    return "The user is typing in a terminal"
+  elseif windows.is_picker(vim.api.nvim_get_current_win()) then
+    return "The user is in a picker or another floating window"
+  elseif mode():find("^[iRsS\19]") or mode():find("^ni") then
+    return "The user is in Insert mode"
+  end
+end
+
+---@return boolean
+local function has_floating_menu()
+  return vim.iter(vim.api.nvim_tabpage_list_wins(0)):any(function(win)
+    local is_coc_menu = vim.w[win].kind == "pum"
+    local is_menu = is_coc_menu or vim.list_contains(MENUS, vim.bo[vim.api.nvim_win_get_buf(win)].filetype)
+    return is_menu and windows.is_floating(win) and not vim.api.nvim_win_get_config(win).hide
+  end)
 end
 
 ---A command line, completion and a block insert remember line numbers, and would act on the wrong lines if those
@@ -59,7 +99,7 @@ function M.holds_positions(buf)
     return nil
   elseif mode():find("^c") then
     return "The user is typing a command or a search in that buffer"
-  elseif vim.fn.state("a") ~= "" then
+  elseif vim.fn.state("a") ~= "" or (not away and has_floating_menu()) then
     return "The user is completing a word in that buffer"
   elseif vim.fn.state("o") ~= "" and vim.fn.visualmode() == "\22" and vim.fn.line("'<") == vim.fn.line(".") then
     return "The user is inserting into a block in that buffer"
@@ -67,41 +107,52 @@ function M.holds_positions(buf)
 end
 
 ---Waits until buffers can be changed, loaded or saved. The user may be typing.
+---@async
 ---@param call mcp.Call
 function M.for_text(call)
   call:wait_while(half_done)
 end
 
+---@param buf integer
+---@return string? reason why the buffer's lines cannot be moved now
+function M.obstacle_to_lines(buf)
+  return half_done() or M.holds_positions(buf)
+end
+
 ---As `for_text`, for work that moves a buffer's lines.
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 function M.for_lines(call, buf)
   call:wait_while(function()
-    return half_done() or M.holds_positions(buf)
+    return M.obstacle_to_lines(buf)
   end)
 end
 
 ---Waits until buffers can be renamed or closed. The user may be typing.
+---@async
 ---@param call mcp.Call
 function M.for_buffers(call)
   call:wait_while(windows_locked)
 end
 
 ---Waits until the user has paused, and leaves their mode as it is.
+---@async
 ---@param call mcp.Call
 function M.for_pause(call)
   call:wait_while(typing)
 end
 
----Waits until the user has paused, then brings the editor to normal mode.
+---Brings the editor to Normal mode, once the user has paused.
+---@async
 ---@param call mcp.Call
-function M.for_focus(call)
-  call:wait_while(typing)
+local function leave_mode(call)
   call:begin()
   local asked = false
   call:wait_while(function()
-    if mode() == "n" or mode() == "nt" then
-      return typing()
+    local reason = typing() or M.holds_focus()
+    if reason or mode() == "n" or mode() == "nt" then
+      return reason
     elseif not asked then
       asked = true
       vim.api.nvim_feedkeys(vim.keycode("<C-\\><C-n>"), "n", false)
@@ -110,18 +161,51 @@ function M.for_focus(call)
   end)
 end
 
----Waits until windows can be opened or closed.
+---Waits until the cursor or the buffer of the current window can be changed.
+---@async
 ---@param call mcp.Call
----@param focus boolean whether the user will end up in another window or buffer
-function M.for_windows(call, focus)
-  if not focus then
-    M.for_buffers(call)
-  end
-  -- Even a short visit to another window ends a selection.
-  if focus or selection.is_active() then
+function M.for_focus(call)
+  call:wait_while(function()
+    return typing() or M.holds_focus()
+  end)
+  leave_mode(call)
+end
+
+---Waits until `buf` can be closed.
+---@async
+---@param call mcp.Call
+---@param buf integer
+function M.for_closing(call, buf)
+  M.for_buffers(call)
+  if buf == vim.api.nvim_get_current_buf() then
     M.for_focus(call)
   end
   call:begin()
+end
+
+---Tells the agent that what it opened did not get the focus.
+---@param call mcp.Call
+---@param reason string from `holds_focus`
+function M.note_kept_focus(call, reason)
+  call:notice(reason .. ", and stays there. This is shown in another window or tab; tell them where.")
+end
+
+---Waits until windows can be opened.
+---@async
+---@param call mcp.Call
+---@param focus boolean whether the call wants to take the user to what it shows
+---@return boolean focus whether it may
+function M.for_windows(call, focus)
+  call:wait_while(focus and typing or windows_locked)
+  call:begin()
+  local reason = M.holds_focus()
+  if focus and reason then
+    M.note_kept_focus(call, reason)
+    return false
+  elseif focus then
+    leave_mode(call)
+  end
+  return focus
 end
 
 return M

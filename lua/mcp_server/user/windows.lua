@@ -1,5 +1,6 @@
 -- The user's window, and where a file can be shown without taking anything from them.
 local errors = require("mcp_server.errors")
+local keep_focus = require("mcp_server.user.keep_focus")
 local paths = require("mcp_server.files.paths")
 local silence = require("mcp_server.user.silence")
 
@@ -8,11 +9,21 @@ local M = {}
 
 local DASHBOARDS = { "alpha", "dashboard", "ministarter", "snacks_dashboard", "starter", "startify", "startup" }
 
+M.staying = keep_focus.run
+
+---The windows that were entered since the server started, each with the number of its last visit.
+---@type table<integer, integer>
+local visited = {}
 local visits = 0
 
 function M.on_enter()
   visits = visits + 1
-  vim.w.mcp_server_visit = visits
+  visited[api.nvim_get_current_win()] = visits
+end
+
+---@param event { match: string }
+function M.on_closed(event)
+  visited[tonumber(event.match)] = nil
 end
 
 ---@param win integer
@@ -27,28 +38,46 @@ function M.is_file_window(win)
   return not M.is_floating(win) and paths.is_file_buffer(api.nvim_win_get_buf(win))
 end
 
----The file window that is current or was used last.
----@return integer?
-function M.find_user_window()
+---A float with a plugin's own buffer, such as a picker, which closes when it loses the focus.
+---@param win integer
+---@return boolean
+function M.is_picker(win)
+  return M.is_floating(win) and not paths.is_file_buffer(api.nvim_win_get_buf(win))
+end
+
+---@param fits fun(win: integer): boolean
+---@return integer? win the one that is current or was used last
+local function last_used(fits)
   local current = api.nvim_get_current_win()
-  if M.is_file_window(current) then
+  if fits(current) then
     return current
   end
   local previous, tab = vim.fn.win_getid(vim.fn.winnr("#")), api.nvim_get_current_tabpage()
   local best, best_rank = nil, -1
   for _, win in ipairs(api.nvim_list_wins()) do
-    if M.is_file_window(win) then
+    if fits(win) then
       -- Windows that were not visited since the server started rank below those that were.
-      local rank = vim.w[win].mcp_server_visit
-        or win == previous and 0.6
-        or api.nvim_win_get_tabpage(win) == tab and 0.3
-        or 0
+      local rank = visited[win] or win == previous and 0.6 or api.nvim_win_get_tabpage(win) == tab and 0.3 or 0
       if rank > best_rank then
         best, best_rank = win, rank
       end
     end
   end
   return best
+end
+
+---The window in which a file can be opened for the user.
+---@return integer?
+function M.find_file_window()
+  return last_used(M.is_file_window)
+end
+
+---The window in which the user looks at a file, or at a version of it in one of our git diffs.
+---@return integer?
+function M.find_user_window()
+  return last_used(function(win)
+    return M.is_file_window(win) or vim.b[api.nvim_win_get_buf(win)].mcp_server_source ~= nil
+  end)
 end
 
 ---@return integer
@@ -85,7 +114,9 @@ end
 local function split(buf, beside, vertical)
   local after = vertical and vim.o.splitright or not vertical and vim.o.splitbelow
   local side = vertical and (after and "right" or "left") or (after and "below" or "above")
-  local win = api.nvim_open_win(buf, false, { win = beside or -1, split = side })
+  local win = M.staying(function()
+    return api.nvim_open_win(buf, false, { win = beside or -1, split = side })
+  end)
   -- A split inherits its neighbour's window options, which suit no file if that is a terminal or a diff.
   if not beside or vim.wo[beside].diff then
     api.nvim_win_call(win, function()
@@ -93,31 +124,6 @@ local function split(buf, beside, vertical)
     end)
   end
   return win
-end
-
----Runs `work`, which may open and enter windows, and leaves the user where they were.
----@generic T
----@param work fun(): T?
----@return T
-function M.staying(work)
-  local win, previous = api.nvim_get_current_win(), vim.fn.win_getid(vim.fn.winnr("#"))
-  local eventignore = "WinEnter,WinLeave,BufEnter,BufLeave,TabEnter,TabLeave"
-  if vim.o.eventignore ~= "" then
-    eventignore = vim.o.eventignore .. "," .. eventignore
-  end
-  return silence.with_options({ eventignore = eventignore }, {}, function()
-    local ok, result = pcall(work)
-    if api.nvim_get_current_win() ~= win then
-      if previous ~= 0 and api.nvim_win_is_valid(previous) then
-        api.nvim_set_current_win(previous)
-      end
-      api.nvim_set_current_win(win)
-    end
-    if not ok then
-      error(result, 0)
-    end
-    return result
-  end)
 end
 
 ---Opens a tab on `buf` and enters it.
@@ -151,7 +157,7 @@ local function place(buf, how, focus)
       return M.new_tab(buf)
     end)
   end
-  local user = M.find_user_window()
+  local user = M.find_file_window()
   if how ~= "none" then
     return split(buf, user, how == "vertical")
   end
@@ -161,7 +167,13 @@ local function place(buf, how, focus)
   end
   if target and can_take(target) and (focus or target ~= api.nvim_get_current_win()) then
     local previous = api.nvim_win_get_buf(target)
-    api.nvim_win_set_buf(target, buf)
+    if focus then
+      api.nvim_win_set_buf(target, buf)
+    else
+      M.staying(function()
+        api.nvim_win_set_buf(target, buf)
+      end)
+    end
     drop_if_blank(previous)
     return target
   end
@@ -199,9 +211,9 @@ end
 ---@return { line: integer, column: integer }
 function M.move_cursor(win, line, column)
   api.nvim_win_call(win, function()
-    vim.cmd("normal! m'")
+    vim.cmd("noautocmd normal! m'")
     vim.fn.cursor(math.min(line, vim.fn.line("$")), math.min(column, vim.v.maxcol - 1))
-    vim.cmd("normal! zv")
+    vim.cmd("noautocmd normal! zv")
   end)
   local cursor = api.nvim_win_get_cursor(win)
   return { line = cursor[1], column = cursor[2] + 1 }
