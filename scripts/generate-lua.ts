@@ -41,7 +41,7 @@ function argumentClass(op: Op): string {
   for (const [name, value] of Object.entries(op.adds?.(DEFAULTS) ?? {})) {
     fields.push(typeof value === "number" ? [name, "integer"] : [`${name}?`, "string"]);
   }
-  if (op.time === "servers") fields.push(["lsp_wait_ms?", "integer"]);
+  if (op.time) fields.push(["lsp_wait_ms?", "integer"]);
   return [`---@class mcp.args.${op.name}`, ...fields.map((field) => `---@field ${field.join(" ")}`)].join("\n");
 }
 

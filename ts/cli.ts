@@ -21,7 +21,7 @@ async function list(): Promise<void> {
 
 async function serve(options: Options): Promise<void> {
   const trace = options.debug ? (text: string) => say(text.slice(0, MAX_TRACE_LENGTH)) : () => {};
-  const editor = new CommandEditor(options, trace);
+  const editor = new CommandEditor(options, trace, say);
   const service = { editor, defaults: options.defaults };
   const hooks = new HookForwarder(options.cwd);
   let server: { close(): void } | undefined;
@@ -47,7 +47,7 @@ async function serve(options: Options): Promise<void> {
         onEnd: () => stop(0),
       },
     );
-    editor.onToolsChanged = () => stdio.toolsChanged();
+    editor.onSettings = (before, after) => stdio.settingsChanged(before, after);
     server = stdio;
     if (process.stdin.isTTY) say("waiting for an MCP client on standard input. See --help.");
     return;
@@ -56,6 +56,7 @@ async function serve(options: Options): Promise<void> {
   try {
     const listener = await listen(service, { port: options.port });
     server = listener;
+    editor.onSettings = listener.settingsChanged;
     say(`listening on ${listener.url}`);
   } catch (error) {
     const holder = (await runningEditors()).find(({ url }) => url.endsWith(`:${options.port}/mcp`));
@@ -65,17 +66,17 @@ async function serve(options: Options): Promise<void> {
   }
 }
 
-function main(): unknown {
+async function main(): Promise<unknown> {
   if (["setup", "init"].includes(process.argv[2] ?? "")) return import("./setup.ts");
   try {
     const given = new Given(process.argv.slice(2));
     if (given.hasFlag("help")) return console.log(help());
     if (given.hasFlag("version")) return console.log(VERSION);
-    return given.hasFlag("list") ? list() : serve(readOptions(given));
+    return given.hasFlag("list") ? list() : serve(await readOptions(given, say));
   } catch (error) {
     say(`${messageOf(error).replace(/\.?(\n.*| To specify .*)?$/s, "")}. See --help.`);
     process.exitCode = 2;
   }
 }
 
-main();
+void main();

@@ -56,6 +56,7 @@ async function start({ channel, settings, hooks, ...address }: Start): Promise<v
       { editor: link, defaults: DEFAULTS, hook: (...call) => handler.handleCall(...call) },
       address,
     );
+    link.onSettings = listener.settingsChanged;
     connection.notify(LISTENING, [channel, { url: listener.url, port: listener.port }]);
   } catch (error) {
     const code = (error as NodeJS.ErrnoException).code ?? "";

@@ -69,8 +69,9 @@ M.options = {
     name = "tools",
     type = "groups",
     default = known_groups.default,
-    description = "The groups of tools to list. The research group is added when it is allowed. Tools "
-      .. "that you register are always listed.",
+    description = "The tools to list: groups, single tools, and -name to leave a group or a tool out. A list of "
+      .. "only -name starts from the default. The research group is added when it is allowed, and so are the "
+      .. "tools that you register.",
   },
   {
     name = "roots",
@@ -156,11 +157,13 @@ local types = {
   },
   list = { expected = "a list of strings", parse = strings },
   groups = {
-    expected = "a list of " .. table.concat(known_groups.all, ", "),
+    expected = "a list of tools or of the groups " .. table.concat(known_groups.all, ", "),
     parse = function(value)
       local groups = strings(value)
-      for _, group in ipairs(groups or {}) do
-        if not vim.list_contains(known_groups.all, group) then
+      for _, entry in ipairs(groups or {}) do
+        local name = entry:gsub("^%-", "")
+        local record = require("mcp_server.generated.ops")[name]
+        if not (vim.list_contains(known_groups.all, name) or record and record.tool) then
           return nil
         end
       end

@@ -25,7 +25,6 @@ local M = {}
 
 ---@class mcp.Error: mcp.ErrorParts
 ---@field message string all that the agent reads
----@field traceback? string where unexpected errors were raised; for the log only
 
 M.UNCHANGED = "Nothing was changed."
 

@@ -2,8 +2,10 @@
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
 local globs = require("mcp_server.files.globs")
+local known_groups = require("mcp_server.generated.groups")
 local path_syntax = require("mcp_server.files.path_syntax")
 local paths = require("mcp_server.files.paths")
+local records = require("mcp_server.generated.ops")
 
 local M = {}
 
@@ -22,7 +24,7 @@ local SELF_RUNNING = {
 ---@param call? mcp.Call a client may give up permissions for its own calls
 ---@return boolean
 function M.allows(permission, call)
-  if call and call.withheld and vim.list_contains(call.withheld, permission) then
+  if call and call.withheld and call.withheld[permission] then
     return false
   end
   return permission == "read" or config.get("allow_" .. permission)
@@ -39,9 +41,10 @@ function M.need(call, permission, action)
   if M.allows(permission) then
     errors.raise(
       "PERMISSION_DENIED",
-      "%s needs g:mcp_server_allow_%s, which this client's flags switch off. Ask the user to remove --no-exec.",
+      "%s needs g:mcp_server_allow_%s, which is switched off for this client. Ask the user to remove %s.",
       subject,
-      permission
+      permission,
+      assert(call).withheld[permission]
     )
   end
   local _, problem = config.read("allow_" .. permission)
@@ -65,32 +68,40 @@ function M.summary(call)
   return summary
 end
 
----The groups of tools that are listed.
+---The choice of tools: groups, single tools, and `-name` for those that are left out.
 ---@return string[]
 function M.groups()
-  local groups = { "custom" }
-  for _, group in ipairs((config.get("tools"))) do
+  local given, chosen = config.get("tools"), { "custom" }
+  local only_leaves_out = #given > 0
+  for _, entry in ipairs(given) do
+    only_leaves_out = only_leaves_out and vim.startswith(entry, "-")
+    local group = records[entry] and records[entry].group or entry
     if group ~= "research" and group ~= "custom" then
-      groups[#groups + 1] = group
+      chosen[#chosen + 1] = entry
     end
   end
-  if M.allows("research") then
-    groups[#groups + 1] = "research"
+  if only_leaves_out then
+    vim.list_extend(chosen, known_groups.default)
   end
-  return groups
+  if M.allows("research") then
+    chosen[#chosen + 1] = "research"
+  end
+  return chosen
 end
 
+---The rule is that of `chooses` in ts/tools/define/groups.ts, which decides what is listed.
 ---@param call mcp.Call
 function M.need_group(call)
   if call.group == "research" then
     M.need(call, "research")
-  elseif not vim.list_contains(M.groups(), call.group) then
-    errors.raise(
-      "PERMISSION_DENIED",
-      '%s is in the group "%s", which g:mcp_server_tools leaves out. Ask the user to add it.',
-      call.tool,
-      call.group
-    )
+  end
+  local chosen = M.groups()
+  local function has(sign)
+    return vim.list_contains(chosen, sign .. call.tool) or vim.list_contains(chosen, sign .. call.group)
+  end
+  if has("-") or not has("") then
+    local refusal = 'g:mcp_server_tools leaves out %s, of the group "%s". Ask the user to add it.'
+    errors.raise("PERMISSION_DENIED", refusal, call.tool, call.group)
   end
 end
 

@@ -42,7 +42,7 @@ export async function calls() {
   row("`get_context`, size", `${contextBytes} bytes`, "", "2,000 bytes", contextBytes <= 2000);
   const { result } = JSON.parse(await post(url, { jsonrpc: "2.0", id: 1, method: "tools/list" }));
   const bytes = Buffer.byteLength(JSON.stringify(result));
-  row("The default tool list", `${bytes} bytes, ${result.tools.length} tools`, "", "20,000 bytes", bytes <= 20_000);
+  row("The default tool list", `${bytes} bytes, ${result.tools.length} tools`, "", "16,500 bytes", bytes <= 16_500);
   floor.child.kill();
   await nvim.quit();
 }

@@ -20,10 +20,10 @@ test("a wrong argument or tool gets an error that says what is right", async () 
   expect(await agent.fails("NOT_FOUND", "read_file")).toContain("get_buffer");
 });
 
-test("the default tool list is flat, annotated and within 20,000 bytes", async () => {
+test("the default tool list is flat, annotated and within 16,500 bytes", async () => {
   const { agent } = await startEditor();
   const { tools } = await agent.client.listTools();
-  expect(Buffer.byteLength(JSON.stringify({ tools }))).toBeLessThanOrEqual(20_000);
+  expect(Buffer.byteLength(JSON.stringify({ tools }))).toBeLessThanOrEqual(16_500);
   expect(JSON.stringify(tools)).not.toMatch(/\$ref|\$schema|anyOf|oneOf|allOf|"type":\[/);
   for (const { name, annotations } of tools) {
     const reads = /^(get|list|find|preview|read)_|^search$/.test(name);

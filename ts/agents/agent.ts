@@ -44,6 +44,18 @@ export interface SetupContext {
   takesHooks(entry: unknown): boolean;
 }
 
+/** How it behaves as an MCP client. */
+interface McpClient {
+  /** As in its `clientInfo`. */
+  name: string;
+  /** Each of its processes has one connection. Its hooks then know that session. */
+  perProcess?: true;
+  /** The size of one result, where it cuts sooner than we do. */
+  maxBytes?: number;
+  /** Over HTTP it is kept to the revisions that have a session, to which it falls back by itself. */
+  needsSession?: true;
+}
+
 export interface Agent {
   name: AgentName;
   title: string;
@@ -53,8 +65,7 @@ export interface Agent {
   tools: Record<string, Tool>;
   /** The answer to a hook that keeps a tool from running. */
   refuse(reason: string): object;
-  /** Its name as an MCP client, if each of its processes has one connection. Its hooks then know that session. */
-  clientPerProcess?: string;
+  client: McpClient;
   parts(context: SetupContext): Part[];
   /** What keeps the agent from running hooks that are set up, and the remedy. */
   obstacle?(context: SetupContext): string | undefined;

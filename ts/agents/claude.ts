@@ -10,6 +10,8 @@ const settingsFile = () => join(process.env.CLAUDE_CONFIG_DIR || join(homedir(),
 export const claude: Agent = {
   name: "claude",
   title: "Claude Code",
+  // It prefers 2026-07-28, in which two of them look alike, and neither can tell that the editor was restarted.
+  client: { name: "claude-code", needsSession: true },
   events: {
     UserPromptSubmit: "prompt",
     PreToolUse: "before",

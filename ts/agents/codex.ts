@@ -10,6 +10,8 @@ const inHome = (name: string) => join(process.env.CODEX_HOME || join(homedir(), 
 export const codex: Agent = {
   name: "codex",
   title: "Codex",
+  // It drops the middle of what exceeds 40,000 bytes, counted after escaping the result as JSON.
+  client: { name: "codex-mcp-client", maxBytes: 28_000 },
   events: { UserPromptSubmit: "prompt", PreToolUse: "before", PostToolUse: "after", Stop: "stop", SessionEnd: "exit" },
   tools: { apply_patch: patching("command"), Bash: shell },
   refuse: denyToolUse,

@@ -20,7 +20,7 @@ export const gemini: Agent = {
     run_shell_command: shell,
   },
   refuse: (reason) => ({ decision: "deny", reason }),
-  clientPerProcess: "gemini-cli-mcp-client",
+  client: { name: "gemini-cli-mcp-client", perProcess: true },
   parts({ read, server, hookCommand }) {
     const vim = read(inHome("settings.json"), "mcpServers", "vim");
     const manifest = { name: "mcp-server-nvim", version: "1", mcpServers: vim ? {} : { vim: server } };

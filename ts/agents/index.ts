@@ -9,3 +9,6 @@ export const AGENTS: Record<AgentName, Agent> = { opencode, claude, codex, gemin
 export function findAgent(name: unknown): Agent | undefined {
   return Object.values(AGENTS).find((agent) => agent.name === name);
 }
+
+/** The agent that gives this name as an MCP client. */
+export const agentOfClient = (name: unknown) => Object.values(AGENTS).find(({ client }) => client.name === name);

@@ -40,7 +40,7 @@ export const opencode: Agent = {
     bash: shell,
   },
   refuse: (reason) => ({ reason }),
-  clientPerProcess: "opencode",
+  client: { name: "opencode", perProcess: true },
   parts({ read, launcher, server }) {
     const folder = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode");
     const present = CONFIGS.map((name) => join(folder, name)).filter(existsSync);

@@ -1,8 +1,8 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { MAX_RESULT_LINES, MAX_WAIT_MS } from "../limits.ts";
-import { DEFAULT_GROUPS, GROUPS } from "../tools/define/groups.ts";
+import { MAX_RESULT_BYTES, MAX_RESULT_LINES, MAX_WAIT_MS } from "../limits.ts";
+import { DEFAULT_GROUPS, GROUPS, isGroup } from "../tools/define/groups.ts";
 import type { Defaults } from "../tools/define/record.ts";
 
 interface Flag {
@@ -26,7 +26,8 @@ const FLAGS = {
   "allow-exec": { env: "NVIM_MCP_ALLOW_EXEC", help: "Embedded: allow Ex commands, Lua and terminals" },
   "allow-research": { env: "NVIM_MCP_ALLOW_RESEARCH", help: "Embedded: allow sending files to Gemini" },
   "no-exec": { help: "Refuse Ex commands, Lua and terminals, whatever the editor allows" },
-  tools: { value: "GROUP,...", help: `The groups to list (${DEFAULT_GROUPS.join(",")})` },
+  tools: { value: "NAME,...", help: `Groups or tools to list; -NAME leaves one out (${DEFAULT_GROUPS.join(",")})` },
+  compact: { help: "Give lists as plain lines with relative paths, which takes fewer tokens" },
   "lsp-wait-ms": { value: "MS", env: "NVIM_MCP_LSP_WAIT_MS", help: "How long a language server may take to answer" },
   "diag-wait-ms": { value: "MS", env: "NVIM_MCP_DIAG_WAIT_MS", help: "The default wait for diagnostics" },
   "max-lines": {
@@ -61,8 +62,10 @@ export interface Options {
   clean: boolean;
   /** The permissions of an embedded editor. */
   allowed: string[];
-  withheld: string[];
-  groups?: string[];
+  /** The permissions that no editor grants this client, each with the flag or variable that says so. */
+  withheld: Record<string, string>;
+  /** Groups, tools and `-name`, as given in --tools. */
+  tools?: string[];
   defaults: Defaults;
   debug: boolean;
 }
@@ -76,7 +79,8 @@ export function help(): string {
 
 Serves Neovim to a coding agent over MCP. In auto mode it uses the address given, else $NVIM, else
 $NVIM_LISTEN_ADDRESS, else the running editor of this git work tree or directory, else a headless
-Neovim of its own. An attached editor's g:mcp_server_ globals decide what is allowed there.
+Neovim of its own. An attached editor's g:mcp_server_ globals decide what is allowed there,
+but a variable that is set to 0, such as NVIM_MCP_ALLOW_EXEC=0, refuses in every mode.
 
 ${rows.join("\n")}
 
@@ -89,7 +93,10 @@ export class Given {
 
   constructor(args: string[]) {
     const options = RECORDS.map(([name, { value }]) => [name, { type: value ? "string" : "boolean" }]);
-    this.values = parseArgs({ args, options: Object.fromEntries(options) }).values;
+    // parseArgs would take the -name in `--tools -name` for another flag.
+    const at = args.findIndex((arg, index) => arg === "--tools" && /^-\w/.test(args[index + 1] ?? ""));
+    const joined = at < 0 ? args : args.toSpliced(at, 2, `--tools=${args[at + 1]}`);
+    this.values = parseArgs({ args: joined, options: Object.fromEntries(options) }).values;
   }
 
   hasFlag(name: Name): boolean {
@@ -121,10 +128,15 @@ export class Given {
     return fits ? Number(text) : this.refuse(name, `a number from ${least} to ${most}`);
   }
 
-  refuse(name: Name, expected: string): never {
+  /** The flag or the variable that the value came from. */
+  sourceOf(name: Name): string {
     const { env = "" }: Flag = FLAGS[name];
-    const value = this.values[name] ?? process.env[env];
-    throw new Error(`${this.hasFlag(name) ? `--${name}` : env} must be ${expected}, not "${value}"`);
+    return this.hasFlag(name) ? `--${name}` : env;
+  }
+
+  refuse(name: Name, expected: string): never {
+    const source = this.sourceOf(name);
+    throw new Error(`${source} must be ${expected}, not "${this.values[name] ?? process.env[source]}"`);
   }
 }
 
@@ -137,12 +149,39 @@ function chooseMode(given: Given): Pick<Options, "mode" | "address"> {
   return { mode: "attach", address };
 }
 
-export function readOptions(given: Given): Options {
+async function readTools(given: Given): Promise<string[] | undefined> {
+  const tools = given.text("tools")?.split(/\s*,\s*/);
+  for (const name of (tools ?? []).map((entry) => entry.replace(/^-/, ""))) {
+    // The records load only if a tool is named, so that otherwise an embedded editor starts first.
+    if (!isGroup(name) && !(await import("../tools/index.ts")).BUILT_IN.get(name)?.tool.group) {
+      given.refuse("tools", `a list of tools or of the groups ${GROUPS.join(",")}`);
+    }
+  }
+  return tools?.every((entry) => entry.startsWith("-")) ? [...DEFAULT_GROUPS, ...tools] : tools;
+}
+
+function readWithheld(given: Given): Record<string, string> {
+  const withheld: Record<string, string> = {};
+  for (const [permission, flag] of Object.entries(PERMISSION_FLAGS)) {
+    const text = given.text(flag);
+    if (text !== undefined && !given.isOn(flag)) withheld[permission] = `${FLAGS[flag].env}=${text}`;
+  }
+  return given.isOn("no-exec") ? { ...withheld, execute: "--no-exec" } : withheld;
+}
+
+/** Other servers allow more lines, and a config that is carried over from one should still start. */
+function readMaxLines(given: Given, warn: (text: string) => void): number {
+  const text = given.text("max-lines") ?? "";
+  if (!/^\d+$/.test(text) || Number(text) <= MAX_RESULT_LINES) {
+    return given.number("max-lines", 1, MAX_RESULT_LINES) ?? MAX_RESULT_LINES;
+  }
+  warn(`one read returns at most ${MAX_RESULT_LINES} lines, not the ${text} in ${given.sourceOf("max-lines")}.`);
+  return MAX_RESULT_LINES;
+}
+
+export async function readOptions(given: Given, warn: (text: string) => void): Promise<Options> {
   const cwd = given.text("cwd") ?? process.cwd();
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) given.refuse("cwd", "a directory");
-  const groups = given.text("tools")?.split(/\s*,\s*/);
-  if (groups?.some((group) => !GROUPS.some((known) => known === group)))
-    given.refuse("tools", `a list of ${GROUPS.join(",")}`);
   const nvim = given.text("nvim") ?? "nvim";
   return {
     ...chooseMode(given),
@@ -153,10 +192,12 @@ export function readOptions(given: Given): Options {
     nvim: /[/\\]/.test(nvim) ? resolve(nvim) : nvim,
     clean: given.oneOf("config-mode", "user", "minimal") === "minimal",
     allowed: Object.entries(PERMISSION_FLAGS).flatMap(([permission, flag]) => (given.isOn(flag) ? [permission] : [])),
-    withheld: given.isOn("no-exec") ? ["execute"] : [],
-    groups,
+    withheld: readWithheld(given),
+    tools: await readTools(given),
     defaults: {
-      maxLines: given.number("max-lines", 1, MAX_RESULT_LINES) ?? MAX_RESULT_LINES,
+      maxLines: readMaxLines(given, warn),
+      maxBytes: MAX_RESULT_BYTES,
+      compact: given.isOn("compact"),
       lspWaitMs: given.number("lsp-wait-ms", 1, MAX_WAIT_MS),
       diagnosticsWaitMs: given.number("diag-wait-ms", 0, MAX_WAIT_MS),
     },

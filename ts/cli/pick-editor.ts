@@ -46,8 +46,11 @@ export class Choice {
   /** The listed editor that would be picked now. It is not asked. */
   likely(): ListedEditor | undefined {
     if (this.mode === "embedded") return undefined;
-    const address = this.options.address ?? this.inherited;
-    return listedEditors().find(({ socket, cwd }) => (address ? socket === address : this.isOurs(cwd)));
+    const editors = listedEditors();
+    if (this.options.address) return editors.find(({ socket }) => socket === this.options.address);
+    const ours = editors.filter(({ cwd }) => this.isOurs(cwd));
+    const isInherited = ({ socket }: ListedEditor) => socket === this.inherited;
+    return ours.find(isInherited) ?? ours[0] ?? editors.find(isInherited);
   }
 
   async reach(): Promise<Chosen> {
@@ -62,7 +65,10 @@ export class Choice {
         const fits = (directory: string) =>
           isWithinProject(directory, this.options.cwd) ||
           (isSameProject(directory, firstSeenIn) && !areSiblingWorkTrees(directory, this.options.cwd));
-        if (fits(reached.link.settings.cwd)) return { ...this.keep(reached), fits };
+        const { cwd } = reached.link.settings;
+        // $NVIM can be another project's: Codex starts every server from a daemon that keeps its first environment.
+        const isSecondBest = !isWithinProject(cwd, this.options.cwd) && (await this.listed());
+        if (fits(cwd) && !isSecondBest) return { ...this.keep(reached), fits };
         reached.release();
       } catch (error) {
         this.mode = "attach";
@@ -71,7 +77,7 @@ export class Choice {
         failure = error;
       }
     }
-    const listed = (await runningEditors()).find(({ cwd }) => this.isOurs(cwd));
+    const listed = await this.listed();
     if (listed) return { ...this.keep(await attach(listed.socket)), fits: (directory) => this.isOurs(directory) };
     if (this.mode === "auto") return this.embed();
     const remedy = "Ask the user to run :McpServerStart in one that is there, then try again.";
@@ -82,6 +88,10 @@ export class Choice {
   async stop(): Promise<void> {
     this.stopped = true;
     await this.headless?.stop();
+  }
+
+  private async listed(): Promise<ListedEditor | undefined> {
+    return (await runningEditors()).find(({ cwd }) => this.isOurs(cwd));
   }
 
   private isOurs(directory: string): boolean {
@@ -101,9 +111,9 @@ export class Choice {
 
   private async embed(): Promise<Reached> {
     if (this.stopped) throw new Error("nvim-mcp-server is stopping.");
-    const { nvim, clean, cwd, allowed, groups } = this.options;
+    const { nvim, clean, cwd, allowed, tools } = this.options;
     const permissions = Object.keys(PERMISSION_FLAGS).map((name) => [`allow_${name}`, allowed.includes(name)]);
-    const imposed = { ...Object.fromEntries(permissions), autosave: true, review: false, tools: groups };
+    const imposed = { ...Object.fromEntries(permissions), autosave: true, review: false, tools };
     const options = { nvim, clean, cwd, imposed, trace: this.trace };
     this.headless = new Headless(options);
     this.embedding = true;

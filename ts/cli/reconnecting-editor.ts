@@ -3,18 +3,29 @@ import { BUSY_MS } from "../limits.ts";
 import { COMMAND_ID } from "../nvim/attach.ts";
 import { BUSY } from "../nvim/link.ts";
 import { type Editor, failure, type LogEntry, type OpReply, type OpRequest, type Settings } from "../nvim/protocol.ts";
-import { DEFAULT_GROUPS } from "../tools/define/groups.ts";
+import { chooses, DEFAULT_GROUPS, GROUPS } from "../tools/define/groups.ts";
 import { VERSION } from "../version.ts";
 import type { Options } from "./options.ts";
 import { Choice, type Chosen } from "./pick-editor.ts";
 import { Clients } from "./sessions.ts";
 
+const RESEARCH_IS_OFF =
+  "--allow-research does not hold in the running Neovim. Set g:mcp_server_allow_research there, or add --mode embedded.";
+
+function choiceOfFlags({ tools, allowed, withheld }: Options) {
+  const research = allowed.includes("research");
+  const chosen = tools ? [...tools, "custom", ...(research ? ["research"] : [])] : GROUPS;
+  return { tools: [...chosen, ...(withheld.research ? ["-research"] : [])], research };
+}
+
 /** The command's editor. It is chosen at the first call, and reached again whenever it has gone. */
 export class CommandEditor implements Editor {
-  onToolsChanged?: () => void;
+  onSettings?: (before: Settings, after: Settings) => void;
 
   private readonly options: Options;
   private readonly trace: (text: string) => void;
+  private readonly warn: (text: string) => void;
+  private readonly flag: NonNullable<Settings["flag"]>;
   private readonly choice: Choice;
   private readonly clients = new Clients();
   private current?: Chosen;
@@ -23,9 +34,11 @@ export class CommandEditor implements Editor {
   /** Why the last editor went. */
   private loss?: string;
 
-  constructor(options: Options, trace: (text: string) => void) {
+  constructor(options: Options, trace: (text: string) => void, warn: (text: string) => void) {
     this.options = options;
     this.trace = trace;
+    this.warn = warn;
+    this.flag = choiceOfFlags(options);
     this.choice = new Choice(options, trace);
     if (this.choice.isSettled) void this.connect();
   }
@@ -33,12 +46,9 @@ export class CommandEditor implements Editor {
   /** Until an editor is reached, these come from its entry among the running editors, or from the flags. */
   get settings(): Settings {
     if (!this.known) {
-      const { groups = DEFAULT_GROUPS, allowed, cwd } = this.options;
-      const expected = [
-        ...groups.filter((group) => group !== "research"),
-        ...allowed.filter((it) => it === "research"),
-      ];
-      this.known = this.narrowed(this.choice.likely() ?? { groups: ["custom", ...expected], custom: [], cwd });
+      const { tools = DEFAULT_GROUPS, cwd } = this.options;
+      const groups = ["custom", ...tools.filter((entry) => entry !== "research")];
+      this.known = this.narrowed(this.choice.likely() ?? { groups, custom: [], cwd });
     }
     return this.known;
   }
@@ -63,8 +73,8 @@ export class CommandEditor implements Editor {
   }
 
   async run(request: OpRequest, timeoutMs: number, signal: AbortSignal): Promise<OpReply> {
-    if (request.group && !this.lists(request.group)) {
-      const cause = `${request.tool} is in the group "${request.group}", which --tools leaves out.`;
+    if (request.group && !this.lets(request)) {
+      const cause = `--tools leaves out ${request.tool}, of the group "${request.group}".`;
       return failure("PERMISSION_DENIED", `${cause} Ask the user to add it.`);
     }
     if (request.incidental && !this.current && !this.reaching) return failure("EDITOR_ERROR", "No editor is chosen.");
@@ -93,31 +103,29 @@ export class CommandEditor implements Editor {
     await this.choice.stop();
   }
 
-  private lists(group: string): boolean {
-    const { groups, allowed } = this.options;
-    return !groups || group === "custom" || groups.includes(group) || (group === "research" && allowed.includes(group));
+  /** Research that a variable switches off goes on to the gate, which names the variable. */
+  private lets({ tool, group }: OpRequest): boolean {
+    return chooses(this.flag.tools, { name: tool, group }) || (group === "research" && group in this.options.withheld);
   }
 
   /** The token and the instance are the command's own: they must not change when an editor is reached. */
   private narrowed({ groups, custom, cwd }: Pick<Settings, "groups" | "custom" | "cwd">): Settings {
-    const listed = groups.filter((group) => this.lists(group));
     return {
       version: VERSION,
       instance: COMMAND_ID,
       token: this.options.token,
       locked: false,
-      groups: listed,
+      groups,
+      flag: this.flag,
       custom,
       cwd,
     };
   }
 
   private adopt(settings: Settings): void {
-    const toolsOf = ({ groups, custom }: Settings) =>
-      JSON.stringify([[...new Set(groups)].sort(), custom.map((tool) => [tool.name, tool.description, tool.schema])]);
     const before = this.known;
     this.known = this.narrowed(settings);
-    if (before && toolsOf(before) !== toolsOf(this.known)) this.onToolsChanged?.();
+    if (before) this.onSettings?.(before, this.known);
   }
 
   private async reach(): Promise<Chosen | OpReply> {
@@ -127,6 +135,7 @@ export class CommandEditor implements Editor {
       this.current = editor;
       editor.link.onSettings = () => this.adopt(editor.link.settings);
       this.adopt(editor.link.settings);
+      if (this.flag.research && !editor.link.settings.groups.includes("research")) this.warn(RESEARCH_IS_OFF);
       void editor.gone.then((reason) => this.lose(editor, reason));
       return editor;
     } catch (error) {

@@ -54,8 +54,18 @@ function describeIssue(issue: z.core.$ZodIssue): string {
   return `${name}: ${issue.message}`;
 }
 
-export function parseArguments(input: z.ZodType, schema: JsonSchema, raw: unknown): Record<string, unknown> {
-  const parsed = input.safeParse(coerce(raw ?? {}, schema, ""), { reportInput: true });
+/** Models send `path` for `buffer_path`, since other tools take that. */
+function withBufferPath(raw: object, { properties = {} }: JsonSchema): object {
+  if (!("path" in raw) || properties.path || !properties.buffer_path) return raw;
+  const { path, buffer_path, ...rest }: Record<string, unknown> = raw;
+  if (path && buffer_path && path !== buffer_path) {
+    throw new ToolError("INVALID_ARGUMENT", "path means the same as buffer_path, and the two differ. Give one.");
+  }
+  return { ...rest, buffer_path: buffer_path || (path ?? buffer_path) };
+}
+
+export function parseArguments(input: z.ZodType, schema: JsonSchema, raw: object = {}): Record<string, unknown> {
+  const parsed = input.safeParse(coerce(withBufferPath(raw, schema), schema, ""), { reportInput: true });
   if (parsed.success) return parsed.data as Record<string, unknown>;
   const { issues } = parsed.error;
   const waitsTooLong = issues.every((issue) => issue.code === "too_big" && issue.path[0] === "wait_ms");

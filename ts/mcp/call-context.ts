@@ -17,16 +17,14 @@ export const noValidator = {
 
 /** One request of either SDK, as the pipeline takes it. */
 export function callContext(
-  { session, client, project }: Caller,
+  caller: Caller,
   signal: AbortSignal,
   progressToken: Token | undefined,
   notify: (progress: Progress) => Promise<void>,
 ): CallContext {
   let count = 0;
   return {
-    session,
-    client,
-    project,
+    ...caller,
     signal,
     progress(message) {
       if (progressToken === undefined) return;

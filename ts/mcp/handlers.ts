@@ -1,4 +1,5 @@
 import { HOOK_TOOL, NOTHING } from "../agents/hooks/client.ts";
+import { agentOfClient } from "../agents/index.ts";
 import { messageOf, ToolError } from "../errors.ts";
 import { pinnedTo } from "../nvim/pinned.ts";
 import { type OpRequest, withRun } from "../nvim/protocol.ts";
@@ -24,20 +25,19 @@ async function callHook({ hook }: Service, payload: unknown, { session }: CallCo
   return { content: [{ type: "text", text: (await hook?.(agent, payload, session)) ?? NOTHING }] };
 }
 
-/**
- * What the server answers, whatever the transport and the protocol revision.
- * `listChanged` says whether the transport can tell a client that the tool list changed.
- */
-export function createHandlers(service: Service, listChanged = false) {
-  const { editor } = service;
-  const serviceOf = ({ project }: CallContext): Service =>
-    project === undefined ? service : { ...service, editor: pinnedTo(project, editor) };
+/** What the server answers, whatever the transport and the protocol revision. */
+export function createHandlers(service: Service) {
+  const { editor, defaults } = service;
+  const serviceOf = ({ project, client, compact = defaults.compact }: CallContext): Service => ({
+    editor: project === undefined ? editor : pinnedTo(project, editor),
+    defaults: { ...defaults, compact, maxBytes: agentOfClient(client)?.client.maxBytes ?? defaults.maxBytes },
+  });
 
   return {
     info: { name: "mcp-server.nvim", version: VERSION },
-    options: { capabilities: { tools: { listChanged }, resources: {} }, instructions: INSTRUCTIONS },
+    options: { capabilities: { tools: { listChanged: true }, resources: {} }, instructions: INSTRUCTIONS },
     listTools: () => ({ tools: listTools(editor.settings) }),
-    async callTool(params: { name: string; arguments?: unknown }, call: CallContext) {
+    async callTool(params: { name: string; arguments?: object }, call: CallContext) {
       if (params.name === HOOK_TOOL) return callHook(service, params.arguments, call);
       // It may be a tool that the user registered in an editor that we have not met yet.
       if (editor.connect && !findTool(params.name, editor.settings)) await editor.connect();
@@ -49,7 +49,10 @@ export function createHandlers(service: Service, listChanged = false) {
     },
     async readResource(uri: string, call: CallContext) {
       try {
-        return { contents: await readResource(marking(serviceOf(call), { picked: true }), uri, call) };
+        // A resource is of its declared type, whatever form this client's results have.
+        return {
+          contents: await readResource(marking(serviceOf({ ...call, compact: false }), { picked: true }), uri, call),
+        };
       } catch (thrown) {
         const missing = thrown instanceof ToolError && thrown.code === "NOT_FOUND";
         throw Object.assign(new Error(messageOf(thrown)), { code: missing ? RESOURCE_NOT_FOUND : INTERNAL_ERROR });

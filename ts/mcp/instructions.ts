@@ -1,6 +1,6 @@
-export const INSTRUCTIONS = `These tools work in the user's live Neovim, where they may be typing.
+export const INSTRUCTIONS = `The user's live Neovim: its buffers can differ from the disk, so use these tools to see unsaved work, what the user is looking at, and diagnostics.
 
-- Buffers can differ from the disk. Read and edit through these tools, so that unsaved work is seen and kept. Files need not be open.
+- The user may be typing. Reading and editing through these tools keeps their unsaved work. Files need not be open.
 - buffer_id or buffer_path names a buffer; with neither, the one the user is in. Paths are absolute or relative to the project. Lines and byte columns start at 1, and ranges are inclusive.
 - When the user says "this" or "here", call get_context or get_visual_selection.
 - To point at one place, use open_file. For several places, use set_quickfix_list with open=true. For a git comparison, use show_git_diff; for other texts, show_diff.

@@ -29,19 +29,20 @@ export type ToolResult = {
   _meta?: { [FIELDS]: { code?: string; notices?: Problem[] } };
 };
 
-export const DEFAULTS: Defaults = { maxLines: MAX_RESULT_LINES };
+export const DEFAULTS: Defaults = { maxLines: MAX_RESULT_LINES, maxBytes: MAX_RESULT_BYTES, compact: false };
 
 const MAX_NOTICE_BYTES = 1400;
-/** Tools keep to MAX_RESULT_BYTES themselves, and add a heading. Whatever is longer still is cut here. */
-const HARD_LIMIT_BYTES = MAX_RESULT_BYTES + 500;
+/** Tools keep to `maxBytes` themselves, and add a heading. Whatever is longer still is cut here. */
+const HEADING_BYTES = 500;
 
-function toResult(text: string, given: (string | Problem)[], code?: string): ToolResult {
+function toResult(text: string, given: (string | Problem)[], { maxBytes }: Defaults, code?: string): ToolResult {
+  const limit = maxBytes + HEADING_BYTES;
   const notices = given.map((notice) => (typeof notice === "string" ? notice : describeProblem(notice)));
-  const fits = text.length * 3 <= HARD_LIMIT_BYTES || Buffer.byteLength(text) <= HARD_LIMIT_BYTES;
-  const content: ToolResult["content"] = [{ type: "text", text: fits ? text : truncate(text, HARD_LIMIT_BYTES) }];
-  if (!fits) notices.unshift("Cut: the end is left out, as one result holds 48 KB. Ask for less.");
+  const fits = text.length * 3 <= limit || Buffer.byteLength(text) <= limit;
+  const content: ToolResult["content"] = [{ type: "text", text: fits ? text : truncate(text, limit) }];
+  if (!fits) notices.unshift(`Cut: the end is left out, as one result holds ${limit} bytes. Ask for less.`);
   if (notices.length) {
-    const room = MAX_NOTICE_BYTES + Math.max(0, HARD_LIMIT_BYTES - Buffer.byteLength(text));
+    const room = MAX_NOTICE_BYTES + Math.max(0, limit - Buffer.byteLength(text));
     content.push({ type: "text", text: truncate(notices.join("\n"), room) });
   }
   if (code) return { content, isError: true, _meta: { [FIELDS]: { code } } };
@@ -55,13 +56,18 @@ function unknownTool(name: string, editor: Editor): ToolError {
 }
 
 /** The one way a tool is called, from every transport and protocol revision. It never rejects. */
-export async function callTool(service: Service, name: string, raw: unknown, call: CallContext): Promise<ToolResult> {
+export async function callTool(
+  service: Service,
+  name: string,
+  raw: object | undefined,
+  call: CallContext,
+): Promise<ToolResult> {
   const notices: (string | Problem)[] = [];
   let reachedEditor = false;
   try {
     const entry = findTool(name, service.editor.settings);
     if (!entry) throw unknownTool(name.slice(0, 100), service.editor);
-    const args = parseArguments(entry.input, entry.schema, raw);
+    const args = parseArguments(entry.input, entry.accepted, raw);
     const context: ToolContext = {
       ...service,
       ...call,
@@ -71,10 +77,18 @@ export async function callTool(service: Service, name: string, raw: unknown, cal
         return runOp(entry.tool, args, context);
       },
     };
-    return toResult(await entry.tool.run(args, context), notices);
+    return toResult(await entry.tool.run(args, context), notices, service.defaults);
   } catch (thrown) {
     const { code, message } = ToolError.from(thrown);
-    if (!reachedEditor) service.editor.log({ tool: name.slice(0, 48), client: call.client, outcome: code });
-    return toResult(`${code}: ${message}`, notices, code);
+    const traceback = thrown instanceof Error && !(thrown instanceof ToolError) ? thrown.stack : undefined;
+    if (!reachedEditor || traceback) {
+      service.editor.log({
+        tool: name.slice(0, 48),
+        client: call.client,
+        outcome: code,
+        ...(traceback && { traceback }),
+      });
+    }
+    return toResult(`${code}: ${message}`, notices, service.defaults, code);
   }
 }

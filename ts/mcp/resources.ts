@@ -1,7 +1,7 @@
 import { ToolError } from "../errors.ts";
 import { listBuffers } from "../tools/buffers.ts";
 import { runOp } from "../tools/define/run-op.ts";
-import { findTool } from "../tools/index.ts";
+import { findTool, isListed } from "../tools/index.ts";
 import { type CallContext, callTool, FIELDS, type Service } from "./pipeline.ts";
 
 const JSON_TYPE = "application/json";
@@ -23,10 +23,12 @@ export const RESOURCE_TEMPLATES = [
 export async function listResources(service: Service, call: CallContext) {
   const { settings } = service.editor;
   const { cwd } = settings;
-  const isListed = (tool: string) => settings.groups.some((group) => group === findTool(tool, settings)?.tool.group);
-  const fixed = FIXED.filter(({ tool }) => isListed(tool));
+  const fixed = FIXED.filter(({ tool }) => {
+    const entry = findTool(tool, settings);
+    return entry && isListed(entry.tool, settings);
+  });
   // While the editor is busy, the fixed resources are still listed.
-  const buffers = isListed(listBuffers.name)
+  const buffers = isListed(listBuffers, settings)
     ? await runOp(listBuffers, {}, { ...service, ...call, notice() {} }).catch(() => [])
     : [];
   return [

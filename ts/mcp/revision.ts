@@ -1,10 +1,19 @@
 export const FIRST_MODERN = "2026-07-28";
 const VERSION_KEY = "io.modelcontextprotocol/protocolVersion";
+const CLIENT_KEY = "io.modelcontextprotocol/clientInfo";
+
+type Message = { method?: unknown; params?: { _meta?: Record<string, { name?: unknown } | undefined> } } | null;
 
 /** From revision 2026-07-28 on there is no handshake: each request names its revision. */
 export function isModern(message: unknown, versionHeader?: string): boolean {
-  const meta = (message as { params?: { _meta?: Record<string, unknown> } } | null)?.params?._meta;
+  const meta = (message as Message)?.params?._meta;
   return versionHeader === FIRST_MODERN || meta?.[VERSION_KEY] !== undefined;
+}
+
+/** The name of the client, if this is the request in which it asks whether 2026-07-28 is served. */
+export function discoveringClient(message: unknown): unknown {
+  const { method, params } = (message as Message) ?? {};
+  return method === "server/discover" ? params?._meta?.[CLIENT_KEY]?.name : undefined;
 }
 
 export const loadModern = () => import("./sdk-v2.ts");

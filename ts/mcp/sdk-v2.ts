@@ -3,6 +3,7 @@
 import {
   CLIENT_INFO_META_KEY,
   createMcpHandler,
+  InMemoryServerEventBus,
   type JSONRPCMessage,
   Server,
   type ServerContext,
@@ -19,7 +20,13 @@ function createServer(handlers: Handlers, caller: Caller): Server {
   function callOf({ mcpReq }: ServerContext) {
     const envelope: Record<string, unknown> = mcpReq.envelope ?? {};
     const client = clientName((envelope[CLIENT_INFO_META_KEY] as { name?: unknown } | undefined)?.name);
-    return callContext({ ...caller, client }, mcpReq.signal, mcpReq._meta?.progressToken, mcpReq.notify);
+    // This revision has no sessions. Over HTTP, the name is all that tells one client from another.
+    return callContext(
+      { ...caller, client, session: caller.session || client },
+      mcpReq.signal,
+      mcpReq._meta?.progressToken,
+      mcpReq.notify,
+    );
   }
 
   server.setRequestHandler("tools/list", handlers.listTools);
@@ -32,9 +39,16 @@ function createServer(handlers: Handlers, caller: Caller): Server {
   return server;
 }
 
-export function answerHttp(handlers: Handlers, caller: Caller, request: Request, body: unknown): Promise<Response> {
-  const handler = createMcpHandler(() => createServer(handlers, caller), { legacy: "reject" });
-  return handler.fetch(request, { parsedBody: body });
+/** Serves clients over HTTP. `keepAliveMs` is how often an open stream gets a sign of life. */
+export function serveHttp(handlers: Handlers, keepAliveMs: number) {
+  const bus = new InMemoryServerEventBus();
+  const handlerFor = (caller: Caller) =>
+    createMcpHandler(() => createServer(handlers, caller), { legacy: "reject", bus, keepAliveMs });
+  return {
+    answer: (caller: Caller, request: Request, body: unknown) =>
+      handlerFor(caller).fetch(request, { parsedBody: body }),
+    toolsChanged: () => bus.publish({ kind: "tools_list_changed" }),
+  };
 }
 
 /** Serves one client whose messages the caller reads and writes. */

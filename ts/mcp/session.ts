@@ -15,8 +15,8 @@ export function newSession(name: unknown, instance?: string): string {
 }
 
 /** Any id is valid, that of an earlier editor too. */
-export function callerOf(session = "", project?: string): Caller {
+export function callerOf(session = "", url: Pick<Caller, "project" | "compact"> = {}): Caller {
   const end = session.indexOf("~");
   const client = clientName(end > 0 && session.slice(0, end));
-  return { session: session.slice(0, MAX_SESSION_LENGTH), client, project };
+  return { session: session.slice(0, MAX_SESSION_LENGTH), client, ...url };
 }

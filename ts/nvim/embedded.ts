@@ -59,7 +59,7 @@ function unattended(link: Link, connection: Connection): Editor["run"] {
 }
 
 /** Waits for a headless Neovim to start, and stops it if it does not. */
-export async function embed(headless: Headless, { clean, cwd }: HeadlessOptions): Promise<Reached> {
+export async function embed(headless: Headless, { clean, cwd, nvim }: HeadlessOptions): Promise<Reached> {
   try {
     const { link, asked, error } = await start(headless);
     const introduction = [
@@ -77,6 +77,8 @@ export async function embed(headless: Headless, { clean, cwd }: HeadlessOptions)
     };
   } catch (error) {
     await headless.stop();
-    throw error;
+    if (!headless.isMissing) throw error;
+    const cause = `Every tool needs Neovim 0.10 or later, research too, and ${nvim} could not be run: it was not found.`;
+    throw new Error(`${cause} Ask the user to install Neovim, or to name it with --nvim.`);
   }
 }

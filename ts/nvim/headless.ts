@@ -51,6 +51,8 @@ export class Headless {
   readonly connection: Connection;
   /** Settles with how it ended, as the rest of a sentence. */
   readonly ended: Promise<string>;
+  /** There is no such program. */
+  isMissing = false;
   private readonly child: ChildProcess;
   private readonly guard?: ChildProcess;
 
@@ -82,7 +84,10 @@ export class Headless {
     this.guard = guard;
 
     this.ended = new Promise((resolve) => {
-      child.on("error", (error) => resolve(`could not be run (${error.message})`));
+      child.on("error", (error: NodeJS.ErrnoException) => {
+        this.isMissing = error.code === "ENOENT";
+        resolve(`could not be run (${error.message})`);
+      });
       child.on("exit", (code, signal) => {
         if (detached && child.pid) killGroup(child.pid);
         guard?.kill("SIGKILL");

@@ -38,7 +38,7 @@ interface Pending {
 /** Runs ops over a connection, each under a deadline that both sides keep. */
 export class Link implements Editor {
   settings: Settings;
-  onSettings?: () => void;
+  onSettings?: (before: Settings, after: Settings) => void;
   stopped = false;
   /** The editor's clock minus ours, for an editor on another machine. */
   clockOffsetMs = 0;
@@ -125,8 +125,9 @@ export class Link implements Editor {
 
   private receive(method: string, args: unknown[]): void {
     if (method === "mcp_server:settings") {
+      const before = this.settings;
       this.settings = args[0] as Settings;
-      this.onSettings?.();
+      this.onSettings?.(before, this.settings);
       return;
     }
     if (method === "mcp_server:stopped") {

@@ -6,7 +6,10 @@ export interface Settings {
   token?: string;
   /** The token is set but unusable, so every request is refused. */
   locked: boolean;
+  /** The editor's choice of tools: groups, single tools, and `-name` for those that are left out. */
   groups: string[];
+  /** The command's own choice, which narrows the editor's, and whether it was started for research. */
+  flag?: { tools: string[]; research: boolean };
   custom: CustomListing[];
   cwd: string;
 }
@@ -26,6 +29,8 @@ export interface Caller {
   client: string;
   /** The directory in the URL's `?cwd=`. Calls are refused while the editor is in another project. */
   project?: string;
+  /** The URL has `?compact=1`. */
+  compact?: boolean;
 }
 
 /** Whether another editor handed out this session id. The id ends in that editor's instance. */
@@ -42,8 +47,8 @@ export interface OpRequest extends Caller {
   args: object;
   /** When the op was asked for, in epoch ms. The time spent reaching an editor counts towards the longest call. */
   since: number;
-  /** Permissions that this client gives up. */
-  withheld?: string[];
+  /** The permissions that this client gives up, each with the flag or variable that says so. */
+  withheld?: Record<string, string>;
   /** The op is refused unless this is still the project directory. */
   cwd?: string;
   /** The client asked by itself and no model reads the answer, so it is no reason to choose an editor. */
@@ -67,6 +72,7 @@ export interface LogEntry {
   outcome: string;
   target?: string;
   duration_ms?: number;
+  traceback?: string;
 }
 
 /** An editor as the protocol layer sees it. */

@@ -3,7 +3,7 @@ import { ToolError } from "../errors.ts";
 
 export const CHUNK_BYTES = 10 * 1024;
 /** A control character takes six bytes in JSON, and a chunk must fit in a result as JSON. */
-const CHUNK_JSON_BYTES = 3 * CHUNK_BYTES;
+const CHUNK_JSON_BYTES = 1.5 * CHUNK_BYTES;
 const KEPT_MS = 60 * 60_000;
 
 /** Cuts text at line ends, or between characters where one line is too long. The chunks join to the text. */

@@ -1,7 +1,6 @@
 // analyze_directory. The list of files is ours, and only the summaries are Gemini's.
 import { ToolError } from "../errors.ts";
 import { within } from "../fit.ts";
-import { MAX_RESULT_BYTES } from "../limits.ts";
 import { cache, split } from "./chunks.ts";
 import { listFiles } from "./files.ts";
 import { inert } from "./prompt.ts";
@@ -10,7 +9,7 @@ import type { Folder, Job } from "./types.ts";
 import { MAX_WARNINGS_BYTES, staleWarnings, warning } from "./warnings.ts";
 
 const MAX_SUMMARY_LENGTH = 400;
-const MAX_ENTRIES_BYTES = MAX_RESULT_BYTES - MAX_WARNINGS_BYTES - 2000;
+const BESIDE_ENTRIES_BYTES = MAX_WARNINGS_BYTES + 2000;
 
 const REQUEST =
   "Say in one short sentence what each of these files is for. Read those whose names do not tell you. " +
@@ -61,7 +60,7 @@ export function analyze({ project, directory }: Folder, bounds: { depth?: number
     }
 
     const all = files.map((path) => ({ path, summary: summaries.get(path) ?? "" }));
-    const entries = within(all, MAX_ENTRIES_BYTES);
+    const entries = within(all, job.maxBytes - BESIDE_ENTRIES_BYTES);
     const warnings = [
       ...keepRest(all.slice(entries.length)),
       ...(more ? [`There are more files than maxFiles (${bounds.maxFiles}). The deepest are left out.`] : []),

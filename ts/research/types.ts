@@ -38,6 +38,8 @@ export type Root = z.infer<ReturnType<typeof root>>;
 /** The call on whose behalf Gemini runs. */
 export interface Job {
   signal: AbortSignal;
+  /** The size of its result. */
+  maxBytes: number;
   progress(message: string): void;
   /** The error to end with, once the user has switched research off or stopped the server. */
   revoked(): { code: string; message: string } | undefined;

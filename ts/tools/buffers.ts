@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { MAX_RESULT_BYTES } from "../limits.ts";
 import { BUF, focus, idOf, integer, offset, positive } from "./define/fields.ts";
 import { defineTool } from "./define/record.ts";
 import { keepStart } from "./format/cut.ts";
-import { list } from "./format/list.ts";
+import { list, words } from "./format/list.ts";
+import { shownPath } from "./format/paths.ts";
 
 export const listBuffers = defineTool({
   name: "list_buffers",
@@ -11,24 +11,47 @@ export const listBuffers = defineTool({
   effect: "read",
   description: "List the open buffers: number, path, whether unsaved, and which one the user is in.",
   result:
-    "JSON `[{number,name,modified,active,line_count}]` of the listed buffers. `name` is an absolute path or " +
-    "`[No Name]`. `line_count` is 0 for a buffer that is not loaded yet.",
+    "JSON `[{number,name,modified,active,line_count,filetype}]` of the listed buffers. `name` is an absolute path or " +
+    "`[No Name]`. For a buffer that is not loaded yet, `line_count` is 0 and `filetype` may be empty.",
   input: { offset },
   lists: "buffer",
   value: () =>
     z.array(
-      z.object({ number: z.int(), name: z.string(), modified: z.boolean(), active: z.boolean(), line_count: z.int() }),
+      z.object({
+        number: z.int(),
+        name: z.string(),
+        modified: z.boolean(),
+        active: z.boolean(),
+        line_count: z.int(),
+        filetype: z.string().optional(),
+      }),
     ),
-  async run({ offset }, context) {
-    const keys = ["number", "name", "modified", "active", "line_count"] as const;
-    return list(await context.op(), { keys, offset, json: ({ items }) => items }, context);
-  },
+  run: async ({ offset }, context) =>
+    list(
+      await context.op(),
+      {
+        keys: ["number", "name", "modified", "active", "line_count", "filetype"],
+        offset,
+        json: ({ items }) => items,
+        line: ({ number, name, modified, active, line_count, filetype }) =>
+          words(
+            number,
+            shownPath(name, context),
+            filetype,
+            line_count ? `${line_count} lines` : "not loaded",
+            modified && "modified",
+            active && "active",
+          ),
+      },
+      context,
+    ),
 });
 
 const getBuffer = defineTool({
   name: "get_buffer",
   group: "core",
   effect: "read",
+  alwaysLoad: true,
   description:
     "Read a buffer or any file as numbered lines, with the user's unsaved changes. symbol (Parser.parse) reads just that.",
   result:
@@ -41,12 +64,12 @@ const getBuffer = defineTool({
     start_column: positive.optional(),
     symbol: z.string().min(1, "must not be empty").optional(),
   },
-  adds: ({ maxLines }) => ({ max_lines: maxLines, max_bytes: MAX_RESULT_BYTES }),
+  adds: ({ maxLines, maxBytes }) => ({ max_lines: maxLines, max_bytes: maxBytes }),
   time: "servers",
   value: () => z.object({ buffer: z.int(), name: z.string(), line_count: z.int(), first: z.int(), text: z.string() }),
   async run(_, context) {
     const { buffer, name, line_count, first, text } = await context.op();
-    let result = `Buffer ${buffer}: ${name} (${line_count} lines)`;
+    let result = `Buffer ${buffer}: ${shownPath(name, context)} (${line_count} lines)`;
     let number = first;
     for (const line of text.split("\n")) result += `\n${number++}: ${line}`;
     return result;
@@ -57,6 +80,7 @@ const openFile = defineTool({
   name: "open_file",
   group: "core",
   effect: "show",
+  alwaysLoad: true,
   description:
     "Show the user one file, optionally at a line. Not needed to read or edit. For several places use set_quickfix_list.",
   result:
@@ -70,7 +94,7 @@ const openFile = defineTool({
     focus,
   },
   value: () => z.object({ path: z.string() }),
-  run: async (_, { op }) => `Opened ${(await op()).path}`,
+  run: async (_, context) => `Opened ${shownPath((await context.op()).path, context)}`,
 });
 
 const saveBuffer = defineTool({
@@ -84,7 +108,7 @@ const saveBuffer = defineTool({
   value: () => z.array(z.object({ buffer: z.int(), path: z.string() })),
   async run(_, context) {
     const saved = await context.op();
-    const text = saved.map(({ buffer, path }) => `Saved buffer ${buffer}: ${path}`).join("\n");
+    const text = saved.map(({ buffer, path }) => `Saved buffer ${buffer}: ${shownPath(path, context)}`).join("\n");
     return keepStart(text, context, "All were saved.");
   },
 });

@@ -9,6 +9,7 @@ const executeCommand = defineTool({
   name: "execute_command",
   group: "core",
   effect: "change",
+  openWorld: true,
   description: "Run an Ex command and return its output. It blocks the editor, so not for slow shell commands.",
   result:
     "`Executed: cmd`, then its output. A question that the command asks is cancelled. While a terminal is current, it runs in the user's window.",
@@ -32,7 +33,7 @@ const getMessages = defineTool({
   input: {},
   value: () => z.object({ text: z.string() }),
   async run(_, context) {
-    const { text, cut, omittedLines } = keepEnd((await context.op()).text);
+    const { text, cut, omittedLines } = keepEnd((await context.op()).text, context.defaults.maxBytes);
     if (cut) context.notice(`Cut: the oldest ${omittedLines} lines are left out. The user can see them in :messages.`);
     return text;
   },
@@ -42,6 +43,7 @@ const evaluate = defineTool({
   name: "evaluate",
   group: "execute",
   effect: "change",
+  openWorld: true,
   description: "Evaluate Lua (args are ...) or a Vimscript expression (args is a list) in Neovim. Returns JSON.",
   result:
     'The value as JSON; several values as a list. A function becomes `"<function>"` and a cycle `"<cycle>"`. ' +

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { MAX_RESULT_BYTES } from "../limits.ts";
 import { positive } from "./define/fields.ts";
 import { defineTool } from "./define/record.ts";
 import { position, selection, type ValueOf } from "./define/values.ts";
@@ -56,7 +55,7 @@ const getVisualSelection = defineTool({
     "JSON `{active:true,type,text,start:{line,column},end,buffer,name}`; `type` is characterwise, linewise or " +
     "blockwise. Else `{active:false}`, with `last` in the same form plus `age_s` if there was a selection.",
   input: {},
-  adds: ({ maxLines }) => ({ max_lines: maxLines, max_bytes: MAX_RESULT_BYTES - ROOM_FOR_NAME }),
+  adds: ({ maxLines, maxBytes }) => ({ max_lines: maxLines, max_bytes: maxBytes - ROOM_FOR_NAME }),
   value: () => selection().optional(),
   run: async (_, { op }) => JSON.stringify(describeSelection(await op())),
 });

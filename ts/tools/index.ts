@@ -4,6 +4,8 @@ import { buffers } from "./buffers.ts";
 import { commands } from "./commands.ts";
 import { context } from "./context.ts";
 import { cursor } from "./cursor.ts";
+import { waitMs } from "./define/fields.ts";
+import { chooses } from "./define/groups.ts";
 import type { Effect, Op, Tool } from "./define/record.ts";
 import { type JsonSchema, toJsonSchema } from "./define/schema.ts";
 import { diff } from "./diff.ts";
@@ -31,7 +33,7 @@ export const FAMILIES: Record<string, (Op | Tool)[]> = {
   custom: [runRegistered],
 };
 
-// The protocol's defaults are "not read-only" and "destructive".
+// The protocol's defaults are "not read-only", "destructive" and "open world".
 const ANNOTATIONS: Record<Effect, object> = {
   read: { readOnlyHint: true },
   show: { readOnlyHint: false, destructiveHint: false },
@@ -43,6 +45,7 @@ export class Entry {
   readonly tool: Tool;
   private parser?: z.ZodType;
   private jsonSchema?: JsonSchema;
+  private acceptedSchema?: JsonSchema;
 
   constructor(tool: Tool, schema?: JsonSchema) {
     this.tool = tool;
@@ -50,13 +53,20 @@ export class Entry {
   }
 
   get input(): z.ZodType {
-    this.parser ??= z.object(this.tool.input);
+    this.parser ??= z.object({ ...this.tool.input, ...(this.tool.time === "query" && { wait_ms: waitMs }) });
     return this.parser;
   }
 
+  /** The arguments that are listed. */
   get schema(): JsonSchema {
-    this.jsonSchema ??= toJsonSchema(this.input);
+    this.jsonSchema ??= toJsonSchema(this.tool.time === "query" ? z.object(this.tool.input) : this.input);
     return this.jsonSchema;
+  }
+
+  /** The arguments that are accepted. */
+  get accepted(): JsonSchema {
+    this.acceptedSchema ??= this.tool.time === "query" ? toJsonSchema(this.input) : this.schema;
+    return this.acceptedSchema;
   }
 }
 
@@ -84,13 +94,29 @@ export function findTool(name: string, settings: Settings): Entry | undefined {
   return BUILT_IN.get(name) ?? (listing && customEntry(listing));
 }
 
+export function isListed(tool: Op, { groups, flag }: Settings): boolean {
+  // Research that the flags ask for is listed even where the editor refuses it, so that a call can say why.
+  const offered = chooses(groups, tool) || (tool.group === "research" && Boolean(flag?.research));
+  return offered && (!flag || chooses(flag.tools, tool));
+}
+
+/** Whether clients would see another list of tools. */
+export function toolsDiffer(...both: [Settings, Settings]): boolean {
+  const [before, after] = both.map((settings) => {
+    const builtIn = [...BUILT_IN.values()].map(({ tool }) => isListed(tool, settings));
+    return JSON.stringify([builtIn, settings.custom.map((one) => [one.name, one.description, one.schema, one.needs])]);
+  });
+  return before !== after;
+}
+
 export function listTools(settings: Settings) {
   return [...BUILT_IN.values(), ...settings.custom.map(customEntry)]
-    .filter(({ tool }) => tool.group && settings.groups.includes(tool.group))
+    .filter(({ tool }) => isListed(tool, settings))
     .map(({ tool, schema }) => ({
       name: tool.name,
       description: tool.description,
       inputSchema: schema as { type: "object" },
-      annotations: ANNOTATIONS[tool.effect],
+      annotations: { ...ANNOTATIONS[tool.effect], ...(!tool.openWorld && { openWorldHint: false }) },
+      ...(tool.alwaysLoad && { _meta: { "anthropic/alwaysLoad": true } }),
     }));
 }

@@ -4,7 +4,7 @@ import { MAX_RESULT_LINES } from "../limits.ts";
 import { integer, offset } from "./define/fields.ts";
 import { defineTool } from "./define/record.ts";
 import { part, position } from "./define/values.ts";
-import { list, type Page } from "./format/list.ts";
+import { list, type Page, words } from "./format/list.ts";
 
 const entry = z.strictObject({
   filename: z.string(),
@@ -31,7 +31,17 @@ function reader(name: string, description: string) {
       const found = await context.op();
       const title = truncate(found.title, 500);
       const json = ({ items, omitted }: Page) => ({ title, entries: items, omitted: omitted || undefined });
-      return list(found, { keys: ["filename", "line", "column", "text", "type"], offset, json }, context);
+      return list(
+        found,
+        {
+          keys: ["filename", "line", "column", "text", "type"],
+          offset,
+          json,
+          heading: title && `Title: ${title}`,
+          line: ({ line, column, type, text }) => words(`${line}:${column}`, type, text),
+        },
+        context,
+      );
     },
   });
 }

@@ -3,7 +3,7 @@ import { BUF, CHANGE, offset, positive, waitMs } from "./define/fields.ts";
 import { defineTool } from "./define/record.ts";
 import { diagnostic, location, outcome, part } from "./define/values.ts";
 import { keepStart } from "./format/cut.ts";
-import { list } from "./format/list.ts";
+import { list, words } from "./format/list.ts";
 import { describeOutcome } from "./format/outcome.ts";
 
 const name = z.string().min(1, "must not be empty");
@@ -17,6 +17,7 @@ const getDiagnostics = defineTool({
   name: "get_diagnostics",
   group: "lsp",
   effect: "read",
+  alwaysLoad: true,
   description:
     "Errors and warnings for the present text of a buffer, of paths, or (default) of all loaded buffers. " +
     "Only status complete means that there are no others.",
@@ -35,8 +36,18 @@ const getDiagnostics = defineTool({
   value: () => z.object({ status: z.enum(["complete", "pending", "no_server"]), diagnostics: z.array(diagnostic()) }),
   async run({ offset }, context) {
     const { status, diagnostics } = await context.op();
-    const keys = ["path", "line", "column", "severity", "message", "source", "code"] as const;
-    return list(diagnostics, { keys, offset, json: ({ items }) => ({ status, diagnostics: items }) }, context);
+    return list(
+      diagnostics,
+      {
+        keys: ["path", "line", "column", "severity", "message", "source", "code"],
+        offset,
+        json: ({ items }) => ({ status, diagnostics: items }),
+        heading: `Status: ${status}`,
+        line: ({ line, column, severity, message, source, code }) =>
+          words(`${line}:${column}`, severity, message, (source ?? code) && `[${words(source, code)}]`),
+      },
+      context,
+    );
   },
 });
 
@@ -61,7 +72,7 @@ const findLocations = defineTool({
     ]),
     offset,
   },
-  time: "servers",
+  time: "query",
   value: () => part(location()),
   run: async ({ offset }, context) =>
     list(await context.op(), { keys: ["path", "line", "column", "text"], offset }, context),
@@ -74,7 +85,7 @@ const getHover = defineTool({
   description: "A symbol's type and documentation.",
   result: "Markdown.",
   input: POS,
-  time: "servers",
+  time: "query",
   value: () => z.string(),
   async run(_, context) {
     const markdown = await context.op();
@@ -91,7 +102,7 @@ const getSymbols = defineTool({
     "A list of `{name,kind,path,line,end_line,container}`. An outline leaves out functions' local variables, and " +
     "falls back to tree-sitter. With `query`, a buffer chooses which servers are asked.",
   input: { ...BUF, query: name.optional(), offset },
-  time: "servers",
+  time: "query",
   value: () =>
     z.array(
       z.object({
@@ -104,7 +115,16 @@ const getSymbols = defineTool({
       }),
     ),
   run: async ({ offset }, context) =>
-    list(await context.op(), { keys: ["name", "kind", "path", "line", "end_line", "container"], offset }, context),
+    list(
+      await context.op(),
+      {
+        keys: ["name", "kind", "path", "line", "end_line", "container"],
+        offset,
+        line: ({ line, end_line, kind, container, name }) =>
+          words(line === end_line ? line : `${line}-${end_line}`, kind, container ? `${container}.${name}` : name),
+      },
+      context,
+    ),
 });
 
 const previewRename = defineTool({
@@ -114,7 +134,7 @@ const previewRename = defineTool({
   description: "The diff that rename_symbol would make.",
   result: "A unified diff.",
   input: { ...POS, new_name: NEW_NAME },
-  time: "servers",
+  time: "query",
   value: () => z.string(),
   async run(_, context) {
     const diff = await context.op();
@@ -150,7 +170,7 @@ const listCodeActions = defineTool({
   description: "The quick fixes and refactorings at a position or on lines.",
   result: "A list of `{index,title,kind}`. `line` alone means that whole line.",
   input: { ...POS, end_line: positive.optional(), offset },
-  time: "servers",
+  time: "query",
   value: () => z.array(z.object({ index: z.int(), title: z.string(), kind: z.string().optional() })),
   run: async ({ offset }, context) => list(await context.op(), { keys: ["index", "title", "kind"], offset }, context),
 });

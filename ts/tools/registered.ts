@@ -39,6 +39,7 @@ export function customTool(listing: CustomListing): { tool: Tool; schema: JsonSc
     ...runRegistered,
     name: listing.name,
     effect: listing.needs === "read" ? "read" : "change",
+    openWorld: true,
     description: listing.description,
     result: "What the function returns.",
     input: Object.fromEntries(fields),

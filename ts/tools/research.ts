@@ -47,7 +47,7 @@ async function logged(tool: string, context: ToolContext, work: (job: Job) => Pr
     const message = "The user switched g:mcp_server_allow_research off, which ended this.";
     return wasListed && !listed() ? { code: "PERMISSION_DENIED", message } : undefined;
   }
-  const job = { signal, progress, unsavedIn, revoked };
+  const job = { signal, progress, maxBytes: context.defaults.maxBytes, unsavedIn, revoked };
   const started = performance.now();
   let outcome = "ok";
   try {
@@ -70,6 +70,7 @@ const quickQuery = defineTool({
   name: "quick_query",
   group: "research",
   effect: "read",
+  openWorld: true,
   description:
     "Ask Gemini about the project's saved files, so that you need not read them. It only reads. " +
     'Attach files with @path or @"my path".',
@@ -88,6 +89,7 @@ const deepResearch = defineTool({
   name: "deep_research",
   group: "research",
   effect: "read",
+  openWorld: true,
   description: "As quick_query, with a stronger, slower model, for questions that span many files.",
   result: "As `quick_query`. `paths_only` ends the answer with the files it rests on.",
   needs: "research",
@@ -105,6 +107,7 @@ const analyzeDirectory = defineTool({
   name: "analyze_directory",
   group: "research",
   effect: "read",
+  openWorld: true,
   description: "Have Gemini sum up each file under a folder in a line. Depth 1 is the folder's own files.",
   result:
     "JSON `{tool,directory,entries:[{path,summary}],meta:{fileCount,warnings}}`. Files that git ignores and " +
@@ -146,6 +149,7 @@ const validatePaths = defineTool({
         allowed,
         reason,
       })),
+      context.defaults.maxBytes,
     );
     const omitted = paths.length - results.length;
     if (omitted) context.notice(`The last ${omitted} paths are left out. Call again with those.`);

@@ -25,7 +25,7 @@ const STALLED =
 /** `tail` is how many lines the caller asked for; leaving out earlier ones is then no cut. */
 async function report(context: ToolContext<ValueOf<typeof state>>, tail = Number.POSITIVE_INFINITY): Promise<string> {
   const { terminal, running, exit_code = null, output, dropped = 0, cut, stalled } = await context.op();
-  const kept = fittingEnd(output);
+  const kept = fittingEnd(output, context.defaults.maxBytes);
   if (stalled) context.notice(STALLED);
   if (kept.cut || (cut && output.split("\n").length < tail)) {
     const lines = dropped + kept.omittedLines;
@@ -42,6 +42,7 @@ const runInTerminal = defineTool({
   name: "run_in_terminal",
   group: "execute",
   effect: "change",
+  openWorld: true,
   description:
     "Run a shell command (none: a shell) in a terminal that the user can watch. Returns when it ends or at " +
     "wait_ms, when it goes on running. quickfix=true turns its errors into the quickfix list.",
@@ -66,6 +67,7 @@ const sendToTerminal = defineTool({
   name: "send_to_terminal",
   group: "execute",
   effect: "change",
+  openWorld: true,
   description: "Type text, or keys such as <C-c>, in a terminal. Returns the new output, once it has wait_for.",
   result:
     "As `run_in_terminal`, with the output since the send. It sends `text`, Enter, then `keys`; `keys` alone " +

@@ -22,7 +22,12 @@ function hasToken(authorization: string | undefined, token: string): boolean {
   return timingSafeEqual(digest(authorization?.match(/^Bearer +(.*)$/i)?.[1] ?? ""), digest(token));
 }
 
-/** Origin alone would do, but for old browsers and extensions that strip it. */
+/** The WWW-Authenticate header of a 401, as RFC 6750 has it. */
+export function challenge({ authorization }: IncomingHttpHeaders): string {
+  return `Bearer realm="mcp-server.nvim"${authorization ? ', error="invalid_token"' : ""}`;
+}
+
+/** Old browsers and some extensions send no Origin, so their other headers count too. */
 function isFromBrowser(headers: IncomingHttpHeaders): boolean {
   const marked = ["origin", "sec-fetch-site", "referer"].some((name) => name in headers);
   return marked || Boolean(headers["user-agent"]?.startsWith("Mozilla/"));

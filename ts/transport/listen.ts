@@ -2,8 +2,10 @@ import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Service } from "../mcp/pipeline.ts";
+import type { Settings } from "../nvim/protocol.ts";
 import { createApp } from "./app.ts";
 import { isLoopback } from "./guards.ts";
+import { streamableHttp } from "./streamable.ts";
 
 const MAX_PORTS_TRIED = 100;
 /** Longer than clients keep an idle connection, so that they never reuse one that we are closing. */
@@ -24,6 +26,8 @@ export interface Listener {
   port: number;
   /** Frees the port at once. Answers on their way out still leave. */
   close(): void;
+  /** Tells the clients, if their list of tools has changed. */
+  settingsChanged(before: Settings, after: Settings): void;
 }
 
 const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code;
@@ -55,16 +59,18 @@ function urlOf({ address, port }: AddressInfo): string {
 }
 
 export async function listen(service: Service, { port, host, search }: ListenOptions): Promise<Listener> {
-  const app = createApp(service, host !== undefined && !isLoopback(host));
+  const mcp = streamableHttp(service);
+  const app = createApp(service, mcp, host !== undefined && !isLoopback(host));
   await app.ready();
   for (let attempt = 0; ; attempt++) {
     try {
       const servers = await bindAll(app.routing, host, port && port + attempt);
       const address = servers[0]?.address() as AddressInfo;
       const close = () => {
+        mcp.close();
         for (const server of servers) server.close();
       };
-      return { url: urlOf(address), port: address.port, close };
+      return { url: urlOf(address), port: address.port, close, settingsChanged: mcp.settingsChanged };
     } catch (error) {
       const retry = (search || port === 0) && attempt < MAX_PORTS_TRIED && port + attempt < 65535;
       if (codeOf(error) !== "EADDRINUSE" || !retry) throw error;

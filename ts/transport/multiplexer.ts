@@ -1,5 +1,11 @@
 import type { Transport, TransportSendOptions } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { JSONRPCMessage, JSONRPCRequest, RequestId } from "@modelcontextprotocol/sdk/types.js";
+import {
+  ClientRequestSchema,
+  ErrorCode,
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  type RequestId,
+} from "@modelcontextprotocol/sdk/types.js";
 import type { Handlers } from "../mcp/handlers.ts";
 import { createServer } from "../mcp/sdk-v1.ts";
 import { callerOf } from "../mcp/session.ts";
@@ -8,11 +14,18 @@ import type { Caller } from "../nvim/protocol.ts";
 export const REQUEST_CANCELLED = -32800;
 
 interface Open {
-  /** The id that the client gave. */
-  id: RequestId;
+  /** As the client sent it. */
+  request: JSONRPCRequest;
   caller: Caller;
   onProgress?: (notification: JSONRPCMessage) => void;
   resolve(response: JSONRPCMessage): void;
+}
+
+/** The SDK reports a request of the wrong shape as an internal error. The protocol has a code for it. */
+function invalidParams(request: JSONRPCRequest) {
+  const schema = ClientRequestSchema.options.find(({ shape }) => shape.method.value === request.method);
+  const issue = schema?.safeParse(request).error?.issues[0];
+  return issue && { code: ErrorCode.InvalidParams, message: `${issue.path.join(".")}: ${issue.message}` };
 }
 
 /**
@@ -37,7 +50,7 @@ export class Exchange implements Transport {
   request(request: JSONRPCRequest, caller: Caller, onProgress?: Open["onProgress"]) {
     const ours = this.nextId++;
     const response = new Promise<JSONRPCMessage>((resolve) => {
-      this.open.set(ours, { id: request.id, caller, onProgress, resolve });
+      this.open.set(ours, { request, caller, onProgress, resolve });
     });
     this.onmessage?.({ ...request, id: ours });
     return { response, cancel: () => this.cancelOurs(ours) };
@@ -45,7 +58,7 @@ export class Exchange implements Transport {
 
   /** Clients without a session cannot be told apart, so theirs is cancelled only if no other has that id. */
   cancel(session: string, id: unknown): void {
-    const matches = [...this.open].filter(([, open]) => open.id === id && open.caller.session === session);
+    const matches = [...this.open].filter(([, open]) => open.request.id === id && open.caller.session === session);
     if (matches[0] && matches.length === 1) this.cancelOurs(matches[0][0]);
   }
 
@@ -63,7 +76,9 @@ export class Exchange implements Transport {
     const ours = message.id ?? 0;
     const open = this.open.get(ours);
     this.open.delete(ours);
-    open?.resolve({ ...message, id: open.id });
+    if (!open) return;
+    const invalid = "error" in message && message.error.code === ErrorCode.InternalError && invalidParams(open.request);
+    open.resolve({ ...message, id: open.request.id, ...(invalid && { error: invalid }) });
   }
 
   async start(): Promise<void> {}

@@ -6,7 +6,7 @@ import {
   type JSONRPCRequest,
 } from "@modelcontextprotocol/sdk/types.js";
 import { sessionOfProcess } from "../agents/hooks/client.ts";
-import { AGENTS } from "../agents/index.ts";
+import { agentOfClient } from "../agents/index.ts";
 import { messageOf } from "../errors.ts";
 import { MAX_CALLS_IN_FLIGHT } from "../limits.ts";
 import { nestsTooDeep } from "../mcp/arguments.ts";
@@ -15,8 +15,10 @@ import type { Service } from "../mcp/pipeline.ts";
 import { isModern, loadModern } from "../mcp/revision.ts";
 import type { serveMessages } from "../mcp/sdk-v2.ts";
 import { callerOf, newSession } from "../mcp/session.ts";
+import type { Settings } from "../nvim/protocol.ts";
+import { toolsDiffer } from "../tools/index.ts";
 import { END_BYTES, readLines } from "./lines.ts";
-import { IN_FLIGHT, isResponse, SERVER_ERROR, TOO_DEEP, TOO_LONG, TOO_MANY } from "./messages.ts";
+import { IN_FLIGHT, idOf, isResponse, SERVER_ERROR, TOO_DEEP, TOO_LONG, TOO_MANY, TOOLS_CHANGED } from "./messages.ts";
 import { Exchange, REQUEST_CANCELLED } from "./multiplexer.ts";
 
 /** After its input ends, a piped request gets this long. Clients send SIGTERM after 2 s. */
@@ -38,8 +40,6 @@ const refusal = (id: unknown, message: string, code: number = SERVER_ERROR) => (
   id: typeof id === "string" || typeof id === "number" ? id : null,
   error: { code, message },
 });
-
-const idOf = (message: unknown) => (message as { id?: unknown } | null)?.id;
 
 export interface StdioOptions {
   input: Readable;
@@ -63,7 +63,7 @@ export class StdioServer {
 
   constructor(service: Service, options: StdioOptions) {
     this.options = options;
-    this.handlers = createHandlers(service, true);
+    this.handlers = createHandlers(service);
     this.exchange = new Exchange(this.handlers);
     options.output.on("error", options.onEnd);
     readLines(options.input, {
@@ -76,8 +76,9 @@ export class StdioServer {
     });
   }
 
-  toolsChanged(): void {
-    if (this.initialized) this.write({ jsonrpc: "2.0", method: "notifications/tools/list_changed" });
+  settingsChanged(before: Settings, after: Settings): void {
+    if (!toolsDiffer(before, after)) return;
+    if (this.initialized) this.write(TOOLS_CHANGED);
     else this.modern?.toolsChanged();
   }
 
@@ -139,8 +140,8 @@ export class StdioServer {
     if (request.method === "initialize") {
       const name = (request.params?.clientInfo as { name?: unknown } | undefined)?.name;
       this.caller = callerOf(newSession(name));
-      const agent = Object.values(AGENTS).find(({ clientPerProcess }) => name && clientPerProcess === name);
-      if (agent) this.caller.session = sessionOfProcess(agent.name, process.ppid);
+      const agent = agentOfClient(name);
+      if (agent?.client.perProcess) this.caller.session = sessionOfProcess(agent.name, process.ppid);
     }
     const response = await this.exchange.request(request, this.caller, (progress) => this.write(progress)).response;
     this.settle(request.id);

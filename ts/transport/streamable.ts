@@ -7,19 +7,31 @@ import {
   SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/sdk/types.js";
 import type { FastifyReply, FastifyRequest } from "fastify";
+import { agentOfClient } from "../agents/index.ts";
 import { messageOf } from "../errors.ts";
 import { MAX_CALLS_IN_FLIGHT } from "../limits.ts";
 import { nestsTooDeep } from "../mcp/arguments.ts";
 import { createHandlers } from "../mcp/handlers.ts";
 import type { Service } from "../mcp/pipeline.ts";
-import { FIRST_MODERN, isModern, loadModern } from "../mcp/revision.ts";
+import { discoveringClient, FIRST_MODERN, isModern, loadModern } from "../mcp/revision.ts";
+import type { serveHttp } from "../mcp/sdk-v2.ts";
 import { callerOf, newSession } from "../mcp/session.ts";
-import { IN_FLIGHT, isResponse, SERVER_ERROR, TOO_DEEP, TOO_MANY } from "./messages.ts";
+import type { Caller, Settings } from "../nvim/protocol.ts";
+import { toolsDiffer } from "../tools/index.ts";
+import { IN_FLIGHT, idOf, isResponse, SERVER_ERROR, TOO_DEEP, TOO_MANY, TOOLS_CHANGED } from "./messages.ts";
 import { Exchange } from "./multiplexer.ts";
+import { asEvent, KEEP_ALIVE_MS, Streams, sendEvent } from "./streams.ts";
 import { relay } from "./web-bridge.ts";
 
-export function refuse(reply: FastifyReply, status: number, message: string, code: number = SERVER_ERROR): void {
-  void reply.code(status).send({ jsonrpc: "2.0", id: null, error: { code, message } });
+/** The error has the request's id where that is known, and else none, since the protocol has no null id. */
+export function refuse(
+  reply: FastifyReply,
+  status: number,
+  message: string,
+  code = SERVER_ERROR,
+  body?: unknown,
+): void {
+  void reply.code(status).send({ jsonrpc: "2.0", id: idOf(body), error: { code, message } });
 }
 
 function header(request: FastifyRequest, name: string): string | undefined {
@@ -27,9 +39,12 @@ function header(request: FastifyRequest, name: string): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-function projectOf(request: FastifyRequest): string | undefined {
-  const { cwd } = request.query as { cwd?: string | string[] };
-  return cwd === undefined ? undefined : String(cwd);
+function callerAt(request: FastifyRequest, session?: string): Caller {
+  const { cwd, compact } = request.query as Record<string, string | string[] | undefined>;
+  return callerOf(session, {
+    project: cwd?.toString(),
+    compact: compact === undefined ? undefined : !/^(0|false)$/i.test(String(compact)),
+  });
 }
 
 /** Answers as JSON, unless progress comes first or the client takes only events. */
@@ -48,50 +63,48 @@ async function answer(
 
   const accept = header(request, "accept") ?? "";
   const takesEvents = accept.includes("text/event-stream");
-  function sendEvent(message: JSONRPCMessage): void {
-    if (!raw.headersSent) {
-      reply.hijack();
-      raw.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-cache" });
-    }
-    raw.write(`event: message\ndata: ${JSON.stringify(message)}\n\n`);
-  }
+  const send = (message: JSONRPCMessage) => sendEvent(reply, asEvent(message));
 
-  const caller = callerOf(session, projectOf(request));
-  const calls = requests.map((one) => exchange.request(one, caller, takesEvents ? sendEvent : undefined));
+  const caller = callerAt(request, session);
+  const calls = requests.map((one) => exchange.request(one, caller, takesEvents ? send : undefined));
   raw.on("close", () => {
     for (const call of calls) call.cancel();
   });
   const responses = await Promise.all(calls.map((call) => call.response));
   if (raw.headersSent || (takesEvents && !/json|\*/.test(accept))) {
-    responses.forEach(sendEvent);
+    responses.forEach(send);
     raw.end();
   } else {
     void reply.type("application/json").send(JSON.stringify(batch ? responses : responses[0]));
   }
 }
 
-/** The POST handler of stateless Streamable HTTP. */
+/** Stateless Streamable HTTP. */
 export function streamableHttp(service: Service) {
   const handlers = createHandlers(service);
   const exchange = new Exchange(handlers);
+  const streams = new Streams();
+  let modern: ReturnType<typeof serveHttp> | undefined;
   let modernInFlight = 0;
   const isFull = (more: number) => exchange.inFlight + modernInFlight + more > MAX_CALLS_IN_FLIGHT;
-  const refuseMore = (reply: FastifyReply) => refuse(reply.header("retry-after", "1"), 429, IN_FLIGHT);
+  const refuseMore = (reply: FastifyReply, body: unknown) =>
+    refuse(reply.header("retry-after", "1"), 429, IN_FLIGHT, SERVER_ERROR, body);
 
   async function answerModern(body: unknown, reply: FastifyReply): Promise<void> {
     modernInFlight++;
     try {
-      const { answerHttp } = await loadModern();
-      const caller = callerOf(undefined, projectOf(reply.request));
-      await relay(reply, (request) => answerHttp(handlers, caller, request, body));
+      const sdk = await loadModern();
+      modern ??= sdk.serveHttp(handlers, KEEP_ALIVE_MS);
+      const { answer } = modern;
+      await relay(reply, (request) => answer(callerAt(reply.request), request, body));
     } catch (error) {
-      refuse(reply, 500, messageOf(error));
+      refuse(reply, 500, messageOf(error), ErrorCode.InternalError, body);
     } finally {
       modernInFlight--;
     }
   }
 
-  return (request: FastifyRequest, reply: FastifyReply) => {
+  function post(request: FastifyRequest, reply: FastifyReply) {
     const text = String(request.body);
     if (nestsTooDeep(text)) return refuse(reply, 413, TOO_DEEP);
     let body: unknown;
@@ -101,7 +114,10 @@ export function streamableHttp(service: Service) {
       return refuse(reply, 400, "The body is not JSON. Send a JSON-RPC message.", ErrorCode.ParseError);
     }
     const version = header(request, "mcp-protocol-version");
-    if (isModern(body, version)) return isFull(1) ? refuseMore(reply) : void answerModern(body, reply);
+    if (agentOfClient(discoveringClient(body))?.client.needsSession) {
+      return refuse(reply, 200, "Method not found", ErrorCode.MethodNotFound, body);
+    }
+    if (isModern(body, version)) return isFull(1) ? refuseMore(reply, body) : void answerModern(body, reply);
     const messages: unknown[] = Array.isArray(body) ? body : [body];
     if (messages.length > MAX_CALLS_IN_FLIGHT) return refuse(reply, 429, TOO_MANY);
     const requests: JSONRPCRequest[] = [];
@@ -109,17 +125,32 @@ export function streamableHttp(service: Service) {
       if (isJSONRPCRequest(message)) {
         requests.push(message);
       } else if (!isJSONRPCNotification(message) && !isResponse(message)) {
-        return refuse(reply, 400, "The body is not a JSON-RPC 2.0 message.", ErrorCode.InvalidRequest);
+        return refuse(reply, 400, "The body is not a JSON-RPC 2.0 message.", ErrorCode.InvalidRequest, body);
       } else if (isJSONRPCNotification(message) && message.method === "notifications/cancelled") {
         exchange.cancel(callerOf(header(request, "mcp-session-id")).session, message.params?.requestId);
       }
     }
     if (version && !SUPPORTED_PROTOCOL_VERSIONS.includes(version) && requests[0]?.method !== "initialize") {
       const known = [FIRST_MODERN, ...SUPPORTED_PROTOCOL_VERSIONS].join(", ");
-      return refuse(reply, 400, `Unsupported protocol version. Use one of ${known}.`);
+      return refuse(reply, 400, `Unsupported protocol version. Use one of ${known}.`, SERVER_ERROR, body);
     }
     if (requests.length === 0) return void reply.code(messages.length ? 202 : 400).send();
-    if (isFull(requests.length)) return refuseMore(reply);
+    if (isFull(requests.length)) return refuseMore(reply, body);
     void answer(exchange, service.editor.settings.instance, requests, Array.isArray(body), reply);
-  };
+  }
+
+  function get(request: FastifyRequest, reply: FastifyReply) {
+    if (request.method === "GET" && header(request, "accept")?.includes("text/event-stream")) return streams.add(reply);
+    refuse(reply.header("allow", "GET, POST, DELETE"), 405, "POST JSON-RPC to /mcp. GET only opens an event stream.");
+  }
+
+  function settingsChanged(before: Settings, after: Settings): void {
+    // A stream was let in under the old token.
+    if (before.token !== after.token || after.locked) streams.close();
+    if (!toolsDiffer(before, after)) return;
+    streams.send(TOOLS_CHANGED);
+    modern?.toolsChanged();
+  }
+
+  return { post, get, settingsChanged, close: () => streams.close() };
 }

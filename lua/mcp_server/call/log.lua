@@ -3,6 +3,8 @@ local M = {}
 
 local CAPACITY = 1000
 local TARGET_BYTES = 200
+local MESSAGE_BYTES = 1000
+local FRAMES_BYTES = 3000
 
 ---@class mcp.Activity
 ---@field time integer epoch seconds
@@ -12,6 +14,7 @@ local TARGET_BYTES = 200
 ---@field started number hrtime
 ---@field duration_ms? number absent while the call runs
 ---@field outcome string
+---@field traceback? string where it raised an error that is not one of ours
 
 ---@type table<integer, mcp.Activity>
 local ring = {}
@@ -55,6 +58,15 @@ function M.finish(entry, target, outcome, duration_ms)
   entry.duration_ms = duration_ms or (vim.uv.hrtime() - entry.started) / 1e6
   entry.outcome = outcome or "ok"
   updated()
+end
+
+---@param entry mcp.Activity
+---@param traceback? string a message, then the frames
+function M.add_traceback(entry, traceback)
+  if traceback and #traceback > MESSAGE_BYTES + FRAMES_BYTES then
+    traceback = traceback:sub(1, MESSAGE_BYTES) .. "…\n" .. traceback:sub(-FRAMES_BYTES)
+  end
+  entry.traceback = traceback
 end
 
 ---@return mcp.Activity[] oldest first

@@ -65,6 +65,7 @@ function M.dispatch(request)
   local entry = log.start(request)
   local returned, immediate, call = false, nil, nil
   call = Call.new(request, function(reply)
+    log.add_traceback(entry, reply and reply.error and call and call.traceback or nil)
     log.finish(entry, call and call.target, not reply and "cancelled" or reply.error and reply.error.code)
     if not returned then
       immediate = reply
@@ -82,9 +83,10 @@ function M.dispatch(request)
 end
 
 ---Logs a call that the host answered by itself.
----@param call { tool: string, client: string, outcome: string, target?: string, duration_ms?: number }
+---@param call { tool: string, client: string, outcome: string, target?: string, duration_ms?: number, traceback?: string }
 function M.log(call)
   local entry = log.start({ tool = call.tool, client = call.client, args = {} })
+  log.add_traceback(entry, call.traceback)
   log.finish(entry, call.target, call.outcome, call.duration_ms)
 end
 

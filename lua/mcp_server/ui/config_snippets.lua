@@ -61,7 +61,8 @@ local stdio_snippets = {
     return snippet:format(vim.fn.shellescape(node), vim.fn.shellescape(command))
   end,
   codex = function(node, command)
-    local snippet = '# Codex, over stdio\n[mcp_servers.vim]\ncommand = %s\nargs = [%s]\nenv_vars = ["NVIM"]'
+    -- It passes no $NVIM: Codex starts servers from a daemon, whose environment can be another project's.
+    local snippet = "# Codex, over stdio\n[mcp_servers.vim]\ncommand = %s\nargs = [%s]"
     return snippet:format(quoted_list({ node }), quoted_list({ command }))
   end,
   gemini = function(node, command)

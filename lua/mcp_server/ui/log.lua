@@ -15,7 +15,7 @@ local function rows()
   for _, entry in ipairs(log.entries()) do
     local duration = entry.duration_ms and ("%.1f ms"):format(entry.duration_ms) or ""
     local time, target = os.date("%H:%M:%S", entry.time), paths.relative(entry.target)
-    cells[#cells + 1] = { time, entry.client, entry.tool, duration, entry.outcome, target }
+    cells[#cells + 1] = { time, entry.client, entry.tool, duration, entry.outcome, target, entry.traceback }
   end
   local widths = { 0, 0, 0, 0, 0 }
   for _, row in ipairs(cells) do
@@ -24,9 +24,14 @@ local function rows()
     end
   end
   local format = ("%%-%ds  %%-%ds  %%-%ds  %%%ds  %%-%ds  %%s"):format(unpack(widths))
-  return vim.tbl_map(function(row)
-    return (format:format(unpack(row)):gsub("%c", " "))
-  end, cells)
+  local lines = {}
+  for _, row in ipairs(cells) do
+    lines[#lines + 1] = format:format(unpack(row, 1, 6)):gsub("%c", " ")
+    for line in (row[7] or ""):gmatch("[^\n]+") do
+      lines[#lines + 1] = "    " .. line:gsub("%c", " ")
+    end
+  end
+  return lines
 end
 
 ---@param buf integer

@@ -16,9 +16,13 @@ export type Permission = "edit" | "save" | "execute" | "research";
  */
 export type Effect = "read" | "show" | "change";
 
-/** Defaults that the command line can override. */
+/** Defaults that the command line, the URL or the kind of client can override. */
 export interface Defaults {
   maxLines: number;
+  /** The size of one result, without its heading and notices. */
+  maxBytes: number;
+  /** Lists are plain lines, and paths in the project are relative. */
+  compact: boolean;
   /** The default `wait_ms` of diagnostics and changes. Lua decides if absent. */
   diagnosticsWaitMs?: number;
   /** How long a request to a language server may take. Lua decides if absent. */
@@ -32,8 +36,11 @@ export interface Op<Shape extends Fields = Fields, Value = unknown> {
   group?: Group;
   /** The permission that the gate checks before the op runs. */
   needs?: Permission;
-  /** An op has 30 s and its `wait_ms`. One that asks `servers` has the longest call, as a cold server is slow. */
-  time?: "servers";
+  /**
+   * An op has 30 s and its `wait_ms`. One that asks language `servers` has the longest call, as a cold server is slow.
+   * So has a `query`, which also accepts `wait_ms` without listing it, as the time that a server may take.
+   */
+  time?: "servers" | "query";
   input: Shape;
   /** Further arguments, which the host supplies. */
   adds?(defaults: Defaults): Record<string, number | string | undefined>;
@@ -70,6 +77,10 @@ export interface Tool<Shape extends Fields = Fields, Value = unknown> extends Op
   result: string;
   /** For the reference: when the op itself asks for further permissions. */
   mayNeed?: Partial<Record<Permission, string>>;
+  /** It can reach beyond the editor and the project, as code and Gemini can. */
+  openWorld?: true;
+  /** Clients that load most tools on demand should have this one from the start. */
+  alwaysLoad?: true;
   run(args: Arguments<Shape>, context: ToolContext<Value>): Promise<string>;
 }
 

@@ -37,10 +37,10 @@ export async function runOp<Shape extends z.core.$ZodShape, Value>(
 ): Promise<Value> {
   const args: Record<string, unknown> = { ...given, ...op.adds?.(defaults) };
   let timeoutMs = WORK_MS + (typeof args.wait_ms === "number" ? args.wait_ms : 0);
-  if (op.time === "servers") {
+  if (op.time) {
     timeoutMs = MAX_CALL_MS;
+    args.lsp_wait_ms = (op.time === "query" && args.wait_ms) || defaults.lspWaitMs;
     args.wait_ms ??= defaults.diagnosticsWaitMs;
-    args.lsp_wait_ms = defaults.lspWaitMs;
   }
   const request = {
     op: op.group === "custom" ? "run_registered" : op.name,

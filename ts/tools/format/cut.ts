@@ -1,11 +1,11 @@
 // Cuts what is too large for one result.
 import { truncate, within } from "../../fit.ts";
-import { MAX_RESULT_BYTES, MAX_RESULT_LINES } from "../../limits.ts";
-import type { ToolContext } from "../define/record.ts";
+import { MAX_RESULT_LINES } from "../../limits.ts";
+import type { OpContext } from "../define/record.ts";
 
 /** The start of `text` that fits in a result. A cut adds a notice that ends with `remedy`. */
-export function keepStart(text: string, context: ToolContext, remedy: string): string {
-  const kept = truncate(text, MAX_RESULT_BYTES).split("\n", MAX_RESULT_LINES).join("\n");
+export function keepStart(text: string, context: OpContext, remedy: string): string {
+  const kept = truncate(text, context.defaults.maxBytes).split("\n", MAX_RESULT_LINES).join("\n");
   if (kept.length < text.length) {
     const rest = text.slice(kept.length);
     const lines = rest.replace(/^\n/, "").split("\n").length;
@@ -15,7 +15,7 @@ export function keepStart(text: string, context: ToolContext, remedy: string): s
 }
 
 /** The end of `text` that fits in `maxBytes` and `maxLines`, and how many lines went. */
-export function keepEnd(text: string, maxBytes = MAX_RESULT_BYTES, maxLines = MAX_RESULT_LINES) {
+export function keepEnd(text: string, maxBytes: number, maxLines = MAX_RESULT_LINES) {
   const all = text.split("\n");
   const bytes = Buffer.from(all.slice(-maxLines).join("\n"));
   let from = Math.max(0, bytes.length - maxBytes);
@@ -33,26 +33,27 @@ function shortened<Item>(item: Item): Item {
 }
 
 /** As many of `items` as fit in a result as JSON; never none, so that paging always advances. */
-export function fitting<Item>(items: Item[], maxBytes = MAX_RESULT_BYTES): Item[] {
+export function fitting<Item>(items: Item[], maxBytes: number): Item[] {
   const kept = within(items.slice(0, MAX_RESULT_LINES), maxBytes);
   return kept.length ? kept : items.slice(0, 1).map(shortened);
 }
 
 /** A value's JSON, or valid JSON for its start if it does not fit in a result. */
-export function fittingJson(json: string, context: ToolContext): string {
-  if (Buffer.byteLength(json) <= MAX_RESULT_BYTES) return json;
+export function fittingJson(json: string, context: OpContext): string {
+  const { maxBytes } = context.defaults;
+  if (Buffer.byteLength(json) <= maxBytes) return json;
   const value: unknown = JSON.parse(json);
   if (Array.isArray(value)) {
-    const kept = fitting(value);
+    const kept = fitting(value, maxBytes);
     const text = JSON.stringify(kept);
-    if (Buffer.byteLength(text) <= MAX_RESULT_BYTES + 1) {
+    if (Buffer.byteLength(text) <= maxBytes + 1) {
       context.notice(`Cut: this is the start of the list, ${kept.length} of ${value.length} items. Ask for a part.`);
       return text;
     }
   }
   const whole = typeof value === "string" ? value : json;
-  let start = truncate(whole, MAX_RESULT_BYTES - 2);
-  while (Buffer.byteLength(JSON.stringify(start)) > MAX_RESULT_BYTES) {
+  let start = truncate(whole, maxBytes - 2);
+  while (Buffer.byteLength(JSON.stringify(start)) > maxBytes) {
     start = truncate(start, Math.floor(Buffer.byteLength(start) * 0.9));
   }
   const what = whole === json ? "the value's JSON, as a string" : "the string";
@@ -61,11 +62,11 @@ export function fittingJson(json: string, context: ToolContext): string {
 }
 
 /** The end of `output` that fits in a result once it is escaped as JSON. */
-export function fittingEnd(output: string) {
-  for (let room = MAX_RESULT_BYTES; ; ) {
+export function fittingEnd(output: string, maxBytes: number) {
+  for (let room = maxBytes; ; ) {
     const kept = keepEnd(output, room);
     const size = Buffer.byteLength(JSON.stringify(kept.text));
-    if (size <= MAX_RESULT_BYTES) return kept;
-    room = Math.floor((Buffer.byteLength(kept.text) * MAX_RESULT_BYTES) / size) - 16;
+    if (size <= maxBytes) return kept;
+    room = Math.floor((Buffer.byteLength(kept.text) * maxBytes) / size) - 16;
   }
 }

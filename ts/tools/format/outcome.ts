@@ -1,7 +1,8 @@
 import { truncate } from "../../fit.ts";
-import type { ToolContext } from "../define/record.ts";
+import type { OpContext } from "../define/record.ts";
 import type { diagnostic, fileOutcome, impact, outcome, ValueOf } from "../define/values.ts";
 import { keepStart } from "./cut.ts";
+import { shownPath } from "./paths.ts";
 
 type Diagnostic = ValueOf<typeof diagnostic>;
 type FileOutcome = ValueOf<typeof fileOutcome>;
@@ -9,6 +10,7 @@ type Impact = ValueOf<typeof impact>;
 type Outcome = ValueOf<typeof outcome>;
 
 const MAX_MESSAGE_BYTES = 400;
+const MAX_REMINDED = 1000;
 
 function describeRanges({ ranges = [], edits = 0 }: FileOutcome): string {
   if (edits === 0) return "no difference";
@@ -50,14 +52,39 @@ export function describeImpact({
   return lines;
 }
 
+function withShownPaths({ files, diagnostics, ...rest }: Outcome, context: OpContext): Outcome {
+  const shown = (path: string) => shownPath(path, context);
+  return {
+    ...rest,
+    files: files.map((file) => ({ ...file, path: shown(file.path), from: file.from && shown(file.from) })),
+    diagnostics: diagnostics && {
+      ...diagnostics,
+      new: diagnostics.new?.map((one) => ({ ...one, path: shown(one.path) })),
+    },
+  };
+}
+
+/** The sessions that have been told what "not saved" means. */
+const reminded = new Set<string>();
+
+/** With `compact`, a client that has a session of its own is told once. */
+function needsReminder({ defaults, session, client }: OpContext): boolean {
+  if (!defaults.compact || !session || session === client) return true;
+  if (reminded.has(session)) return false;
+  if (reminded.size === MAX_REMINDED) reminded.clear();
+  reminded.add(session);
+  return true;
+}
+
 /** The result of every changing tool: its own first lines, then the change. */
-export function describeOutcome(heading: string, outcome: Outcome, context: ToolContext): string {
+export function describeOutcome(heading: string, given: Outcome, context: OpContext): string {
+  const outcome = context.defaults.compact ? withShownPaths(given, context) : given;
   const lines = [heading, `Change ${outcome.id}: ${outcome.saved ? "saved" : "not saved"}`];
   lines.push(...outcome.files.map(describeFile));
   for (const file of outcome.files) {
     if (file.held && file.unsaved) lines.push(`${file.path} was not saved, because ${file.held}`);
   }
-  if (!outcome.saved) {
+  if (!outcome.saved && needsReminder(context)) {
     lines.push(
       `Tests and your own file tools still see the old text; save_buffer with change=${outcome.id} writes it.`,
     );
