@@ -47,8 +47,8 @@ async function subscribe(nvim: Neovim, options: { root?: string; scope: string; 
   return watcher;
 }
 
-async function start(files: Files) {
-  const nvim = await startNeovim({ files, ui: false });
+async function start(files: Files, wrapper?: string[]) {
+  const nvim = await startNeovim({ files, wrapper, ui: false });
   const sh = (command: string) => execSync(command, { cwd: nvim.scratch.project, env: nvim.scratch.env });
   return { nvim, sh };
 }
@@ -139,17 +139,32 @@ test("a root may come and go, and lost events are made up for", async () => {
   expect(await many.sync()).toEqual(["changed last", "created 0", "created 1"]);
 });
 
-test("the watcher is idle without a timer, and gone once it is closed", async () => {
+test("folders for which the system has no watch left are read again by each sync", async () => {
+  const limited = ["unshare", "-r", "sh", "-c", 'echo 3 >/proc/sys/user/max_inotify_watches && exec "$@"', "sh"];
+  const names = ["a/f", "b/f", "c/f", "d/e/f"];
+  const { nvim, sh } = await start(Object.fromEntries(names.map((name) => [name, "old"])), limited);
+  const watcher = await subscribe(nvim, { scope: "project" });
+  sh("for name in a/f b/f c/f; do echo new >$name; done; mv d/e d/moved");
+  const changed = ["changed a/f", "changed b/f", "changed c/f"];
+  expect(await watcher.sync()).toEqual([...changed, "created d/moved/f", "deleted d/e/f"]);
+});
+
+test("the watcher is idle without a timer, and gone after a stop", async () => {
   const { nvim } = await start(Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`d${n}/f`, ""])));
   const descriptors = () => readdirSync(`/proc/${nvim.process.pid}/fdinfo`);
   const watches = () =>
     descriptors().flatMap(
       (fd) => readFileSync(`/proc/${nvim.process.pid}/fdinfo/${fd}`, "utf8").match(/^inotify/gm) ?? [],
     ).length;
+  // vim.uv.walk() crashes Neovim 0.10.
   const active = (type: string) =>
     nvim.lua<number>(
-      `local wanted, count = ..., 0
-      vim.uv.walk(function(handle) count = count + (handle:get_type() == wanted and handle:is_active() and 1 or 0) end)
+      `local wanted, count = "uv_" .. ..., 0
+      for _, value in pairs(debug.getregistry()) do
+        if type(value) == "userdata" and vim.startswith(tostring(value), wanted) and value:is_active() then
+          count = count + 1
+        end
+      end
       return count`,
       type,
     );
@@ -159,9 +174,10 @@ test("the watcher is idle without a timer, and gone once it is closed", async ()
   await subscribe(nvim, { scope: "all" });
   expect(descriptors().length).toBeLessThan(before + 4);
   expect(watches()).toBe(302);
+  expect(await active("fs_event")).toBeGreaterThan(600);
   await until(async () => (await active("timer")) === 0);
 
-  await nvim.lua("for _, own in ipairs(watched) do own.subscription:close() end");
+  await nvim.command("McpServerStop");
   await until(async () => (await active("fs_event")) === 0);
   expect(watches()).toBe(0);
 });

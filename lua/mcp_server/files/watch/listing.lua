@@ -33,7 +33,7 @@ local GONE = { ENOENT = true, ENOTDIR = true }
 ---@field path string
 ---@field time? number absent for a folder
 
----@class mcp.Listing
+---@class mcp.TreeListing
 ---@field top mcp.Folder
 ---@field entries integer
 ---@field too_large? boolean
@@ -46,12 +46,6 @@ local GONE = { ENOENT = true, ENOTDIR = true }
 ---@field private events mcp.WatchEvent[]
 local Listing = {}
 Listing.__index = Listing
-
----@return number epoch milliseconds
-local function wall_clock()
-  local seconds, microseconds = vim.uv.gettimeofday()
-  return assert(seconds) * 1000 + microseconds / 1000
-end
 
 ---@param folder mcp.Folder
 ---@param name string
@@ -70,10 +64,10 @@ end
 ---@param options mcp.WatchOptions
 ---@param on_read fun(folder: mcp.Folder)
 ---@param on_removed fun(folder: mcp.Folder)
----@return mcp.Listing
+---@return mcp.TreeListing
 function Listing.new(options, on_read, on_removed)
   local listing = { top = new_folder(options.root), entries = 0, scope = options.scope, skip = options.skip or {} }
-  listing.started_at, listing.on_read, listing.on_removed = wall_clock(), on_read, on_removed
+  listing.started_at, listing.on_read, listing.on_removed = async.wall_time(), on_read, on_removed
   return setmetatable(listing, Listing)
 end
 
@@ -131,7 +125,7 @@ end
 ---@param time number
 ---@return number time to compare the file's with later
 local function comparable(time)
-  return math.abs(wall_clock() - time) < TICK_MS and ALWAYS_DIFFERS or time
+  return math.abs(async.wall_time() - time) < TICK_MS and ALWAYS_DIFFERS or time
 end
 
 ---Lists an entry that exists and is not ignored.

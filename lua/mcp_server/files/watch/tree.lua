@@ -9,7 +9,7 @@ local GATHER_MS = 30
 local MAX_REREAD = 20000
 
 ---@class mcp.Tree
----@field listing mcp.Listing
+---@field listing mcp.TreeListing
 ---@field private options mcp.WatchOptions
 ---@field private deliver fun(events: mcp.WatchEvent[])
 ---@field private state "idle"|"gathering"|"reading"|"closed"
