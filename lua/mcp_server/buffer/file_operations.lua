@@ -94,13 +94,10 @@ end
 ---@param to string
 ---@return boolean
 local function is_respelling(from, to)
-  local old, new = uv.fs_lstat(from), uv.fs_lstat(to)
-  if not (old and new and old.ino == new.ino and old.dev == new.dev) then
-    return false
-  end
-  -- Two hard links are one file too, but their folder lists both.
+  -- The file system finds that name, and yet the folder does not list it.
   local name = vim.fs.basename(to)
   return vim.fn.tolower(from) == vim.fn.tolower(to)
+    and uv.fs_lstat(to) ~= nil
     and not vim.iter(vim.fs.dir(vim.fs.dirname(to))):any(function(listed)
       return listed == name
     end)

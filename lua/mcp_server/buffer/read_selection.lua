@@ -27,6 +27,7 @@ function M.read(call, max_lines, max_bytes)
   local described = selection.describe(region, max_lines, max_bytes)
   described.name = diff_side.file_name(call, buf)
   local seen_to = described.cut_at and described.cut_at - 1 or region.to[2]
+  resolver.tell_encoding(call, buf)
   stale_guard.mark_read(call, buf, region.from[2], seen_to)
   return described
 end

@@ -10,6 +10,7 @@ local stale_guard = require("mcp_server.review.stale_guard")
 local text = require("mcp_server.text")
 local typing = require("mcp_server.user.typing")
 local windows = require("mcp_server.user.windows")
+local write_cmd = require("mcp_server.buffer.write_cmd")
 
 local api = vim.api
 
@@ -26,7 +27,7 @@ function M.list_buffers(call)
       name = paths.display_name(info.bufnr),
       modified = info.changed == 1,
       active = info.bufnr == active,
-      line_count = info.linecount,
+      line_count = info.loaded == 1 and info.linecount or 0,
     }
   end, vim.fn.getbufinfo({ buflisted = 1 }))
 end
@@ -81,6 +82,7 @@ function M.get_buffer(call, args)
   if last < wanted then
     call:notice(("Lines %d-%d are left out. Call get_buffer with start_line=%d."):format(last + 1, wanted, last + 1))
   end
+  resolver.tell_encoding(call, buf)
   stale_guard.mark_read(call, buf, first, last)
   return { buffer = buf, name = paths.display_name(buf), line_count = count, first = first, text = content }
 end
@@ -165,7 +167,11 @@ function M.save_buffer(call, args)
     require("mcp_server.lsp.file_operations").announce(created)
   end
   return vim.tbl_map(function(buf)
-    return { buffer = buf, path = api.nvim_buf_get_name(buf) }
+    local path = paths.of_buffer(buf)
+    if vim.bo[buf].modified and write_cmd.exists(buf) then
+      call:notice(("A plugin writes %s, and has not finished: the file may still be the old one."):format(path))
+    end
+    return { buffer = buf, path = path }
   end, buffers)
 end
 

@@ -1,0 +1,99 @@
+// @versions
+// What reading, reloading and saving a file must leave alone.
+import { writeFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { SAVE, startEditor } from "../support/editor.ts";
+import { until } from "../support/neovim.ts";
+
+const files = { f: "one\ntwo\n" };
+const open = ["f"];
+
+const OPTIONS = `local values = {}
+for name, info in pairs(vim.api.nvim_get_all_options_info()) do
+  values[name] = vim.inspect({
+    vim.api.nvim_get_option_value(name, { scope = "global" }),
+    info.scope ~= "global" and vim.api.nvim_get_option_value(name, { scope = "local" }),
+  })
+end
+return values`;
+
+test.each(["", "setlocal autoread", "set noautoread"])("no call changes an option, after :%s", async (setting) => {
+  const { nvim, agent, project } = await startEditor({ files: { ...files, g: "g\n" }, open, options: SAVE });
+  await nvim.command(setting);
+  const before = await nvim.lua(OPTIONS);
+  await agent.ok("get_buffer");
+  project.write({ f: "1\ntwo\n" });
+  await agent.ok("get_buffer");
+  await agent.ok("get_buffer", { buffer_path: "g" });
+  await agent.ok("edit_text", { old_text: "two", new_text: "2", save: true });
+  await agent.ok("manage_file", { action: "move", path: "f", new_path: "h" });
+  expect(await nvim.lua(OPTIONS)).toEqual(before);
+});
+
+test("a change that an autocommand makes to an option during a call stays", async () => {
+  const init = `vim.cmd("autocmd BufReadPost g set shortmess+=I | autocmd BufReadPre *.gpg setlocal noswapfile")`;
+  const { nvim, agent } = await startEditor({ files: { g: "g\n", "s.gpg": "secret\n" }, options: SAVE, init });
+  await agent.ok("get_buffer", { buffer_path: "g" });
+  expect(await nvim.eval("[&shortmess =~# 'I', &shortmess =~# 'A']")).toEqual([1, 0]);
+  await agent.ok("edit_text", { buffer_path: "s.gpg", old_text: "secret", new_text: "more secret" });
+  await nvim.open("s.gpg");
+  expect(await nvim.eval("[&swapfile, swapname('%')]")).toEqual([0, ""]);
+});
+
+test("without BufModifiedSet, a hidden buffer is still listed once it is changed", async () => {
+  // Neovim's development version has no such event, and no release lacks it.
+  const init = `local create = vim.api.nvim_create_autocmd
+    vim.api.nvim_create_autocmd = function(events, options)
+      assert(not vim.inspect(events):find("BufModifiedSet"), "Invalid 'event': 'BufModifiedSet'")
+      return create(events, options)
+    end`;
+  const { nvim, agent } = await startEditor({ files, options: SAVE, init });
+  await agent.ok("get_buffer", { buffer_path: "f" });
+  expect(await nvim.eval("[buflisted('f'), swapname('f')]")).toEqual([0, ""]);
+  await nvim.command("call setbufline('f', 1, 'by a plugin')");
+  await expect.poll(() => nvim.eval("[buflisted('f'), swapname('f') != '']")).toEqual([1, 1]);
+  await agent.ok("edit_text", { buffer_path: "f", old_text: "two", new_text: "2", save: true });
+});
+
+describe("a plugin that writes in the background", () => {
+  const writer = (
+    announce: boolean,
+  ) => `vim.api.nvim_create_autocmd("BufWriteCmd", { pattern = "f", callback = function(event)
+    local lines = vim.api.nvim_buf_get_lines(event.buf, 0, -1, true)
+    _G.finish = function()
+      vim.fn.writefile(lines, event.match)
+      vim.bo[event.buf].modified = false
+      if ${announce} then vim.api.nvim_exec_autocmds("BufWritePost", { buffer = event.buf }) end
+    end
+  end })`;
+
+  test.each([false, true])("loses no typing to a reload (BufWritePost: %s)", async (announce) => {
+    const { nvim, agent, project } = await startEditor({ files, open, options: SAVE, init: writer(announce) });
+    await agent.ok("get_buffer");
+    await nvim.type("A!<Esc>:write<CR>A?<Esc>");
+    await nvim.lua("finish()");
+    for (const _ of [1, 2]) {
+      expect(await agent.call("get_buffer")).toMatchObject({
+        text: expect.stringContaining("1: one!?"),
+        notices: expect.stringContaining("newer than the file"),
+      });
+    }
+    await nvim.command("write");
+    await nvim.lua("finish()");
+    expect((await agent.call("get_buffer")).notices).toBe("");
+    project.write({ f: "outside\n" });
+    expect(await agent.ok("get_buffer")).toContain("1: outside");
+  });
+
+  test("makes another program's write a conflict, and a save says that it has not ended", async () => {
+    const { nvim, agent, project } = await startEditor({ files, open, options: SAVE, init: writer(false) });
+    await agent.ok("edit_text", { old_text: "two", new_text: "2" });
+    expect((await agent.call("save_buffer")).notices).toContain("has not finished");
+    await nvim.type("A?<Esc>");
+    await nvim.lua("finish()");
+    await until(async () => (await agent.call("get_buffer")).notices.includes("newer"));
+    writeFileSync(project.path("f"), "outside\n");
+    await agent.fails("CONFLICT", "save_buffer");
+    expect([await nvim.lines(), project.read("f")]).toEqual([["one?", "2"], "outside\n"]);
+  });
+});
