@@ -102,6 +102,20 @@ local function check_port()
   end
 end
 
+---Agents send even loopback requests to a proxy, unless NO_PROXY names the host. opencode then gets 502.
+local function check_proxy()
+  local proxy = vim.iter({ "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy" }):find(function(name)
+    return (vim.env[name] or "") ~= ""
+  end)
+  local direct = vim.split(vim.env.no_proxy or vim.env.NO_PROXY or "", "[,%s]+")
+  if proxy and not (vim.list_contains(direct, "127.0.0.1") or vim.list_contains(direct, "*")) then
+    health.warn(
+      ("$%s is set, so an agent may send its requests for this server to the proxy"):format(proxy),
+      "Add 127.0.0.1,localhost to NO_PROXY (and to no_proxy, if that is set) where the agent starts"
+    )
+  end
+end
+
 ---@param url string
 local function check_research(url)
   health.start("Research")
@@ -150,6 +164,7 @@ end
 ---@param installed boolean
 local function check_server(installed)
   health.start("Server")
+  check_proxy()
   local status = host.status()
   if status.url then
     health.ok(("Listening on %s (process %d)"):format(status.url, status.pid))

@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { NVIM } from "../support/neovim.ts";
 import { calls } from "./calls.ts";
 import { cli } from "./cli.ts";
+import { compact } from "./compact.ts";
 import { disk } from "./disk.ts";
 import { execute } from "./execute.ts";
 import { footprint } from "./footprint.ts";
@@ -10,7 +11,7 @@ import { large } from "./large.ts";
 import { lsp } from "./lsp.ts";
 import { stalls } from "./stalls.ts";
 
-const SECTIONS = { calls, large, stalls, footprint, execute, cli, lsp, disk };
+const SECTIONS = { calls, large, stalls, footprint, execute, cli, compact, lsp, disk };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 const unknown = chosen.find((name) => !(name in SECTIONS));

@@ -118,7 +118,9 @@ test("the list says which tools stay in the editor and which to load first, and 
     "send_to_terminal",
   ]);
   expect(names(tools.filter(({ _meta }) => _meta?.["anthropic/alwaysLoad"]))).toEqual([
+    "edit_text",
     "get_buffer",
+    "get_context",
     "get_diagnostics",
     "open_file",
   ]);

@@ -82,3 +82,11 @@ test("a broken, outdated or missing build is named, with the build step", async 
   rmSync(copy.path(bundle));
   expect(await checkHealth(nvim)).toMatch(/ERROR The server is not built.*npm run build/s);
 });
+
+test("a proxy that would take the agent's requests is named, with NO_PROXY", async () => {
+  const { nvim } = await startEditor();
+  await nvim.command("let $HTTP_PROXY = 'http://127.0.0.1:9' | let $NO_PROXY = 'example.invalid'");
+  expect(await checkHealth(nvim)).toMatch(/WARNING \$HTTP_PROXY is set.*127\.0\.0\.1,localhost to NO_PROXY/s);
+  await nvim.command("let $NO_PROXY = 'localhost, 127.0.0.1'");
+  expect(await checkHealth(nvim)).not.toContain("PROXY");
+});

@@ -13,14 +13,15 @@ test("compact lists are lines under relative paths, for that client alone, and a
   expect(await agent.ok("search", { pattern: "absent" })).toBe("None");
   expect(await (await startCommand(project, ["--compact"])).agent.ok("search", { pattern: "hit" })).toBe(found);
   expect((await plain.json("search", { pattern: "hit" })).items).toHaveLength(3);
-  expect((await (await connect(`${url}?compact=0`)).json("list_buffers"))[0].number).toBe(1);
+  expect((await (await connect(`${url}?compact=0`)).json("list_buffers"))[0].filetype).toBe("text");
 
   expect(await agent.ok("get_buffer")).toMatch(/^Buffer 1: src\/a.txt \(2 lines\)/);
   expect(await agent.ok("edit_text", { old_text: "one", new_text: "1" })).toMatch(/\nsrc\/a.txt: lines 1-1\nTests and/);
   expect(await agent.ok("edit_text", { old_text: "two", new_text: "2" })).toBe(
     "Replaced 1 match\nChange 2: not saved\nsrc/a.txt: lines 2-2",
   );
-  expect(await agent.ok("list_buffers")).toBe("1 src/a.txt 2 lines modified active");
+  expect(await agent.ok("list_buffers")).toBe("1 src/a.txt text 2 lines modified active");
+  expect(await agent.ok("list_changes")).toMatch(/^2 pending tester edit_text: src\/a.txt.*\n1 pending/);
 
   const entries = [{ filename: project.path("../outside.txt"), line: 1, column: 2, type: "E", text: "a\nb.txt" }];
   await agent.ok("set_quickfix_list", { title: "Found", entries });

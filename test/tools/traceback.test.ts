@@ -19,7 +19,7 @@ test(":McpServerLog shows where a tool raised, in Lua or in the host, and the ag
   await nvim.command("McpServerLog");
   const rows = (await nvim.lines()).join("\n").split(/\n(?=\d)/);
   const lastOf = (name: string) => rows.findLast((row) => row.split(/ +/)[2] === name);
-  for (const name of ["get_cursor"]) expect(lastOf(name), name).toMatch(/tool\.lua:1: boom.*tool\.lua:3:/s);
+  for (const name of ["mine", "get_cursor"]) expect(lastOf(name), name).toMatch(/tool\.lua:1: boom.*tool\.lua:3:/s);
   expect(lastOf("get_messages")).toMatch(/\n {4}TypeError.*host\.js:\d+/s);
   expect(lastOf("get_buffer")).not.toContain("\n");
 });

@@ -23,7 +23,7 @@ export const listBuffers = defineTool({
         modified: z.boolean(),
         active: z.boolean(),
         line_count: z.int(),
-        filetype: z.string().optional(),
+        filetype: z.string(),
       }),
     ),
   run: async ({ offset }, context) =>

@@ -96,6 +96,7 @@ const getContext = defineTool({
   name: "get_context",
   group: "context",
   effect: "read",
+  alwaysLoad: true,
   description:
     "What the user is looking at: file, cursor, selection, windows, unsaved buffers, diagnostic counts, " +
     "terminals, and what you may do. Call it first.",

@@ -2,8 +2,9 @@ import * as z from "zod";
 import { BUF, CHANGE, idOf, integer, offset } from "./define/fields.ts";
 import { defineTool, type ToolContext } from "./define/record.ts";
 import { outcome, type ValueOf } from "./define/values.ts";
-import { list } from "./format/list.ts";
+import { list, words } from "./format/list.ts";
 import { describeOutcome } from "./format/outcome.ts";
+import { shownPath } from "./format/paths.ts";
 
 const REPLACEMENT = {
   old_text: z.string().min(1, "must not be empty; to add text, replace a neighbouring line with itself and more"),
@@ -57,6 +58,7 @@ const editText = defineTool({
   name: "edit_text",
   group: "edit",
   effect: "change",
+  alwaysLoad: true,
   description:
     "Replace literal text, which may span lines and must match once unless replace_all. The best way to edit.",
   result:
@@ -120,7 +122,16 @@ const listChanges = defineTool({
       z.object({ id: z.int(), client: z.string(), tool: z.string(), files: z.array(z.string()), state: z.string() }),
     ),
   run: async ({ offset }, context) =>
-    list(await context.op(), { keys: ["id", "client", "tool", "files", "state"], offset }, context),
+    list(
+      await context.op(),
+      {
+        keys: ["id", "client", "tool", "files", "state"],
+        offset,
+        line: ({ id, state, client, tool, files }) =>
+          words(id, state, client, `${tool}:`, files.map((path) => shownPath(path, context)).join(", ")),
+      },
+      context,
+    ),
 });
 
 const undoChange = defineTool({

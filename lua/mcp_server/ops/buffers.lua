@@ -27,6 +27,7 @@ function M.list_buffers(call)
       name = paths.display_name(info.bufnr),
       modified = info.changed == 1,
       active = info.bufnr == active,
+      filetype = vim.bo[info.bufnr].filetype,
       line_count = info.loaded == 1 and info.linecount or 0,
     }
   end, vim.fn.getbufinfo({ buflisted = 1 }))

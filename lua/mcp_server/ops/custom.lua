@@ -23,14 +23,20 @@ function M.run_registered(call, args)
   end
   call:begin()
   local ok, result = run_code.run(call, function()
-    local value, problem = tool.run(args)
-    if not value and type(problem) == "string" then
+    local returned, value, problem = xpcall(tool.run, function(thrown)
+      call.traceback = debug.traceback(tostring(thrown), 2)
+      return thrown
+    end, args)
+    if not returned then
+      error(value, 0)
+    elseif not value and type(problem) == "string" then
       error(problem, 0)
     end
     return value
   end)
   if not ok then
-    error(result, 0)
+    -- Raising a string again would replace the traceback of the tool with that of this line.
+    error(errors.from(result), 0)
   elseif result == nil or type(result) == "string" then
     return { text = result or "Done" }
   end
