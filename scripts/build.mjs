@@ -35,7 +35,8 @@ const safeDecoding = {
 };
 
 /**
- * Keeps the second SDK and the set-up in bundles of their own, which are not even read until they are needed.
+ * Keeps what is imported late in a bundle of its own, which is not even read until it is needed: the second SDK, the
+ * set-up, and for a hook the RPC client.
  * @type {import("esbuild").Plugin}
  */
 const bundlesApart = {
@@ -43,6 +44,9 @@ const bundlesApart = {
   setup(bundle) {
     bundle.onResolve({ filter: /^\.\/sdk-v2\.ts$/ }, () => ({ path: "./modern.js", external: true }));
     bundle.onResolve({ filter: /^\.\/setup\.ts$/ }, () => ({ path: "./setup.js", external: true }));
+    bundle.onResolve({ filter: /\/discovery\.ts$/ }, ({ kind }) =>
+      kind === "dynamic-import" ? { path: "./discovery.js", external: true } : undefined,
+    );
   },
 };
 
@@ -51,6 +55,7 @@ const { metafile } = await build({
   entryPoints: {
     host: "ts/host.ts",
     cli: "ts/cli.ts",
+    discovery: "ts/nvim/discovery.ts",
     modern: "ts/mcp/sdk-v2.ts",
     hook: "ts/hook.ts",
     setup: "ts/setup.ts",

@@ -77,7 +77,7 @@ test("an allow-list in the older form, as users of vim-mcp-server have, still ho
 });
 
 test("with its own edit permission denied, it edits only through the editor", async () => {
-  const { project } = await startWith(JSON.parse(blocks("doc/editing.md")[0]));
+  const { project } = await startWith({ permission: { edit: "deny", bash: "ask" } });
   const write: ModelCall = ["write", { filePath: project.path("b.txt"), content: "its own" }];
   const { tools } = await runOpencode(project, [write, EDIT_TEXT, ["vim_save_buffer", {}]]);
   expect(tools.filter((name) => /^(edit|write|.*patch|multiedit)$/.test(name))).toEqual([]);

@@ -98,10 +98,10 @@ test("what the user or the agent added after the set-up stays", () => {
   const own = { type: "command", command: "say done" };
   hooks.Stop[0].hooks.push(own);
   const config = homeFiles(project)[".codex/config.toml"].replace('"--compact"', '"--no-exec"');
-  const trust = '[projects."/p"]\ntrust_level = "trusted"\n';
+  const trust = `[hooks.state."${project.home}/.codex/hooks.json:pre_tool_use:0:0"]\ntrusted_hash = "sha256:0"\n`;
   const later = `${config}\n${trust}\n[mcp_servers.vim.tools.open_file]\napproval_mode = "approve"\n`;
   project.write(inHome({ ".codex/hooks.json": JSON.stringify({ hooks }), ".codex/config.toml": later }));
-  setup(project, "codex");
+  expect(setup(project, "codex")).not.toContain("trust");
   expect(homeFiles(project)[".codex/config.toml"]).toBe(later);
 
   setup(project, "codex", "--remove");

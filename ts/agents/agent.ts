@@ -66,6 +66,8 @@ export interface Agent {
   /** The answer to a hook that keeps a tool from running. */
   refuse(reason: string): object;
   client: McpClient;
+  /** Whether one process can run several agents. Hook commands then go by the conversation. */
+  sharesProcess?: boolean;
   parts(context: SetupContext): Part[];
   /** What keeps the agent from running hooks that are set up, and the remedy. */
   obstacle?(context: SetupContext): string | undefined;

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Agent } from "./agent.ts";
 import { denyToolUse, hookGroups, toolHandler } from "./hooks/config.ts";
 import { patching, shell } from "./hooks/tool-input.ts";
+import { isOurHook } from "./setup/launcher.ts";
 
 const inHome = (name: string) => join(process.env.CODEX_HOME || join(homedir(), ".codex"), name);
 
@@ -12,26 +13,39 @@ export const codex: Agent = {
   title: "Codex",
   // It drops the middle of what exceeds 40,000 bytes, counted after escaping the result as JSON.
   client: { name: "codex-mcp-client", maxBytes: 28_000 },
-  events: { UserPromptSubmit: "prompt", PreToolUse: "before", PostToolUse: "after", Stop: "stop", SessionEnd: "exit" },
+  events: {
+    UserPromptSubmit: "prompt",
+    PreToolUse: "before",
+    PostToolUse: "after",
+    Stop: "stop",
+    Interrupt: "stop",
+    SessionEnd: "exit",
+  },
   tools: { apply_patch: patching("command"), Bash: shell },
   refuse: denyToolUse,
+  // Its terminals share one daemon.
+  sharesProcess: true,
   parts({ read, server, hookCommand, takesHooks }) {
     const config = inHome("config.toml");
     const vim = read(config, "mcp_servers", "vim");
     const callsUs = !vim || takesHooks(vim);
     const command = { type: "command", command: hookCommand(".") };
+    const hooks = hookGroups(codex, (event, name) => {
+      // Codex warns at each start of a longer limit for these two.
+      const timeout = name === "Interrupt" || name === "SessionEnd" ? 3 : 15;
+      const handler = callsUs ? toolHandler(codex, event) : command;
+      return handler && { ...handler, timeout };
+    });
     return [
       // Without `omit_tools_from`, the model sees none of the tools until it searches for them.
       { file: config, key: ["mcp_servers", "vim"], server: { ...server, omit_tools_from: ["deferred"] } },
-      {
-        file: inHome("hooks.json"),
-        hooks: hookGroups(codex, (event) => (callsUs ? toolHandler(codex, event) : command)),
-      },
+      { file: inHome("hooks.json"), hooks },
     ];
   },
   obstacle({ read }) {
+    const index = [read(inHome("hooks.json"), "hooks", "PreToolUse")].flat().findIndex(isOurHook);
     const trusted = Object.keys(read(inHome("config.toml"), "hooks", "state") ?? {});
-    if (!trusted.some((hook) => hook.includes("hooks.json:")))
-      return "It skips the hooks until you trust them, when it asks or with /hooks.";
+    if (trusted.some((hook) => hook.endsWith(`hooks.json:pre_tool_use:${index}:0`))) return undefined;
+    return "It skips the hooks until you trust them, when it asks or with /hooks.";
   },
 };

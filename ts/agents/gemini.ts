@@ -25,10 +25,12 @@ export const gemini: Agent = {
     const vim = read(inHome("settings.json"), "mcpServers", "vim");
     const manifest = { name: "mcp-server-nvim", version: "1", mcpServers: vim ? {} : { vim: server } };
     const handler = { type: "command", name: "neovim", command: hookCommand("."), timeout: 15_000 };
+    const groups = Object.entries(hookGroups(gemini, () => handler));
+    const hooks = Object.fromEntries(groups.map(([event, group]) => [event, [group]]));
     const extension = inHome("extensions/mcp-server-nvim");
     return [
       { file: join(extension, "gemini-extension.json"), text: json(manifest) },
-      { file: join(extension, "hooks/hooks.json"), text: json({ hooks: hookGroups(gemini, () => handler) }) },
+      { file: join(extension, "hooks/hooks.json"), text: json({ hooks }) },
     ];
   },
   obstacle({ read }) {

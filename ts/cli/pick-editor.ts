@@ -1,5 +1,6 @@
 import { attach, type Reached, Unreachable } from "../nvim/attach.ts";
-import { type ListedEditor, listedEditors, runningEditors } from "../nvim/discovery.ts";
+import { runningEditors } from "../nvim/discovery.ts";
+import { type ListedEditor, listedEditors } from "../nvim/editor-list.ts";
 import { embed } from "../nvim/embedded.ts";
 import { Headless } from "../nvim/headless.ts";
 import { areSiblingWorkTrees, isSameProject, isWithinProject, real } from "../nvim/project.ts";

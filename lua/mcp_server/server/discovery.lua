@@ -1,5 +1,5 @@
 -- The private folder in which each serving editor lists itself, so that nvim-mcp-server can find it.
--- ts/nvim/discovery.ts reads the same files.
+-- ts/nvim/editor-list.ts reads the same files.
 local events = require("mcp_server.events")
 local settings = require("mcp_server.server.settings")
 
@@ -15,6 +15,7 @@ local PRIVATE_FOLDER, PRIVATE_FILE = tonumber("700", 8), tonumber("600", 8)
 ---@field socket string
 ---@field url string
 ---@field port integer
+---@field hooks? string the socket on which the host takes hooks
 ---@field focused number epoch milliseconds
 ---@field cwd? string
 ---@field groups? string[]
@@ -95,7 +96,7 @@ function M.leave()
   end
 end
 
----@param address { url: string, port: integer }
+---@param address { url: string, port: integer, hooks: string }
 function M.join(address)
   local socket = vim.v.servername
   if socket == "" then
@@ -106,6 +107,7 @@ function M.join(address)
   end
   local now = require("mcp_server.call.async").wall_time
   local entry = { pid = uv.os_getpid(), socket = socket, url = address.url, port = address.port, focused = now() }
+  entry.hooks = address.hooks
   own = entry
   local group = vim.api.nvim_create_augroup(GROUP, {})
   vim.api.nvim_create_autocmd("VimLeavePre", { group = group, callback = M.leave })

@@ -18,8 +18,9 @@ local namespace = api.nvim_create_namespace("mcp_server.selection")
 ---@field to integer[]
 ---@field to_line_end boolean made with `$`
 ---@field age_s? integer set on a selection that has ended
+---@field tick? integer the buffer's changedtick just before it ended
 
----@type { buf: integer, mode: string, to_line_end: boolean, time: integer, offsets: integer[] }?
+---@type { buf: integer, mode: string, to_line_end: boolean, time: integer, offsets: integer[], tick?: integer }?
 local last
 
 function M.forget()
@@ -28,6 +29,10 @@ function M.forget()
   end
   last = nil
 end
+
+-- An operator changes the text before the mode changes, so this is noted before each key in visual mode.
+---@type integer?
+local tick_before_key
 
 ---@param mode string
 ---@param to_line_end boolean
@@ -43,12 +48,16 @@ local function remember(mode, to_line_end)
     api.nvim_buf_set_extmark(buf, namespace, position[2] - 1, column, { id = id })
   end
   last = { buf = buf, mode = mode, to_line_end = to_line_end, time = os.time(), offsets = { from[4], to[4] } }
+  last.tick = tick_before_key
 end
 
 -- Whether a block was made with `$`. An operator erases that before ModeChanged, so it is noted before each key.
 local was_at_line_end = false
 
 function M.on_key()
+  if M.is_active() then
+    tick_before_key = api.nvim_buf_get_changedtick(0)
+  end
   was_at_line_end = api.nvim_get_mode().mode:find("^[\22\19]") ~= nil and vim.fn.getcurpos()[5] == vim.v.maxcol
 end
 
@@ -107,6 +116,7 @@ function M.last()
     to = ends[2],
     to_line_end = last.to_line_end,
     age_s = os.time() - last.time,
+    tick = last.tick,
   }
 end
 

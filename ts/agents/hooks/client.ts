@@ -1,7 +1,7 @@
 // Passes a hook to the editor of the agent's project. It runs once for each hook, so it imports little.
 import { statSync } from "node:fs";
 import { createConnection } from "node:net";
-import { type ListedEditor, listedEditors } from "../../nvim/discovery.ts";
+import { type ListedEditor, listedEditors } from "../../nvim/editor-list.ts";
 import { isSameProject, isWithinProject } from "../../nvim/project.ts";
 
 /** The MCP tool that takes a hook. It is not listed, and no registered tool can have a dot in its name. */
@@ -48,8 +48,7 @@ function isOurs(socket: string): boolean {
 }
 
 /** The editor that the agent runs in comes first, then the last focused, as for its MCP calls. */
-function socketsFor(directory: string): string[] {
-  const editors: (ListedEditor & { hooks?: string })[] = listedEditors();
+function socketsFor(directory: string, editors: ListedEditor[]): string[] {
   const around = editors.filter(({ socket, cwd }) => socket === process.env.NVIM && isWithinProject(cwd, directory));
   const fitting = new Set([...around, ...editors.filter(({ cwd }) => isSameProject(cwd, directory))]);
   return [...fitting].flatMap(({ hooks }) => (hooks && isOurs(hooks) ? [hooks] : []));
@@ -74,19 +73,24 @@ function send(path: string, message: Message): Promise<string | undefined> {
   });
 }
 
+async function firstAnswer(sockets: string[], hook: Hook, onlyInTurn?: boolean): Promise<string | undefined> {
+  for (const socket of sockets) {
+    const answer = await send(socket, { ...hook, at: Date.now(), onlyInTurn });
+    if (answer) return answer;
+  }
+}
+
+async function deliver(directory: string, hook: Hook): Promise<string | undefined> {
+  const sockets = socketsFor(directory, listedEditors());
+  if (sockets.length <= 1) return firstAnswer(sockets, hook);
+  // A turn stays in the editor where it began, even if the user goes over to another.
+  const answer = await firstAnswer(sockets, hook, true);
+  if (answer) return answer;
+  const { runningEditors } = await import("../../nvim/discovery.ts");
+  return firstAnswer(socketsFor(directory, await runningEditors()), hook);
+}
+
 /** Resolves to the text for the agent. It never rejects, and never starts an editor. */
 export async function sendHook(directory: string, hook: Hook): Promise<string> {
-  try {
-    const sockets = socketsFor(directory);
-    // A turn stays in the editor where it began, even if the user goes over to another.
-    for (const onlyInTurn of sockets.length > 1 ? [true, false] : [false]) {
-      for (const socket of sockets) {
-        const answer = await send(socket, { ...hook, at: Date.now(), onlyInTurn });
-        if (answer) return answer;
-      }
-    }
-  } catch {
-    // The agent goes on as if there were no editor.
-  }
-  return NOTHING;
+  return (await deliver(directory, hook).catch(() => undefined)) ?? NOTHING;
 }

@@ -10,10 +10,13 @@ function matcherOf({ tools }: Agent, event: EventName): Config {
 }
 
 /** One group for each of the agent's hooks for which `handlerOf` has a handler. */
-export function hookGroups(agent: Agent, handlerOf: (event: EventName) => Config | undefined): Record<string, Config> {
+export function hookGroups(
+  agent: Agent,
+  handlerOf: (event: EventName, name: string) => Config | undefined,
+): Record<string, Config> {
   const groups: Record<string, Config> = {};
   for (const [name, event] of Object.entries(agent.events)) {
-    const handler = handlerOf(event);
+    const handler = handlerOf(event, name);
     if (handler) groups[name] = { ...matcherOf(agent, event), hooks: [handler] };
   }
   return groups;

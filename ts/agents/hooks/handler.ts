@@ -7,8 +7,9 @@ import { failure, type OpReply, type OpRequest, withRun } from "../../nvim/proto
 import type { Defaults } from "../../tools/define/record.ts";
 import { runOp } from "../../tools/define/run-op.ts";
 import { hook as hookOp } from "../../tools/hooks.ts";
+import type { Agent } from "../agent.ts";
 import { findAgent } from "../index.ts";
-import { ANSWER_MS, type Message, NOTHING, START_MS } from "./client.ts";
+import { ANSWER_MS, type Message, NOTHING, START_MS, sessionOfProcess } from "./client.ts";
 import { readHook } from "./event.ts";
 import { describeRefusal, describeReply } from "./feedback.ts";
 
@@ -16,6 +17,11 @@ import { describeRefusal, describeReply } from "./feedback.ts";
 const QUEUE_MS = 10 * 60_000;
 
 const UNANSWERED = failure("EDITOR_BUSY", "The agent has gone on.");
+
+function senderOf(agent: Agent, { session, pid }: Message, conversation = ""): Pick<Message, "session" | "pid"> {
+  const isCommand = pid !== undefined && session === sessionOfProcess(agent.name, pid);
+  return isCommand && agent.sharesProcess ? { session: `${agent.name}~${conversation}` } : { session, pid };
+}
 
 export class HookHandler {
   private readonly link: Link;
@@ -30,23 +36,22 @@ export class HookHandler {
     this.defaults = defaults;
   }
 
-  /** Resolves to the text for the agent, or to nothing if the hook is for another editor. It never rejects. */
-  async handle(message: Message): Promise<string | undefined> {
-    return message.onlyInTurn && !this.inTurn.has(message.session) ? undefined : this.answer(message, () => true);
-  }
-
   /** A hook that came over HTTP. A fixed URL can lead to the editor of another project. */
-  handleCall(agent: string, payload: unknown, session: string): Promise<string> {
+  async handleCall(agent: string, payload: unknown, session: string): Promise<string> {
     const fits = (cwd: string) => isWithinProject(cwd, this.link.settings.cwd);
-    return this.answer({ agent, payload, session, at: Date.now() }, fits);
+    return (await this.handle({ agent, payload, session, at: Date.now() }, fits)) ?? NOTHING;
   }
 
-  private async answer({ payload, session, pid, at, ...message }: Message, fits: (cwd: string) => boolean) {
+  /** Resolves to the text for the agent, or to nothing if the hook is for another editor. It never rejects. */
+  async handle(message: Message, fits = (_cwd: string) => true): Promise<string | undefined> {
+    const { at, onlyInTurn } = message;
     const agent = findAgent(message.agent);
     try {
-      const hook = agent && readHook(agent, payload);
-      if (!hook || !fits(hook.event.cwd)) return NOTHING;
-      const { event, cwd } = hook.event;
+      const hook = agent && readHook(agent, message.payload);
+      if (!hook) return NOTHING;
+      const { event, cwd, conversation } = hook.event;
+      const { session, pid } = senderOf(agent, message, conversation);
+      if (!fits(cwd) || (onlyInTurn && !this.inTurn.has(session))) return undefined;
       this.noteTurn(session, event !== "stop" && event !== "exit");
       const startBy = this.overdue.size > 0 ? at : at + START_MS;
       const notices: string[] = [];

@@ -3,6 +3,7 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { HOOK_TOOL } from "../hooks/client.ts";
 
 /** This copy's rplugin/node/mcp-server, as seen from a bundle in its dist. */
 export const PLUGIN = join(__dirname, "..");
@@ -26,6 +27,9 @@ if (require.main === module) module.exports.run(process.argv.slice(2));
 /** Whether set-up wrote this entry or hook, in this home folder or another. */
 export const namesLauncher = (value: unknown) =>
   /mcp-server\.nvim[/\\]+launcher\.cjs/.test(JSON.stringify(value) ?? "");
+
+export const isOurHook = (hook: unknown) =>
+  namesLauncher(hook) || (JSON.stringify(hook) ?? "").includes(`"${HOOK_TOOL}"`);
 
 /** Points the launcher, if there is one, at this copy of the plugin. */
 export function pointLauncherHere(): void {

@@ -5,17 +5,14 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../errors.ts";
 import type { Agent, Config, Part, SetupContext } from "../agent.ts";
-import { HOOK_TOOL } from "../hooks/client.ts";
 import { Files, isToml } from "./files.ts";
 import { addJson, removeJson } from "./json.ts";
-import { LAUNCHER, launcherFile, namesLauncher, PLUGIN, pointerFile, recordFile } from "./launcher.ts";
+import { isOurHook, LAUNCHER, launcherFile, namesLauncher, PLUGIN, pointerFile, recordFile } from "./launcher.ts";
 import { addToml, removeToml } from "./toml.ts";
 
 const listIn = (value: unknown): Config[] => (Array.isArray(value) ? value : []);
 
 const mentions = (value: unknown, text: string) => (JSON.stringify(value) ?? "").includes(JSON.stringify(text));
-
-const isOurHandler = (handler: Config) => handler?.tool === HOOK_TOOL || namesLauncher(handler);
 
 const shellWord = (word: string) => (/^[\w/.-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
@@ -50,7 +47,7 @@ function removeHooks(files: Files, file: string, kept: string[] = []): void {
   const paths = events.flatMap(([event, groups]) =>
     listIn(groups).flatMap((group, index) => {
       const handlers = listIn(group?.hooks);
-      const ours = handlers.flatMap((handler, at) => (isOurHandler(handler) ? [at] : []));
+      const ours = handlers.flatMap((handler, at) => (isOurHook(handler) ? [at] : []));
       const path = ["hooks", event, index];
       return ours.length > 0 && ours.length === handlers.length ? [path] : ours.map((at) => [...path, "hooks", at]);
     }),

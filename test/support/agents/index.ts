@@ -1,0 +1,37 @@
+// Runs a real agent against a scripted model. A test that does so needs a `// @needs` line with the agent's name.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
+import { runCommand } from "../command.ts";
+import type { Scratch } from "../neovim.ts";
+import { claude } from "./claude.ts";
+import { codex } from "./codex.ts";
+import { gemini } from "./gemini.ts";
+import { type Driver, type Script, startModel } from "./model.ts";
+import { opencode } from "./opencode.ts";
+
+export const DRIVERS = { opencode, claude, codex, gemini };
+
+/** Signs the agent in to a model that follows `script`, and sets it up as a user would. */
+export async function prepareAgent(project: Scratch, driver: Driver, script: Script, beforeSetup?: () => void) {
+  const { url, heard, stop } = await startModel(driver, script);
+  onTestFinished(stop);
+  // Codex refuses a home folder that lies in the temporary one.
+  const places = { PWD: project.project, TMPDIR: project.env.XDG_RUNTIME_DIR };
+  const env = { ...project.env, ...places, ...driver.signIn(project, url) };
+  beforeSetup?.();
+  const { status, stderr } = runCommand(project, ["setup", driver.name]);
+  if (status !== 0) throw new Error(stderr);
+
+  /** Resolves to all that the agent printed, once it has answered the prompt and ended. */
+  async function run(prompt = "Go ahead."): Promise<string> {
+    const [command, ...args] = driver.command(prompt);
+    const child = spawn(command, args, { cwd: project.project, env, stdio: ["ignore", "pipe", "pipe"] });
+    onTestFinished(() => void child.kill());
+    const [out, errors, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
+    if (code !== 0 || heard.length < script.length) throw new Error(`${driver.name} ended early:\n${out}${errors}`);
+    return out + errors;
+  }
+  return { env, heard, run };
+}

@@ -1,0 +1,40 @@
+// The editors that serve, as lua/mcp_server/server/discovery.lua lists them. Each hook reads this, so it imports little.
+import { readdirSync, readFileSync, unlinkSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Settings } from "./protocol.ts";
+
+export interface ListedEditor extends Pick<Settings, "cwd" | "groups" | "custom"> {
+  pid: number;
+  socket: string;
+  url: string;
+  /** The socket on which its host takes hooks. */
+  hooks?: string;
+  /** When the user was last in it, in epoch milliseconds. */
+  focused: number;
+}
+
+export const lastFocusedFirst = (a: ListedEditor, b: ListedEditor) => b.focused - a.focused;
+const folder = () => join(homedir(), ".local/state/mcp-server.nvim/editors");
+
+/** The folder may be missing or read-only, and an entry may go at any moment. */
+function attempt<Value>(work: () => Value): Value | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+function read(name: string): ListedEditor[] {
+  const entry = attempt(() => JSON.parse(readFileSync(join(folder(), name), "utf8")));
+  const texts = [entry?.socket, entry?.url, entry?.cwd].every((value) => typeof value === "string");
+  return texts && name === `${entry.pid}.json` && [entry.groups, entry.custom].every(Array.isArray) ? [entry] : [];
+}
+
+/** The last focused first. Some may have ended. */
+export function listedEditors(): ListedEditor[] {
+  return (attempt(() => readdirSync(folder())) ?? []).flatMap(read).sort(lastFocusedFirst);
+}
+
+export const unlist = (pid: number) => void attempt(() => unlinkSync(join(folder(), `${pid}.json`)));
