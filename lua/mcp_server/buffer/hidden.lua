@@ -1,6 +1,7 @@
 -- Files loaded for an agent. Until the user shows one, it is ours to unload again, and as a rule has no swap file,
 -- since each of those holds a file descriptor open.
 local errors = require("mcp_server.errors")
+local events = require("mcp_server.events")
 local in_flight = require("mcp_server.call.in_flight")
 local notify = require("mcp_server.user.notify")
 local paths = require("mcp_server.files.paths")
@@ -28,7 +29,8 @@ local borrowed = {}
 ---The borrowed buffers that have a swap file, for their unsaved changes.
 ---@type table<integer, true?>
 local swapped = {}
-local group = api.nvim_create_augroup("mcp_server.loading", {})
+---@type integer?
+local group
 
 ---@param buf integer
 ---@param name "buflisted"|"swapfile"
@@ -81,6 +83,17 @@ function M.touch(buf)
   end
 end
 
+---@param buf integer
+local function unload(buf)
+  local loan = borrowed[buf]
+  borrowed[buf] = nil
+  -- Wiping would drop the buffer from the user's quickfix and jump lists.
+  pcall(silence.run, function()
+    vim.cmd.bunload({ count = buf })
+    vim.bo[buf].swapfile = loan.swapfile
+  end)
+end
+
 ---@return boolean later whether to try again, because a running call may be using the oldest
 local function unload_oldest()
   local idle = vim.tbl_filter(function(buf)
@@ -100,12 +113,7 @@ local function unload_oldest()
     if not loan or (busy and vim.uv.now() - loan.used < IN_USE_MS and #idle - index < MAX_BORROWED_IN_USE) then
       later = true
     else
-      borrowed[buf] = nil
-      -- Wiping would drop the buffer from the user's quickfix and jump lists.
-      pcall(silence.run, function()
-        vim.cmd.bunload({ count = buf })
-        vim.bo[buf].swapfile = loan.swapfile
-      end)
+      unload(buf)
     end
   end
   return later
@@ -133,29 +141,53 @@ local function plan_sweep()
   end
 end
 
-api.nvim_create_autocmd("BufEnter", {
-  group = group,
-  callback = function(event)
-    -- Loading and reloading enter a buffer too, in a window that nobody sees.
-    if borrowed[event.buf] and (vim.fn.win_gettype() == "" and not vim.wo.diff or vim.bo[event.buf].modified) then
-      M.adopt(event.buf)
+local function watch_buffers()
+  if group then
+    return
+  end
+  group = api.nvim_create_augroup("mcp_server.hidden", {})
+  api.nvim_create_autocmd("BufEnter", {
+    group = group,
+    callback = function(event)
+      -- Loading and reloading enter a buffer too, in a window that nobody sees.
+      if borrowed[event.buf] and (vim.fn.win_gettype() == "" and not vim.wo.diff or vim.bo[event.buf].modified) then
+        M.adopt(event.buf)
+      end
+    end,
+  })
+  api.nvim_create_autocmd("BufWritePost", {
+    group = group,
+    callback = function(event)
+      if borrowed[event.buf] then
+        plan_sweep()
+      end
+    end,
+  })
+  api.nvim_create_autocmd("BufWipeout", {
+    group = group,
+    callback = function(event)
+      borrowed[event.buf], swapped[event.buf] = nil, nil
+    end,
+  })
+end
+
+-- Buffers that were only read are unloaded, and the others become the user's. Only unsaved ones past the limit of
+-- swap files stay ours, so that each gets its swap file when it is shown.
+events.on("stopped", function()
+  for buf, loan in pairs(vim.v.exiting == vim.NIL and borrowed or {}) do
+    local modified = vim.bo[buf].modified
+    if not modified and not vim.bo[buf].buflisted and #vim.fn.win_findbuf(buf) == 0 then
+      unload(buf)
+    elseif swapped[buf] or not modified then
+      set(buf, "swapfile", loan.swapfile)
+      borrowed[buf], swapped[buf] = nil, nil
     end
-  end,
-})
-api.nvim_create_autocmd("BufWritePost", {
-  group = group,
-  callback = function(event)
-    if borrowed[event.buf] then
-      plan_sweep()
-    end
-  end,
-})
-api.nvim_create_autocmd("BufWipeout", {
-  group = group,
-  callback = function(event)
-    borrowed[event.buf], swapped[event.buf] = nil, nil
-  end,
-})
+  end
+  if group and not next(borrowed) then
+    api.nvim_del_augroup_by_id(group)
+    group = nil
+  end
+end)
 
 ---Adopts the buffer once anyone changes it: the user in a diff or a floating window, or a plugin.
 ---@param buf integer
@@ -205,6 +237,7 @@ function M.load(path)
   end
   borrowed[buf] = { used = vim.uv.now(), swapfile = vim.bo[buf].swapfile }
   set(buf, "swapfile", false)
+  watch_buffers()
   adopt_when_changed(buf)
   reload.remember(buf)
   plan_sweep()

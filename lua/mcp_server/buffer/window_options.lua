@@ -8,8 +8,6 @@ local M = {}
 local NOT_KEPT =
   { "cursorbind", "diff", "previewwindow", "scroll", "scrollbind", "winfixbuf", "winfixheight", "winfixwidth" }
 
----@type table<integer, { options: table<string, any>, cursor: integer[] }>
-local unshown = {}
 ---@type vim.api.keyset.get_option_info[]?
 local window_options
 
@@ -43,6 +41,32 @@ local function differing(options)
   return found
 end
 
+---Sets the options and the cursor in the first window that shows the buffer.
+---@param buf integer
+---@param options table<string, any>
+---@param cursor integer[]
+local function apply_when_shown(buf, options, cursor)
+  local id
+  id = api.nvim_create_autocmd({ "BufWinEnter", "BufUnload" }, {
+    group = api.nvim_create_augroup("mcp_server.window_options", { clear = false }),
+    buffer = buf,
+    callback = function(event)
+      if event.event == "BufWinEnter" then
+        if vim.fn.win_gettype() == "autocmd" or api.nvim_get_current_buf() ~= buf then
+          return
+        end
+        for name, value in pairs(options) do
+          pcall(api.nvim_set_option_value, name, value, { scope = "local" })
+        end
+        if cursor[1] > 1 and vim.fn.line(".") == 1 then
+          vim.fn.cursor(cursor[1], cursor[2] + 1)
+        end
+      end
+      api.nvim_del_autocmd(id)
+    end,
+  })
+end
+
 ---@param buf integer that is not loaded
 function M.load_unseen(buf)
   local clean = defaults()
@@ -52,34 +76,11 @@ function M.load_unseen(buf)
       pcall(api.nvim_set_option_value, name, clean[name], { scope = "local" })
     end
     vim.fn.bufload(buf)
-    if api.nvim_get_current_buf() == buf then
-      unshown[buf] = { options = differing(clean), cursor = api.nvim_win_get_cursor(0) }
+    local options, cursor = differing(clean), api.nvim_win_get_cursor(0)
+    if api.nvim_get_current_buf() == buf and (next(options) or cursor[1] > 1) then
+      apply_when_shown(buf, options, cursor)
     end
   end)
 end
-
-local group = api.nvim_create_augroup("mcp_server.showing", {})
-api.nvim_create_autocmd("BufWinEnter", {
-  group = group,
-  callback = function(event)
-    local kept = unshown[event.buf]
-    if not kept or vim.fn.win_gettype() == "autocmd" or api.nvim_get_current_buf() ~= event.buf then
-      return
-    end
-    unshown[event.buf] = nil
-    for name, value in pairs(kept.options) do
-      pcall(api.nvim_set_option_value, name, value, { scope = "local" })
-    end
-    if kept.cursor[1] > 1 and vim.fn.line(".") == 1 then
-      vim.fn.cursor(kept.cursor[1], kept.cursor[2] + 1)
-    end
-  end,
-})
-api.nvim_create_autocmd("BufUnload", {
-  group = group,
-  callback = function(event)
-    unshown[event.buf] = nil
-  end,
-})
 
 return M

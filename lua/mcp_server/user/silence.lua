@@ -32,9 +32,14 @@ end
 ---@return T
 function M.with_modifiers(modifiers, work)
   local ok, result
+  local errmsg = vim.v.errmsg
   vim.api.nvim_command(modifiers .. " " .. M.as_command(function()
     ok, result = pcall(work)
   end))
+  if modifiers == "silent!" then
+    -- Even a hidden error replaces the last one that the user saw.
+    vim.v.errmsg = errmsg
+  end
   if not ok then
     error(result, 0)
   end
