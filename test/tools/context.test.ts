@@ -15,6 +15,8 @@ test("get_context says what the user is looking at, without loading the LSP modu
   expect(await agent.json("get_context")).toEqual({
     neovim: expect.stringMatching(/^0\.\d+\.\d+$/),
     cwd: project.project,
+    branch: null,
+    shell: "/bin/sh",
     mode: "normal",
     buffer: { number: 2, name, filetype: "text", modified: true, line_count: 100, diagnostics: NONE },
     cursor: { line: 3, column: 2, text: "lne 3" },
@@ -126,6 +128,15 @@ test("a tall block and thousands of diagnostics are cut, and say so", async () =
 test("the tools of the groups context and execute cost little of the tool list", async () => {
   const { agent } = await startEditor({ options: { tools: ["context", "execute"] } });
   const { tools } = await agent.client.listTools();
-  expect(tools).toHaveLength(7);
-  expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThanOrEqual(3800);
+  expect(tools).toHaveLength(8);
+  expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThanOrEqual(4400);
+});
+
+test("get_context names the folder that netrw or oil.nvim shows", async () => {
+  const { nvim, agent, project } = await startEditor({ files: { "src/a.ts": "" } });
+  expect(await agent.json("get_context")).not.toHaveProperty("folder");
+  await nvim.command("Explore src");
+  expect((await agent.json("get_context")).folder).toBe(project.path("src"));
+  await nvim.lua("vim.cmd.enew() vim.cmd.file('oil://' .. ...) vim.bo.filetype = 'oil'", `${project.project}/`);
+  expect((await agent.json("get_context")).folder).toBe(project.project);
 });

@@ -41,3 +41,18 @@ test("a file that git converts is compared as git stores it, and a filter runs o
   expect(await sides("a.up")).toEqual({ texts: ["SAME", "OTHER"], notices: "" });
   expect(objects()).toEqual(before);
 });
+
+test("get_context names the branch, in a linked work tree too", async () => {
+  const { nvim, agent, project } = await startEditor({ files: { "sub/a": "" } });
+  const branch = async () => (await agent.json("get_context")).branch;
+  expect(await branch()).toBeNull();
+  git(project, "init", "-q");
+  git(project, "add", ".");
+  git(project, "commit", "-qm", "first");
+  expect(await branch()).toBe("main");
+  git(project, "worktree", "add", "-q", "-b", "fix/é", "../linked");
+  git(project, "checkout", "-q", "--detach");
+  expect(await branch()).toBeNull();
+  await nvim.command("cd ../linked/sub");
+  expect(await branch()).toBe("fix/é");
+});

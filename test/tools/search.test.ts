@@ -126,6 +126,29 @@ describe.each([
     );
   });
 
+  test("gives context, names alone or any case, and lists the files", async () => {
+    const { nvim, agent, project, places } = await start({ ...files, "empty.txt": "", "n.txt": numbered(9) });
+    await nvim.open("new.txt");
+    await nvim.type("iabove<CR>Line 5<Esc>");
+    const inText = { pattern: "^line [15]$", regex: true, glob: "n*.txt" };
+    expect((await agent.json("search", { ...inText, context: 2, ignore_case: true })).items).toMatchObject([
+      { line: 1, before: [], after: ["line 2", "line 3"] },
+      { line: 5, before: ["line 3", "line 4"], after: ["line 6", "line 7"] },
+      { path: project.path("new.txt"), line: 2, before: ["above"], after: [] },
+    ]);
+    expect(await places(inText)).toEqual(["n.txt:1:1", "n.txt:5:1"]);
+    const names = async (tool: string, args: object) =>
+      (await agent.json(tool, args)).items.map((item) => relative(project.project, item.path));
+    expect(await names("search", { pattern: "ine", files_only: true })).toEqual(["many.txt", "n.txt", "new.txt"]);
+    const listed = [".gitignore", ".hidden", "binary.bin", "edited.txt", "empty.txt", "long.js", "many.txt", "n.txt"];
+    const ignored = name === "grep" ? ["d.log", "ignored/c.ts"] : [];
+    const inSource = ["src/a.ts", "src/deep/b [x].md"];
+    expect(await names("list_files", {})).toEqual([...listed, ...ignored, "new.txt", ...inSource].sort());
+    expect(await names("list_files", { path: "src", offset: 1 })).toEqual(inSource.slice(1));
+    expect(await names("list_files", { glob: "*.md" })).toEqual(inSource.slice(1));
+    await agent.fails("PATH_NOT_ALLOWED", "list_files", { path: "out" });
+  });
+
   test("prefers unsaved buffers, and keeps to deny and roots", async () => {
     const { nvim, agent, places } = await start();
     const unsaved = {

@@ -1,7 +1,7 @@
 // @versions
 import { expect, test } from "vitest";
 import { ALL, startEditor } from "../support/editor.ts";
-import { isAlive, until } from "../support/neovim.ts";
+import { isAlive, ROOT, until } from "../support/neovim.ts";
 
 test("a command that leaves a process in the background is told that it ends", async () => {
   const { agent } = await startEditor({ options: ALL });
@@ -31,6 +31,38 @@ test("a tab reaches bash as text, and a program that asked for no bracketed past
 
 test("the agent is told of a shell that is not POSIX", async () => {
   const { agent } = await startEditor({ options: ALL, init: 'vim.o.shell, vim.o.shellcmdflag = "node", "-e"' });
+  expect((await agent.json("get_context")).shell).toBe("node");
   const { notices } = await agent.call("run_in_terminal", { command: "for f in a b; do echo $f; done" });
   expect(notices).toContain("Commands run in node, which is not a POSIX shell");
+});
+
+test("with quickfix, the result leads with the entries, and a failed test's has its name and expectation", async () => {
+  const files = {
+    "sum.test.mjs": 'test("adds two", () => expect(1 + 1).toBe(3));\n',
+    "src/lib.rs": "\n",
+    "sum_test.go": "\n",
+    "test_sum.py": "\n",
+    "others.txt": [
+      "---- tests::adds stdout ----",
+      "thread 'tests::adds' (7) panicked at src/lib.rs:1:9:",
+      "assertion `left == right` failed",
+      "  left: 2",
+      " right: 3",
+      "--- FAIL: TestAdds (0.00s)",
+      "    sum_test.go:1: got 2, want 3",
+      "__________ test_adds __________",
+      "E   assert 2 == 3",
+      "test_sum.py:1: AssertionError",
+    ].join("\n"),
+  };
+  const { agent, project } = await startEditor({ options: ALL, files });
+  const command = `node ${ROOT}/test/node_modules/vitest/vitest.mjs run --globals; cat others.txt`;
+  const text = await agent.ok("run_in_terminal", { command, quickfix: true, wait_ms: 50_000 });
+  expect(text).toMatch(/^{"entries":/);
+  expect(JSON.parse(text).entries.map((entry) => [entry.path, entry.line, entry.text])).toEqual([
+    [project.path("sum.test.mjs"), 1, expect.stringMatching(/^adds two: AssertionError: expected 2 to be 3/)],
+    [project.path("src/lib.rs"), 1, "tests::adds: assertion `left == right` failed left: 2 right: 3"],
+    [project.path("sum_test.go"), 1, "TestAdds: got 2, want 3"],
+    [project.path("test_sum.py"), 1, "test_adds: assert 2 == 3 AssertionError"],
+  ]);
 });

@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { describeSelection } from "./cursor.ts";
-import { offset } from "./define/fields.ts";
 import { defineTool, type ToolContext } from "./define/record.ts";
-import { diagnostic, location, part, position, selection, type ValueOf } from "./define/values.ts";
+import { diagnostic, position, selection, type ValueOf } from "./define/values.ts";
 import { fitting } from "./format/cut.ts";
-import { list, ordered } from "./format/list.ts";
+import { ordered } from "./format/list.ts";
 
 /** By severity, from errors to hints. */
 const severities = () => z.tuple([z.int(), z.int(), z.int(), z.int()]);
@@ -15,6 +14,9 @@ const contextValue = () =>
   z.object({
     neovim: z.string(),
     cwd: z.string(),
+    branch: z.string().optional(),
+    shell: z.string(),
+    folder: z.string().optional(),
     mode: z.string(),
     buffer: named({
       number: z.int(),
@@ -41,7 +43,6 @@ type Context = ValueOf<typeof contextValue>;
 
 /** Four such lists and a selection stay within one result. */
 const MAX_LIST_BYTES = 4000;
-const PAGE_ITEMS = 200;
 
 const MODES: Record<string, string> = {
   n: "normal",
@@ -70,10 +71,13 @@ function describeContext(found: Context, context: ToolContext) {
     if (kept.length < all.length) context.notice(`Cut: ${name} leaves out ${all.length - kept.length} more.`);
     return kept;
   };
-  const { neovim, cwd, mode, buffer, cursor } = found;
+  const { neovim, cwd, branch = null, shell, folder, mode, buffer, cursor } = found;
   return {
     neovim,
     cwd,
+    branch,
+    shell,
+    folder,
     mode: MODES[mode.charAt(0).toLowerCase()] ?? mode,
     buffer: buffer
       ? {
@@ -101,37 +105,15 @@ const getContext = defineTool({
     "What the user is looking at: file, cursor, selection, windows, unsaved buffers, diagnostic counts, " +
     "terminals, and what you may do. Call it first.",
   result:
-    "JSON `{neovim,cwd,mode,buffer,cursor,selection,windows,modified,diagnostics,language_servers,terminals," +
-    "permissions}`. `cursor` has its line's text, and each window its first and last visible line. `selection` " +
+    "JSON `{neovim,cwd,branch,shell,mode,buffer,cursor,selection,windows,modified,diagnostics,language_servers," +
+    "terminals,permissions}`. `cursor` has its line's text, and each window its first and last visible line. `selection` " +
     "is as in `get_visual_selection`, plus the `diagnostics` on its lines. `buffer` and `cursor` are null " +
-    "without a file window. Text that may not be read is left out, and marked `withheld`.",
+    "without a file window. Text that may not be read is left out, and marked `withheld`. `branch` is null " +
+    "where git has none checked out. In oil.nvim or netrw, `folder` is the one that the user is browsing.",
   input: {},
   lists: "terminal",
   value: contextValue,
   run: async (_, context) => JSON.stringify(describeContext(await context.op(), context)),
 });
 
-const search = defineTool({
-  name: "search",
-  group: "context",
-  effect: "read",
-  description: "Find text in the project's files, unsaved changes included. Case-sensitive; literal unless regex.",
-  result:
-    `JSON \`{items:[{path,line,column,text}],omitted}\`, one item for each matching line, ${PAGE_ITEMS} at a time. ` +
-    "It uses ripgrep, else `git grep`, else grep, and the first two apply git's ignore rules. `path` is a folder " +
-    "or a file. `glob` is like `*.ts`, `src/**/*.{c,h}` or `!*.md`. It stops at 5,000 matches or 10 s, and says so. " +
-    "`git grep` skips submodules, and grep skips `node_modules`.",
-  input: {
-    pattern: z.string().min(1),
-    regex: z.boolean().optional(),
-    glob: z.string().min(1).max(1000).optional(),
-    path: z.string().optional(),
-    offset,
-  },
-  adds: () => ({ limit: PAGE_ITEMS }),
-  value: () => part(location()),
-  run: async ({ offset }, context) =>
-    list(await context.op(), { keys: ["path", "line", "column", "text"], offset }, context),
-});
-
-export const context = [getContext, search];
+export const context = [getContext];

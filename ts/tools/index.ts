@@ -15,6 +15,7 @@ import { lists } from "./lists.ts";
 import { lsp } from "./lsp.ts";
 import { customTool, runRegistered } from "./registered.ts";
 import { research } from "./research.ts";
+import { search } from "./search.ts";
 import { terminal } from "./terminal.ts";
 
 /** Each key is the name of the file in ts/tools and of the one in lua/mcp_server/ops. */
@@ -27,6 +28,7 @@ export const FAMILIES: Record<string, (Op | Tool)[]> = {
   commands,
   lsp,
   context,
+  search,
   terminal,
   research,
   hooks,

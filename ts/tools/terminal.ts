@@ -2,8 +2,9 @@ import * as z from "zod";
 import { MAX_WAIT_MS } from "../limits.ts";
 import { idOf, positive, waitMs } from "./define/fields.ts";
 import { defineTool, type ToolContext } from "./define/record.ts";
-import type { ValueOf } from "./define/values.ts";
-import { fittingEnd } from "./format/cut.ts";
+import { location, type ValueOf } from "./define/values.ts";
+import { fitting, fittingEnd } from "./format/cut.ts";
+import { ordered } from "./format/list.ts";
 
 const state = () =>
   z.object({
@@ -11,6 +12,7 @@ const state = () =>
     running: z.boolean(),
     exit_code: z.int().optional(),
     output: z.string(),
+    entries: z.array(location()).optional(),
     /** Lines that came before `output`. */
     dropped: z.int().optional(),
     cut: z.boolean().optional(),
@@ -24,15 +26,18 @@ const STALLED =
 
 /** `tail` is how many lines the caller asked for; leaving out earlier ones is then no cut. */
 async function report(context: ToolContext<ValueOf<typeof state>>, tail = Number.POSITIVE_INFINITY): Promise<string> {
-  const { terminal, running, exit_code = null, output, dropped = 0, cut, stalled } = await context.op();
-  const kept = fittingEnd(output, context.defaults.maxBytes);
+  const { terminal, running, exit_code = null, output, dropped = 0, cut, stalled, ...found } = await context.op();
+  const { maxBytes } = context.defaults;
+  const listed = found.entries?.map((entry) => ordered(entry, ["path", "line", "column", "text"]));
+  const entries = listed && fitting(listed, maxBytes / 4);
+  const kept = fittingEnd(output, maxBytes - Buffer.byteLength(JSON.stringify(entries) ?? ""));
   if (stalled) context.notice(STALLED);
   if (kept.cut || (cut && output.split("\n").length < tail)) {
     const lines = dropped + kept.omittedLines;
     const what = lines ? `the first ${lines} lines are` : "the start is";
     context.notice(`Cut: ${what} left out. For all of the output, redirect it to a file.`);
   }
-  return JSON.stringify({ terminal, running, exit_code, output: kept.text });
+  return JSON.stringify({ entries, terminal, running, exit_code, output: kept.text });
 }
 
 const STOP_TAIL = 20;
@@ -48,7 +53,8 @@ const runInTerminal = defineTool({
     "wait_ms, when it goes on running. quickfix=true turns its errors into the quickfix list.",
   result:
     "JSON `{terminal,running,exit_code,output}`. `output` is the end of the plain, unwrapped text, and " +
-    "`exit_code` is null while it runs. A notice names unsaved buffers, which the command cannot see.",
+    "`exit_code` is null while it runs. With `quickfix`, it starts with the first 20 `entries:[{path,line,column," +
+    "text}]`. A notice names unsaved buffers, which the command cannot see.",
   needs: "execute",
   input: {
     command: z.string().min(1).optional(),

@@ -227,8 +227,17 @@
 ---@class mcp.args.search
 ---@field pattern string
 ---@field regex? boolean
+---@field ignore_case? boolean
 ---@field glob? string
 ---@field path? string
+---@field context? integer
+---@field files_only? boolean
+---@field offset? integer
+---@field limit integer
+
+---@class mcp.args.list_files
+---@field path? string
+---@field glob? string
 ---@field offset? integer
 ---@field limit integer
 

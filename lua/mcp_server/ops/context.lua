@@ -1,4 +1,5 @@
 local async = require("mcp_server.call.async")
+local branch = require("mcp_server.git.branch")
 local diff_side = require("mcp_server.user.diff_side")
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
@@ -183,6 +184,18 @@ local function modified_buffers()
   end, paths.unsaved_buffers(true))
 end
 
+---@param call mcp.Call
+---@return string? folder that the current window shows in oil.nvim or netrw
+local function browsed_folder(call)
+  local filetype, folder = vim.bo.filetype, nil
+  if filetype == "netrw" then
+    folder = vim.b.netrw_curdir
+  elseif filetype == "oil" then
+    folder = api.nvim_buf_get_name(0):match("^oil://(.+)")
+  end
+  return folder and permissions.may_read(call, api.nvim_get_current_buf()) and paths.join("/", folder) or nil
+end
+
 ---@return table[]
 local function language_servers()
   return vim.tbl_map(function(client)
@@ -198,20 +211,12 @@ function M.get_context(call)
   add_selection(call, context)
   context.windows = describe_windows(add_buffer(call, context))
   context.neovim, context.cwd, context.mode = VERSION, project.directory(), api.nvim_get_mode().mode
+  context.branch, context.shell, context.folder = branch.of(context.cwd), vim.o.shell, browsed_folder(call)
   context.modified, context.diagnostics = modified_buffers(), count_diagnostics()
   context.language_servers = language_servers()
   context.terminals = require("mcp_server.terminal").list()
   context.permissions = permissions.summary(call)
   return context
-end
-
----@async
----@param call mcp.Call
----@param args mcp.args.search
-function M.search(call, args)
-  local matches = require("mcp_server.search").find(call, args)
-  local offset = args.offset or 0
-  return { items = text.slice(matches, offset, math.min(#matches, offset + args.limit)), total = #matches }
 end
 
 return M

@@ -19,6 +19,8 @@ local STALLED_MS = 3000
 local MAX_COMMAND_BYTES = 100000
 local MAX_NAME_BYTES = 60
 local MAX_LINES = 2000
+local MAX_ENTRIES = 20
+local MAX_ENTRY_BYTES = 300
 local POSIX_SHELLS = { "sh", "ash", "bash", "dash", "ksh", "mksh", "zsh" }
 
 ---@param terminal mcp.Terminal
@@ -96,19 +98,28 @@ end
 ---@param call mcp.Call
 ---@param job mcp.Job
 ---@param cwd string
+---@return table[] entries the first few
 local function fill_quickfix(call, job, cwd)
   local function fill(id)
     return require("mcp_server.terminal.quickfix").fill(job.name, job:read(), cwd, id)
   end
-  local count, partial, id = fill()
+  local items, partial, id = fill()
   local source = partial and ", from a part of the output" or ""
-  call:notice(("The quickfix list has %d entries%s."):format(count, source))
+  call:notice(("The quickfix list has %d entries%s."):format(#items, source))
   if job:status() then
     call:notice("It is filled again when the command ends.")
     job.on_exit[vim.schedule_wrap(function()
       pcall(fill, id)
     end)] = true
   end
+  return vim.tbl_map(function(item)
+    return {
+      path = item.filename,
+      line = item.lnum,
+      column = item.col,
+      text = text.truncate(item.text, MAX_ENTRY_BYTES),
+    }
+  end, vim.list_slice(items, 1, MAX_ENTRIES))
 end
 
 ---@async
@@ -129,13 +140,11 @@ function M.run_in_terminal(call, args)
   end
   -- A shell never ends by itself, so its first prompt is what there is to wait for.
   wait_on(call, job, { ms = args.wait_ms, read = read, quiet = not args.command })
-  if args.quickfix then
-    fill_quickfix(call, job, cwd)
-  end
+  local entries = args.quickfix and fill_quickfix(call, job, cwd) or nil
   if job.exit_code ~= 0 then
     name_unusual_shell(call)
   end
-  return report(job, read())
+  return vim.tbl_extend("error", report(job, read()), { entries = entries })
 end
 
 ---@async

@@ -3,6 +3,7 @@ local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local quickfix = require("mcp_server.user.quickfix")
 local silence = require("mcp_server.user.silence")
+local test_output = require("mcp_server.terminal.test_output")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
@@ -10,9 +11,11 @@ local M = {}
 
 local MAX_LINES = 1000
 local MAX_LINE_BYTES = 500
+local MAX_TEST_LINES = 4
 local DIRECTORY = "mcp-server directory "
 
----Common formats that Neovim's default 'errorformat' misreads: tsc, stack traces of Node and Python, rustc, vitest.
+---Common formats that Neovim's default 'errorformat' misreads: tsc, stack traces of Node and Python, rustc, and
+---the failures of vitest, cargo test and go test.
 local COMMON = table.concat({
   [[%f(%l\,%c): %t%*[a-z] %m]],
   [[%f:%l:%c - %t%*[a-z] %m]],
@@ -22,6 +25,8 @@ local COMMON = table.concat({
   [[%\s%#at %f:%l:%c%.%#]],
   [[%\s%#File "%f"\, line %l\, %m]],
   [[%\s%#--> %f:%l:%c]],
+  [[thread %.%# panicked at %f:%l:%c:]],
+  [[%\s%\+%f:%l: %m]],
   [[%\s%#❯ %\S%\+ %f:%l:%c]],
   [[%\s%#❯ %f:%l:%c]],
   [[%f:%l:%c: %t%*[a-z]: %m]],
@@ -65,7 +70,8 @@ local function candidates(lines, keep_all)
   local kept = {}
   for _, line in ipairs(lines) do
     line = line:sub(1, MAX_LINE_BYTES)
-    if keep_all or could_name_place(line) or is_heading(line) then
+    local explains = is_heading(line) or test_output.test_name(line) or test_output.expectation(line)
+    if keep_all or explains or could_name_place(line) then
       if #kept == MAX_LINES then
         return kept, true
       end
@@ -81,21 +87,38 @@ end
 local function parse(lines, formats)
   local refusal, newest = permissions.path_filter(), vim.fn.bufnr("$")
   local items, allowed, seen, heading = {}, {}, {}, ""
+  ---The failed test whose report is being read: what it says of itself, and its first entry.
+  ---@type { words: string[], entry?: table }?
+  local test
   for _, item in ipairs(vim.fn.getqflist({ lines = lines, efm = formats }).items or {}) do
     local path = item.valid == 1 and item.bufnr > 0 and api.nvim_buf_get_name(item.bufnr)
     if path and allowed[path] == nil then
       allowed[path] = not paths.has_scheme(path) and vim.fn.filereadable(path) == 1 and not refusal(path)
     end
-    if not path or not allowed[path] then
-      heading = not path and is_heading(item.text) and vim.trim(item.text) or heading
-    elseif item.text ~= "" or not path:find("/node_modules/", 1, true) then
+    if not path then
+      local name, expectation = test_output.test_name(item.text), test_output.expectation(item.text)
+      if name then
+        test, heading = { words = { name .. ":" } }, ""
+      elseif test and (expectation or is_heading(item.text)) and #test.words < MAX_TEST_LINES then
+        table.insert(test.words, expectation or vim.trim(item.text))
+      end
+      heading = is_heading(item.text) and vim.trim(item.text) or heading
+    elseif allowed[path] and (item.text ~= "" or not path:find("/node_modules/", 1, true)) then
       local text = item.text ~= "" and item.text or heading
       -- Test runners print each failure again in their summary.
       local key = table.concat({ path, item.lnum, item.col, text }, ":")
       if not seen[key] then
         seen[key] = true
         items[#items + 1] = { filename = path, lnum = item.lnum, col = item.col, text = text, type = item.type:upper() }
+        if test and not test.entry then
+          test.entry = items[#items]
+          test.words[#test.words + 1] = item.text ~= "" and vim.trim(item.text) or nil
+        end
       end
+    end
+    -- Some runners say what was expected before the place, and some after it.
+    if test and test.entry then
+      test.entry.text = table.concat(test.words, " ")
     end
   end
   -- Parsing makes a buffer of whatever looks like a file name, `term://` included.
@@ -109,7 +132,7 @@ end
 ---@param output mcp.Output
 ---@param cwd string where the command ran
 ---@param id? integer an earlier list to fill again, wherever it now is in the user's stack
----@return integer entries
+---@return table[] items as setqflist() takes them
 ---@return boolean partial whether some of the output was not looked at
 ---@return integer id of the list
 function M.fill(title, output, cwd, id)
@@ -126,7 +149,7 @@ function M.fill(title, output, cwd, id)
   else
     quickfix.push(nil, title, items)
   end
-  return #items, cut or output.cut == true, id or vim.fn.getqflist({ id = 0 }).id
+  return items, cut or output.cut == true, id or vim.fn.getqflist({ id = 0 }).id
 end
 
 return M
