@@ -70,11 +70,6 @@ function M.supports(client, method, buf)
   if has_0_11 then
     return client:supports_method(method, buf)
   end
-  -- 0.10 answers true for a method that it has no capability for.
-  local capability = ({ ["textDocument/diagnostic"] = "diagnosticProvider" })[method]
-  if capability then
-    return client.server_capabilities[capability] ~= nil and client.server_capabilities[capability] ~= false
-  end
   return client.supports_method(method, { bufnr = buf })
 end
 
@@ -143,6 +138,36 @@ end
 ---@return table<any, any> titles of the work that the server has begun and not ended, by token
 function M.pending_progress(client)
   return client.progress.pending
+end
+
+---@param client any
+---@param method string
+---@return lsp.Registration[] registrations that the server has made since it started
+function M.registrations(client, method)
+  local found = {}
+  for _, list in pairs(has_0_11 and client.registrations or client.dynamic_capabilities.capabilities) do
+    for _, registration in ipairs(list) do
+      found[#found + 1] = registration.method == method and registration or nil
+    end
+  end
+  return found
+end
+
+---@param client any
+---@param buf integer
+---@return { identifier?: string, interFileDependencies?: boolean }[] providers of pull diagnostics for the buffer
+function M.diagnostic_providers(client, buf)
+  local declared = client.server_capabilities.diagnosticProvider
+  local providers = { type(declared) == "table" and declared or nil }
+  local registered = M.registrations(client, "textDocument/diagnostic")
+  if has_0_12 then
+    registered = client:_get_registrations("diagnosticProvider", buf) or {}
+  end
+  for _, registration in ipairs(registered) do
+    local options = registration.registerOptions
+    providers[#providers + 1] = type(options) == "table" and options or {}
+  end
+  return providers
 end
 
 ---@param buf integer

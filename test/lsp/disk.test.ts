@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { startEditor } from "../support/editor.ts";
-import { LONG, LUA, PROJECTS, scripted, started } from "../support/lsp.ts";
+import { LONG, LUA, PROJECTS, started } from "../support/lsp.ts";
 
 const LUA_PROJECT = {
   server: LUA,
@@ -36,13 +36,16 @@ test.each(Object.entries({ ...PROJECTS, "lua-language-server": LUA_PROJECT }))(
   },
 );
 
-test("a workspace that is too large to watch is still answered for, and the agent is told once", async () => {
-  const server = scripted(`return {
-    capabilities: { diagnosticProvider: { interFileDependencies: true, workspaceDiagnostics: false } },
-    "textDocument/diagnostic": () => ({ kind: "full", items: [] }) }`);
-  const files = Object.fromEntries(Array.from({ length: 20_001 }, (_, index) => [`${index % 50}/${index}.txt`, ""]));
-  const { agent } = await startEditor({ files, open: ["0/0.txt"], init: started(server) });
+test("beside 21,000 ignored files, a file that another tool writes is known at once", async () => {
+  const { server, files, lib, app } = PROJECTS.pyright;
+  const output = Object.fromEntries(
+    Array.from({ length: 21_000 }, (_, index) => [`dist/${index % 50}/${index}.js`, ""]),
+  );
+  const all = { ...files, ...output, ".gitignore": "dist\n" };
+  const { agent, project } = await startEditor({ files: all, open: [app], init: started(server) });
   const text = '{"status":"complete","diagnostics":[]}';
-  expect(await agent.call("get_diagnostics", LONG)).toEqual({ text, notices: expect.stringContaining("too large") });
   expect(await agent.call("get_diagnostics", LONG)).toEqual({ text, notices: "" });
+  project.write({ "importer.py": files[app as "app.py"] });
+  const rename = { buffer_path: lib, symbol: "greet", new_name: "hail" };
+  expect(await agent.ok("preview_rename", rename)).toContain("importer.py");
 });

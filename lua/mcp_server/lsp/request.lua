@@ -3,6 +3,7 @@ local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
 local notifications = require("mcp_server.lsp.notifications")
+local servers = require("mcp_server.lsp.servers")
 
 local M = {}
 
@@ -17,6 +18,7 @@ local CONTENT_MODIFIED, SERVER_CANCELLED = -32801, -32802
 ---@field call mcp.Call
 ---@field state mcp.ServerState
 ---@field deadline number
+---@field job mcp.ServerJob
 local Requester = {}
 Requester.__index = Requester
 
@@ -80,6 +82,8 @@ function Requester:ask(method, params)
     local result, problem = self:send(method, params)()
     if not problem or (problem.code ~= CONTENT_MODIFIED and problem.code ~= SERVER_CANCELLED) then
       return result, problem
+    elseif type(problem.data) == "table" and problem.data.retriggerRequest == false then
+      return nil, problem
     end
     async.sleep(RETRY_MS)
   end
@@ -101,9 +105,34 @@ function Requester:wait_until(condition, deadline)
   return async.wait_until(condition, { deadline = deadline, poll_ms = CHECK_MS, wake = wake })
 end
 
+---As `wait_until` with no deadline of its own. If the time runs out meanwhile, the agent is told what for.
+---It raises if the server stops.
+---@async
+---@param activity string as in "NAME is still ACTIVITY"
+---@param condition fun(): any
+---@return any
+function Requester:wait_during(activity, condition)
+  self.job.activity = activity
+  local value
+  self:wait_until(function()
+    value = condition()
+    return value or compat.has_stopped(self.client)
+  end)
+  self.job.activity = nil
+  return value or errors.raise("EDITOR_ERROR", "it has stopped")
+end
+
+---Returns once the server has read all that was sent. It must answer an unknown request, if only with an error.
+---@async
+function Requester:ping()
+  self:ask("$/ping", vim.empty_dict())
+end
+
 ---@class mcp.ServerJob
 ---@field client vim.lsp.Client
 ---@field run async fun(requester: mcp.Requester): any, lsp.ResponseError?
+---@field activity? string what the server was doing when the time ran out
+---@field partial? boolean the server was asked before it was ready
 ---@field done? boolean
 ---@field result? any
 ---@field problem? { message: string }
@@ -125,7 +154,15 @@ function M.run(call, jobs, deadline, patience_ms)
     ---@async
     return function()
       local requester = { call = call, client = client, state = notifications.to(client), deadline = deadline }
-      return job.run(setmetatable(requester, Requester))
+      requester.job = job
+      setmetatable(requester, Requester):wait_during("starting", function()
+        return client.initialized
+      end)
+      local has_loaded = servers.record(client).has_loaded
+      requester:wait_during("loading the project", function()
+        return not has_loaded or has_loaded(requester.state)
+      end)
+      return job.run(requester)
     end
   end, jobs)
   local tasks = async.all(works, deadline, function(task)

@@ -61,15 +61,13 @@ function M.get_diagnostics(call, args)
   lsp_clients.await_any(buffers, deadline)
   local checks, clients = diagnostics.checks_of(buffers)
   lsp_clients.sync_with_disk(call, clients)
-  diagnostics.collect(call, checks, deadline, true)
+  diagnostics.collect(call, checks, deadline, { thorough = true })
 
-  local found, waiting, served = {}, {}, {}
+  local found, waiting, served = {}, diagnostics.explain(call, checks), {}
   for _, check in ipairs(checks) do
     served[check.buf] = true
     if diagnostics.is_fresh(check) then
       vim.list_extend(found, check.found)
-    else
-      waiting[#waiting + 1] = check.client
     end
   end
   for _, buf in ipairs(vim.tbl_filter(api.nvim_buf_is_loaded, buffers)) do
@@ -83,7 +81,7 @@ function M.get_diagnostics(call, args)
   end
   local wanted =
     vim.list_slice(diagnostics.SEVERITIES, 1, vim.fn.index(diagnostics.SEVERITIES, args.severity or "hint") + 1)
-  local pending = #waiting > 0 or vim.iter(buffers):any(lsp_clients.expected)
+  local pending = not vim.iter(checks):all(diagnostics.is_complete) or vim.iter(buffers):any(lsp_clients.expected)
   return {
     status = pending and "pending" or #checks > 0 and "complete" or "no_server",
     diagnostics = diagnostics.for_agent(vim.tbl_filter(function(one)

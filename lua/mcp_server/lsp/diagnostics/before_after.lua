@@ -1,11 +1,17 @@
 -- What a change broke and what it fixed: the diagnostics before it, compared with those after.
 local async = require("mcp_server.call.async")
+local compare = require("mcp_server.lsp.diagnostics.compare")
+local dependents = require("mcp_server.lsp.diagnostics.dependents")
 local diagnostics = require("mcp_server.lsp.diagnostics")
+local disk = require("mcp_server.files.disk")
 local file_operations = require("mcp_server.buffer.file_operations")
+local hidden = require("mcp_server.buffer.hidden")
 local lsp_clients = require("mcp_server.lsp.clients")
+local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local servers = require("mcp_server.lsp.servers")
+local typing = require("mcp_server.user.typing")
 
 local api = vim.api
 local M = {}
@@ -27,6 +33,7 @@ local LONG_WAIT_MS = 10000
 ---@field limit number for the baseline itself
 ---@field checks mcp.Check[]
 ---@field own table<integer, true> the buffers that the change touches
+---@field dependents? mcp.Dependents
 
 ---@param plan mcp.FilePlan[]
 ---@return integer[]
@@ -55,16 +62,21 @@ function M.time_left(baseline)
   return math.max(0, baseline.deadline - async.now())
 end
 
----The other loaded files that a server can check on demand, the most recently used first.
+---The other loaded files that a server can check on demand, or that an earlier change broke. The most recently
+---used come first.
 ---@param call mcp.Call
 ---@param client vim.lsp.Client
----@param own table<integer, true>
+---@param planned mcp.Check[]
 ---@return mcp.Check[]
-local function others(call, client, own)
-  local checks, used = {}, {}
+local function others(call, client, planned)
+  local checks, used, own = {}, {}, {}
+  for _, check in ipairs(planned) do
+    own[check.buf] = own[check.buf] or check.client == client
+  end
   for buf in pairs(client.attached_buffers) do
     local open = not own[buf] and api.nvim_buf_is_loaded(buf) and paths.is_file_buffer(buf)
-    if open and (not client.initialized or servers.strategy(client, buf).on_demand) then
+    local broken = open and notifications.to(client).broken[api.nvim_buf_get_name(buf)]
+    if open and (broken or not client.initialized or servers.strategy(client, buf).on_demand) then
       checks[#checks + 1], used[buf] = { client = client, buf = buf }, vim.fn.getbufinfo(buf)[1].lastused
     end
   end
@@ -74,6 +86,31 @@ local function others(call, client, own)
   return vim.tbl_filter(function(check)
     return permissions.may_read(call, check.buf)
   end, vim.list_slice(checks, 1, MAX_OTHER_FILES))
+end
+
+---Loads the files that use what the change touches, as far as there is time.
+---@async
+---@param call mcp.Call
+---@param baseline mcp.Baseline
+---@param plan mcp.FilePlan[]
+---@return mcp.Check[]
+local function load_dependents(call, baseline, plan)
+  baseline.dependents = dependents.find(call, plan, (async.now() + baseline.limit) / 2)
+  local buffers, searched, limit = {}, {}, (async.now() + baseline.limit) / 2
+  for _, file in ipairs(vim.list_slice(baseline.dependents.files, 1, MAX_OTHER_FILES)) do
+    local buf = file_operations.loaded_buffer(file.path)
+    if not buf and async.now() < limit and pcall(disk.check_loadable, file.path) then
+      typing.for_text(call)
+      buf = file_operations.loaded_buffer(file.path) or hidden.load(file.path)
+      async.give_way()
+    end
+    buffers[#buffers + 1], searched[file.client] = buf, true
+  end
+  vim.tbl_map(hidden.touch, buffers)
+  lsp_clients.await_attach(buffers, limit)
+  return vim.tbl_filter(function(check)
+    return searched[check.client] == true and permissions.may_read(call, check.buf)
+  end, (diagnostics.checks_of(buffers)))
 end
 
 ---@async
@@ -97,10 +134,11 @@ function M.take_baseline(call, baseline, plan)
   for _, buf in ipairs(buffers) do
     baseline.own[buf] = true
   end
+  vim.list_extend(checks, load_dependents(call, baseline, plan))
   for _, client in ipairs(clients) do
-    vim.list_extend(checks, others(call, client, baseline.own))
+    vim.list_extend(checks, others(call, client, checks))
   end
-  diagnostics.collect(call, checks, baseline.limit)
+  diagnostics.collect(call, checks, baseline.limit, { reuse = true })
 end
 
 ---Forgets what the user's typing has outdated. Call it right before the change.
@@ -114,53 +152,6 @@ function M.is_outdated(baseline)
     end
   end
   return outdated and async.now() < baseline.limit
-end
-
----Ways to know a diagnostic again, the surest first. None uses its position, so one that moved is not new.
----@type (fun(one: mcp.Diagnostic): string)[]
-local IDENTITIES = {
-  function(one)
-    return ("%s\n%s\n%s"):format(one.severity, one.message, one.text)
-  end,
-  function(one)
-    return ("%s\n%s\n%s"):format(one.severity, one.message:gsub("[Ll]ine %d+", ""):gsub(":%d+", ""), one.text)
-  end,
-  function(one)
-    return ("%s\n%s"):format(one.severity, one.message)
-  end,
-}
-
----@param before mcp.Diagnostic[]
----@param after mcp.Diagnostic[]
----@param ranges integer[][] the lines that the change wrote
----@return mcp.Diagnostic[] new
----@return integer fixed
-local function compare(before, after, ranges)
-  -- Of two that look alike, the one on a written line is the new one, so it is matched last.
-  local elsewhere, written = {}, {}
-  for _, one in ipairs(after) do
-    local inside = vim.iter(ranges):any(function(range)
-      return range[1] <= one.line and one.line <= range[2]
-    end)
-    table.insert(inside and written or elsewhere, one)
-  end
-  after = vim.list_extend(elsewhere, written)
-  for _, identity in ipairs(IDENTITIES) do
-    local known, unmatched = {}, {}
-    for _, one in ipairs(before) do
-      local key = identity(one)
-      known[key] = known[key] or {}
-      table.insert(known[key], one)
-    end
-    for _, one in ipairs(after) do
-      unmatched[#unmatched + 1] = not table.remove(known[identity(one)] or {}) and one or nil
-    end
-    before, after = {}, unmatched
-    for _, left in pairs(known) do
-      vim.list_extend(before, left)
-    end
-  end
-  return after, #before
 end
 
 ---@param baseline mcp.Baseline
@@ -211,15 +202,24 @@ function M.measure(call, baseline, outcome)
     local file = touched[check.buf]
     local before = file and file.action == "create" and {} or found_before(baseline, check)
     if before and diagnostics.is_fresh(check) then
-      local added, removed = compare(before, check.found, file and file.ranges or {})
+      local added, removed = compare.new_and_fixed(before, check.found, file and file.ranges or {})
       vim.list_extend(new, added)
+      local broken, path = notifications.to(check.client).broken, api.nvim_buf_get_name(check.buf)
+      if added[1] and not file then
+        broken[path] = true
+      elseif removed > 0 or not check.found[1] then
+        broken[path] = nil
+      end
       fixed, checked[check.buf] = fixed + removed, true
-    else
+    end
+    if not (before and diagnostics.is_complete(check)) then
       waiting[#waiting + 1] = check.client
     end
   end
+  diagnostics.explain(call, checks)
+  local all_dependents = not baseline.dependents or dependents.report(call, baseline.dependents, checked)
   return {
-    status = #waiting == 0 and not attaching and "complete" or "pending",
+    status = #waiting == 0 and not attaching and all_dependents and "complete" or "pending",
     new = vim.list_slice(diagnostics.for_agent(new), 1, MAX_LISTED),
     new_count = #new,
     fixed = fixed,

@@ -3,8 +3,10 @@ local compat = require("mcp_server.compat")
 local file_watch = require("mcp_server.lsp.file_watch")
 local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
+local push = require("mcp_server.lsp.servers.push")
 local request = require("mcp_server.lsp.request")
 local servers = require("mcp_server.lsp.servers")
+local ticks = require("mcp_server.buffer.ticks")
 
 local api = vim.api
 local M = {}
@@ -32,6 +34,11 @@ M.SEVERITIES = { "error", "warn", "info", "hint" }
 ---@field tick? integer of the text that `items` are true for
 ---@field items? lsp.Diagnostic[]
 ---@field found? mcp.Diagnostic[] the same, as the agent sees them
+---@field doubt? string why there may be more, and what would help; a sentence
+
+---@class mcp.CollectOptions
+---@field thorough? boolean also wants the hints that take longer
+---@field reuse? boolean an earlier answer will do if nothing has changed since, as for a change's baseline
 
 ---@param buf integer
 ---@return vim.lsp.Client[]
@@ -81,21 +88,72 @@ function M.is_fresh(check)
     and api.nvim_buf_get_changedtick(check.buf) == check.tick
 end
 
+---@param check mcp.Check
+---@return boolean whether the server has nothing more to say about the present text
+function M.is_complete(check)
+  return M.is_fresh(check) and not check.doubt
+end
+
+---Tells the agent why checks are not complete.
+---@param call mcp.Call
+---@param checks mcp.Check[]
+---@return vim.lsp.Client[] clients that have given no reason
+function M.explain(call, checks)
+  local silent = {}
+  for _, check in ipairs(checks) do
+    if check.doubt then
+      call:notice("Pending: " .. check.doubt)
+    elseif not M.is_fresh(check) then
+      silent[#silent + 1] = check.client
+    end
+  end
+  return silent
+end
+
+---@param check mcp.Check
+---@param items? lsp.Diagnostic[] for the present text
+local function set_items(check, items)
+  check.tick, check.items = api.nvim_buf_get_changedtick(check.buf), items
+  check.found = items and describe(check)
+end
+
 ---@async
 ---@param requester mcp.Requester
 ---@param check mcp.Check
----@param thorough? boolean
-local function fill(requester, check, thorough)
-  local client, buf = check.client, check.buf
+---@param options mcp.CollectOptions
+local function fill(requester, check, options)
+  local client, buf, state = check.client, check.buf, requester.state
   while api.nvim_buf_is_loaded(buf) and not compat.has_stopped(client) do
-    local tick = api.nvim_buf_get_changedtick(buf)
-    local items = servers.strategy(client, buf).diagnostics(requester, buf, thorough)
-    if api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_changedtick(buf) == tick then
-      check.tick, check.items = tick, items
-      check.found = items and describe(check)
-      requester.state.warm = requester.state.warm or items ~= nil
-      return
+    local tick, path, last_change = api.nvim_buf_get_changedtick(buf), api.nvim_buf_get_name(buf), state.changes[1]
+    local last = options.reuse and vim.tbl_get(state.openings, path, "answer")
+    if last and last.tick == tick and last.after == last_change then
+      return set_items(check, last.items)
     end
+    local items, doubt = servers.strategy(client, buf).diagnostics(requester, buf, options.thorough)
+    if not ticks.has_changed(buf, tick) then
+      state.warm = state.warm or items ~= nil
+      check.doubt = doubt and ("%s: %s."):format(client.name, doubt)
+      if items and not doubt and not options.thorough and state.openings[path] then
+        state.openings[path].answer = { tick = tick, after = last_change, items = items }
+      end
+      return set_items(check, items)
+    end
+  end
+end
+
+---Says why a check ran out of time. A server that only pushes may have found something by then.
+---@param check mcp.Check
+---@param activity? string
+local function give_up(check, activity)
+  local client, buf = check.client, check.buf
+  if not activity or not api.nvim_buf_is_loaded(buf) then
+    return
+  end
+  check.doubt = ("%s is still %s. Call again, with a larger wait_ms."):format(client.name, activity)
+  local pushes = client.initialized and servers.strategy(client, buf) == push
+  local last = pushes and push.since_last_change(notifications.to(client), buf)
+  if last then
+    set_items(check, last.items)
   end
 end
 
@@ -104,31 +162,24 @@ end
 ---@param call mcp.Call
 ---@param checks mcp.Check[]
 ---@param deadline number
----@param thorough? boolean see mcp.ServerRecord
-function M.collect(call, checks, deadline, thorough)
-  local jobs, queues, lanes, synced = {}, {}, {}, {}
+---@param options? mcp.CollectOptions
+function M.collect(call, checks, deadline, options)
+  local jobs, queues, lanes, unwatched, activities = {}, {}, {}, {}, {}
   ---@async
   ---@param requester mcp.Requester
   local function run(requester)
     local client, queue = requester.client, queues[requester.client]
-    requester:wait_until(function()
-      return client.initialized or compat.has_stopped(client)
-    end)
     lanes[client] = (lanes[client] or 0) + 1
-    local lane = lanes[client]
-    if lane == 1 then
-      file_watch.await(requester)
-      synced[client] = true
-    end
     -- What a server was asked keeps it busy after the wait is over, so it is asked little at a time.
-    if #queue > 0 and lane > MAX_ASKED and servers.strategy(client, queue[1].buf).on_demand then
+    if lanes[client] > MAX_ASKED and queue[1] and servers.strategy(client, queue[1].buf).on_demand then
       return
     end
-    requester:wait_until(function()
-      return synced[client]
-    end)
+    requester.job.activity = "waiting for the workspace's files to be listed"
+    unwatched[client] = file_watch.sync(call, client)
+    requester.job.activity = nil
+    push.flush(requester)
     while #queue > 0 do
-      fill(requester, table.remove(queue, 1), thorough)
+      fill(requester, table.remove(queue, 1), options or {})
     end
   end
   for index, check in ipairs(checks) do
@@ -137,6 +188,15 @@ function M.collect(call, checks, deadline, thorough)
     jobs[index] = { client = check.client, run = run }
   end
   request.run(call, jobs, deadline)
+  for _, job in ipairs(jobs) do
+    activities[job.client] = activities[job.client] or job.activity
+  end
+  for _, check in ipairs(checks) do
+    if not check.tick then
+      give_up(check, activities[check.client])
+    end
+    check.doubt = check.doubt or unwatched[check.client]
+  end
 end
 
 ---@param buffers integer[]

@@ -52,7 +52,7 @@ function M.at(call, buf, args)
     checks[index] = { client = client, buf = buf }
   end
   local wait_ms = math.max(diagnostics.wait_ms(call, { buf }), 1000)
-  diagnostics.collect(call, checks, async.now() + wait_ms, true)
+  diagnostics.collect(call, checks, async.now() + wait_ms, { thorough = true })
   ---@async
   local answers = request_all.ask(call, clients, function(requester)
     local client = requester.client

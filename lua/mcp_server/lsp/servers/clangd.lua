@@ -1,12 +1,20 @@
 -- clangd names the text's version in each push, but reads headers from disk and keeps them parsed. After they
 -- change it says nothing, or first pushes what the old ones give. A file that is opened anew has neither fault.
+local async = require("mcp_server.call.async")
 local push = require("mcp_server.lsp.servers.push")
-local scan = require("mcp_server.lsp.file_watch.scan")
 
 local api = vim.api
 
 ---@class mcp.ClangdRecord: mcp.ServerRecord
-local M = { names = { "clangd" }, edit_only = { "clangd.applyFix", "clangd.applyTweak" } }
+local M = {
+  names = { "clangd" },
+  config_files = { "compile_commands.json", "compile_flags.txt", ".clangd", ".clang-tidy" },
+  edit_only = { "clangd.applyFix", "clangd.applyTweak" },
+  limit = "a header has unsaved changes",
+}
+
+-- It keeps what it has read of a config file for five seconds.
+local CONFIG_MS = 5100
 
 local HEADERS = { "h", "hh", "hpp", "hxx", "inc", "inl", "ipp", "def" }
 M.extensions = { "c", "cc", "cpp", "cxx", unpack(HEADERS) }
@@ -30,7 +38,7 @@ end
 local function misses_a_header(client, buf)
   return vim.iter(pairs(client.attached_buffers)):any(function(other)
     local unsaved = other ~= buf and api.nvim_buf_is_loaded(other) and vim.bo[other].modified
-    return unsaved and vim.list_contains(HEADERS, scan.extension(api.nvim_buf_get_name(other)))
+    return unsaved and vim.list_contains(HEADERS, vim.fn.fnamemodify(api.nvim_buf_get_name(other), ":e"))
   end)
 end
 
@@ -45,6 +53,7 @@ local function has_present_headers(state, buf)
   end
   opened_with[opening] = state.sent[path] == opening.at and present or opened_with[opening]
   return opened_with[opening] == present
+    and state.configured_at + CONFIG_MS < opening.at
     and vim.iter(HEADERS):all(function(extension)
       return (state.written_at[extension] or 0) < opening.at
     end)
@@ -62,9 +71,11 @@ end
 function M.diagnostics(requester, buf)
   local state = requester.state
   if misses_a_header(requester.client, buf) then
-    requester.call:notice("clangd reads headers from disk, so it cannot check other files until those are saved.")
-    return nil
+    return nil, "it reads headers from disk, so it cannot check other files until those are saved"
   end
+  requester:wait_during("using its old configuration, for five seconds", function()
+    return async.now() > state.configured_at + CONFIG_MS
+  end)
   push.flush(requester)
   local usable = api.nvim_buf_is_loaded(buf) and has_present_headers(state, buf)
   if usable and not push.for_present_text(state, buf) then
@@ -77,6 +88,13 @@ function M.diagnostics(requester, buf)
   end
   local last_push = api.nvim_buf_is_loaded(buf) and push.for_present_text(state, buf)
   return last_push and has_present_headers(state, buf) and last_push.items or nil
+end
+
+-- Indexing begins once the first file is parsed, and then shows as progress.
+---@async
+function M.ready(requester, buf)
+  await_parse(requester, buf)
+  return false
 end
 
 return M

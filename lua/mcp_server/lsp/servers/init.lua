@@ -5,53 +5,68 @@ local push = require("mcp_server.lsp.servers.push")
 
 local M = {}
 
+---Gives a buffer's diagnostics, or nil if it cannot tell. With a second value, the reason why there may be more
+---and what would help, they are `pending`. `thorough` also wants the hints that take longer.
+---@alias mcp.GetDiagnostics async fun(requester: mcp.Requester, buf: integer, thorough?: boolean): lsp.Diagnostic[]?, string?
+
 ---@class mcp.ServerRecord
----@field names? string[] words, one of which is in the client's name or command
+---@field names? string[] words, one of which is in the client's name or its program's
 ---@field command? string a command that only this server offers
----@field diagnostics? async fun(requester: mcp.Requester, buf: integer, thorough?: boolean): lsp.Diagnostic[]? nil if it
----cannot tell. `thorough` also wants the hints that take longer
----@field ready? async fun(requester: mcp.Requester, buf: integer): boolean waits until the server knows the whole
----project; false if only its progress can tell
----@field on_demand? boolean it checks any file when asked, so it can tell what a change broke elsewhere
----@field follows_files? boolean it takes in a moved or deleted file at once. Most answer as if it were there for a while
+---@field taps? table<string, fun(state: mcp.ServerState, params: any, muted: boolean): any> as in notifications.lua
+---@field has_loaded? fun(state: mcp.ServerState): boolean until then it is asked nothing
+---@field ready? async fun(requester: mcp.Requester, buf: integer): boolean waits until it knows the whole project;
+---false if only its progress can tell
+---@field diagnostics? mcp.GetDiagnostics
+---@field on_demand? boolean it checks any file quickly when asked, so all loaded files are checked after a change
 ---@field never_checks? boolean
----@field extensions? string[] of the files that bear on one another
----@field rereads_files? boolean it notices by itself when a file is rewritten
----@field add_file_events? fun(client: vim.lsp.Client, changes: lsp.FileEvent[]) when files were created or deleted
+---@field limit? string when its answers cannot be `complete`, for :checkhealth
+---@field extensions? string[] of its sources
+---@field config_files? string[] globs for the ends of their paths
+---@field skipped? string[] names of folders that hold only its own output
+---@field uses_node_modules? boolean
+---@field reads_open_files? boolean it must hear of a write even to a file that it has open
+---@field follows_files? boolean it takes in a moved or deleted file at once, where others answer as if it were there
+---@field on_file_events? fun(client: vim.lsp.Client, changes: lsp.FileEvent[], state: mcp.ServerState) sees, and may add to,
+---the events that the server is about to get, if files were created or deleted
 ---@field code_actions? async fun(requester: mcp.Requester, params: lsp.CodeActionParams): lsp.CodeAction[]?, lsp.ResponseError?
 ---@field edit_only? string[] commands that do nothing but edit, so they need no permission to execute
 ---@field skips_command? fun(command: lsp.Command): boolean whether running it would do nothing
 ---@field edit_of_command? async fun(requester: mcp.Requester, command: lsp.Command): lsp.WorkspaceEdit? in place of running it
 
 ---@type mcp.ServerRecord[]
-M.RECORDS = {
+local RECORDS = {
   require("mcp_server.lsp.servers.typescript"),
-  require("mcp_server.lsp.servers.lua_ls"),
+  require("mcp_server.lsp.servers.bashls"),
   require("mcp_server.lsp.servers.clangd"),
+  require("mcp_server.lsp.servers.gopls"),
+  require("mcp_server.lsp.servers.jdtls"),
+  require("mcp_server.lsp.servers.lua_ls"),
   require("mcp_server.lsp.servers.pyright"),
-  { names = { "gopls" }, edit_only = { "gopls.apply_fix" } },
-  { names = { "ruff" }, edit_only = { "ruff.applyAutofix", "ruff.applyOrganizeImports" } },
-  {
-    names = { "eslint" },
-    edit_only = { "eslint.applySingleFix", "eslint.applySameFixes", "eslint.applyAllFixes", "eslint.applySuggestion" },
-  },
-  -- Completion servers attach to every buffer and never check one. Waiting for them would end in `pending`.
-  { names = { "copilot", "emmet", "tabby" }, never_checks = true },
+  require("mcp_server.lsp.servers.rust_analyzer"),
+  require("mcp_server.lsp.servers.yamlls"),
+  unpack((require("mcp_server.lsp.servers.standard"))),
 }
+
+---@type table<vim.lsp.Client, mcp.ServerRecord>
+local known = setmetatable({}, { __mode = "k" })
 
 ---@param client vim.lsp.Client
 ---@return mcp.ServerRecord record empty for a server that has none
 function M.record(client)
-  local command = client.config.cmd
-  local program = type(command) == "table" and table.concat(vim.tbl_map(vim.fs.basename, command), " ") or ""
+  if known[client] then
+    return known[client]
+  end
+  local program = type(client.config.cmd) == "table" and vim.fs.basename(client.config.cmd[1]) or ""
   local words = ("%s %s %s"):format(client.name, vim.tbl_get(client, "server_info", "name") or "", program):lower()
   local offered = vim.tbl_get(client.server_capabilities or {}, "executeCommandProvider", "commands") or {}
-  return vim.iter(M.RECORDS):find(function(record)
-    return vim.list_contains(offered, record.command)
-      or vim.iter(record.names or {}):any(function(name)
-        return words:find(name, 1, true) ~= nil
+  local record = vim.iter(RECORDS):find(function(one)
+    return vim.list_contains(offered, one.command)
+      or vim.iter(one.names or {}):any(function(name)
+        return words:find("%f[%w]" .. vim.pesc(name) .. "%f[%W]") ~= nil
       end)
   end) or {}
+  known[client] = client.initialized and record or nil
+  return record
 end
 
 ---@param client vim.lsp.Client
@@ -63,7 +78,7 @@ end
 ---@param command string
 ---@return boolean
 function M.only_edits(command)
-  return vim.iter(M.RECORDS):any(function(record)
+  return vim.iter(RECORDS):any(function(record)
     return vim.list_contains(record.edit_only or {}, command)
   end)
 end
@@ -76,8 +91,10 @@ function M.strategy(client, buf)
   local record = M.record(client)
   if record.diagnostics then
     return record
+  elseif compat.diagnostic_providers(client, buf)[1] then
+    return pull
   end
-  return compat.supports(client, "textDocument/diagnostic", buf) and pull or push
+  return push
 end
 
 return M

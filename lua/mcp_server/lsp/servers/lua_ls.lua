@@ -2,9 +2,15 @@
 -- the old findings under the new version. So the end of a check is worked out from how it behaves.
 local async = require("mcp_server.call.async")
 local push = require("mcp_server.lsp.servers.push")
+local settings = require("mcp_server.lsp.servers.settings")
 
 ---@class mcp.LuaRecord: mcp.ServerRecord
-local M = { names = { "lua-language-server", "lua_ls" } }
+local M = {
+  names = { "lua-language-server", "lua_ls" },
+  taps = settings.taps,
+  config_files = { ".luarc.json{,c}" },
+  limit = "Lua.window.progressBar is off",
+}
 
 -- It starts a check 100 ms after a change. Half a second into one it shows progress, on a 100 ms tick, and
 -- only from then on may it push partial results. The first check of a workspace shows progress after a second.
@@ -28,6 +34,7 @@ end
 
 ---@async
 function M.ready(requester, buf)
+  settings.refresh(requester)
   requester:wait_until(function()
     return async.now() > requester.state.closed_written_at + WATCHER_MS
   end)
@@ -100,7 +107,7 @@ function M.diagnostics(requester, buf)
   if state.settled[path] ~= sent then
     local from_rest = state.settled[path] ~= nil and state.settled[path] == state.sent_before[path]
     if not await_check(requester, buf, sent, from_rest) then
-      return nil
+      return nil, "only its progress shows when a check has ended. Ask the user to set Lua.window.progressBar"
     end
     state.settled[path] = sent
   end

@@ -1,51 +1,71 @@
 -- Servers that answer textDocument/diagnostic.
+local compat = require("mcp_server.compat")
 local push = require("mcp_server.lsp.servers.push")
+local text = require("mcp_server.text")
 
 ---@class mcp.PullRecord: mcp.ServerRecord
 local M = { on_demand = true }
 
 local METHOD_NOT_FOUND = -32601
 
----Asks until the server has not called for a refresh meanwhile.
+---Adds those of `more` that `items` lack.
+---@param items lsp.Diagnostic[]
+---@param more lsp.Diagnostic[]
+function M.merge(items, more)
+  local known = {}
+  for _, item in ipairs(items) do
+    known[item.range.start.line .. tostring(item.message)] = true
+  end
+  for _, item in ipairs(more) do
+    items[#items + 1] = not known[item.range.start.line .. tostring(item.message)] and item or nil
+  end
+end
+
+---Asks each of the server's providers, and again if the server calls for a refresh meanwhile.
 ---@async
 ---@param requester mcp.Requester
 ---@param buf integer
----@param is_idle fun(): boolean
 ---@return lsp.Diagnostic[]?
-function M.ask(requester, buf, is_idle)
-  local params = {
-    textDocument = { uri = vim.uri_from_bufnr(buf) },
-    identifier = vim.tbl_get(requester.client.server_capabilities, "diagnosticProvider", "identifier"),
-  }
-  local report, problem
-  repeat
-    requester:wait_until(is_idle)
-    local refreshes = requester.state.refreshes
-    report, problem = requester:ask("textDocument/diagnostic", params)
-  until refreshes == requester.state.refreshes and is_idle()
-  if problem and problem.code == METHOD_NOT_FOUND then
-    return push.diagnostics(requester, buf)
+---@return string? doubt
+function M.ask(requester, buf)
+  local providers, refreshes = compat.diagnostic_providers(requester.client, buf), requester.state.refreshes
+  local items, asked = {}, {}
+  for _, provider in ipairs(providers[1] and providers or { {} }) do
+    local identifier = type(provider.identifier) == "string" and provider.identifier or nil
+    if not asked[identifier or ""] then
+      asked[identifier or ""] = true
+      local params = { textDocument = { uri = vim.uri_from_bufnr(buf) }, identifier = identifier }
+      local report, problem = requester:ask("textDocument/diagnostic", params)
+      if problem and problem.code == METHOD_NOT_FOUND then
+        return push.diagnostics(requester, buf)
+      elseif not (report and report.items) then
+        return nil, problem and ("it gave no answer: %s"):format(text.truncate(tostring(problem.message), 200))
+      end
+      M.merge(items, report.items)
+    end
   end
-  return report and report.items
+  if refreshes ~= requester.state.refreshes then
+    return M.ask(requester, buf)
+  end
+  return items
 end
 
 ---@async
 function M.diagnostics(requester, buf)
-  local items = M.ask(requester, buf, function()
-    return next(requester.state.work) == nil
-  end)
-  if not items then
-    return nil
+  local state, items, doubt = requester.state, nil, nil
+  local function is_idle()
+    return next(state.work) == nil
   end
+  repeat
+    requester:wait_during("working", is_idle)
+    items, doubt = M.ask(requester, buf)
+  until is_idle()
   -- Some servers push what a slower checker finds, beside what they answer.
-  local last_push = push.for_present_text(requester.state, buf)
-  for _, extra in ipairs(last_push and last_push.items or {}) do
-    local repeated = vim.iter(items):any(function(item)
-      return item.message == extra.message and item.range.start.line == extra.range.start.line
-    end)
-    items[#items + 1] = not repeated and extra or nil
+  local pushed = push.for_present_text(state, buf)
+  if items and pushed then
+    M.merge(items, pushed.items)
   end
-  return items
+  return items, doubt
 end
 
 return M

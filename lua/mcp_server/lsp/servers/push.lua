@@ -1,4 +1,4 @@
--- Servers that only push. A push counts when it names the text's version, or else after a long silence.
+-- Servers that only push. A push counts when the protocol ties it to the present text.
 local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
 
@@ -6,8 +6,10 @@ local compat = require("mcp_server.compat")
 local M = {}
 
 -- Some servers push twice for one version: syntax first, then the rest.
-local VERSIONED_QUIET_MS = 250
-local UNVERSIONED_QUIET_MS = 3000
+local QUIET_MS = 250
+-- How long a server whose pushes prove nothing is given to send one.
+local UNPROVEN_MS = 1000
+local UNPROVEN = "its diagnostics name no version of the text, so there may be more. Its command-line checker can tell"
 
 ---Sends the changes that Neovim holds back, and waits for the LspNotify event that records them.
 ---@async
@@ -22,12 +24,16 @@ end
 ---@param requester mcp.Requester
 ---@param buf integer
 ---@param close_first? boolean
-function M.open_again(requester, buf, close_first)
-  local client, uri = requester.client, vim.uri_from_bufnr(buf)
+---@param version? integer in place of the true one
+function M.open_again(requester, buf, close_first, version)
+  local client, state, path = requester.client, requester.state, vim.api.nvim_buf_get_name(buf)
+  local document, opening = compat.document_item(client, buf), state.openings[path] or {}
+  document.version = version or document.version
   if close_first then
-    compat.notify(client, "textDocument/didClose", { textDocument = { uri = uri } })
+    opening.reopening, state.reopened[path] = true, async.now()
+    compat.notify(client, "textDocument/didClose", { textDocument = { uri = document.uri } })
   end
-  compat.notify(client, "textDocument/didOpen", { textDocument = compat.document_item(client, buf) })
+  compat.notify(client, "textDocument/didOpen", { textDocument = document })
   M.flush(requester)
 end
 
@@ -36,7 +42,7 @@ end
 ---@param buf integer
 ---@return mcp.Push?
 function M.since_last_change(state, buf)
-  local path = vim.api.nvim_buf_get_name(buf)
+  local path = vim.api.nvim_buf_is_valid(buf) and vim.api.nvim_buf_get_name(buf)
   local push = state.pushes[path]
   local current = push and (not push.version or push.version == compat.document_version(buf))
   return current and push.at >= (state.sent[path] or 0) and push or nil
@@ -50,19 +56,57 @@ function M.for_present_text(state, buf)
   return push and push.version and push or nil
 end
 
+---A server checks a file when that changes or is opened, but need not when another file or its config does.
+---@param state mcp.ServerState
+---@param buf integer
+---@return boolean whether it may have checked the file before such a change
+function M.is_outdated(state, buf)
+  local path = vim.api.nvim_buf_get_name(buf)
+  local elsewhere = vim.iter(state.changes):find(function(change)
+    return change.path ~= path
+  end)
+  return not state.sent[path] or (elsewhere ~= nil and elsewhere.at > state.sent[path])
+end
+
+---@async
+---@param requester mcp.Requester
+---@param buf integer
+function M.open_again_if_outdated(requester, buf)
+  M.flush(requester)
+  if vim.api.nvim_buf_is_loaded(buf) and M.is_outdated(requester.state, buf) then
+    M.open_again(requester, buf, true)
+  end
+end
+
+---@param state mcp.ServerState
+---@param buf integer
+---@param last mcp.Push that came after the buffer's last change
+---@return boolean whether it can only be about the present text
+local function is_proven(state, buf, last)
+  local path = vim.api.nvim_buf_get_name(buf)
+  local follows_work = state.began_at >= (state.sent[path] or math.huge) and last.at >= state.began_at
+  -- Some servers leave out a version of 0. That is a file's first text, so no earlier one can be meant.
+  -- But many answer a didClose with an empty push.
+  local may_answer_close = #last.items == 0 and (last.previous_at or 0) < (state.reopened[path] or 0)
+  return last.version ~= nil or follows_work or (compat.document_version(buf) == 0 and not may_answer_close)
+end
+
 ---@async
 function M.diagnostics(requester, buf)
-  local state = requester.state
-  local items
-  M.flush(requester)
-  requester:wait_until(function()
-    local push, now = M.since_last_change(state, buf), async.now()
-    local quiet_since = push and next(state.work) == nil and math.max(push.at, state.worked_at, state.changed_at) or now
-    local trusted_at = quiet_since + (push and push.version and VERSIONED_QUIET_MS or UNVERSIONED_QUIET_MS)
-    items = push and now >= trusted_at and push.items or nil
-    return items or (state.versioned == false and trusted_at > requester.deadline)
+  local state, path, doubt = requester.state, vim.api.nvim_buf_get_name(buf), nil
+  M.open_again_if_outdated(requester, buf)
+  local items = requester:wait_during("checking", function()
+    local last, now = M.since_last_change(state, buf), async.now()
+    if next(state.work) or (last and now < math.max(last.at, state.worked_at) + QUIET_MS) then
+      return nil
+    elseif last and is_proven(state, buf, last) then
+      return last.items
+    elseif state.versioned == false and now > (state.sent[path] or 0) + UNPROVEN_MS then
+      doubt = UNPROVEN
+      return last and last.items or {}
+    end
   end)
-  return items
+  return items, doubt
 end
 
 return M

@@ -1,13 +1,16 @@
 -- pyright and basedpyright. They answer textDocument/diagnostic, whether or not they say so.
 local async = require("mcp_server.call.async")
 local pull = require("mcp_server.lsp.servers.pull")
+local settings = require("mcp_server.lsp.servers.settings")
 
 ---@class mcp.PyrightRecord: mcp.ServerRecord
 local M = {
-  names = { "pyright" },
+  names = { "pyright", "basedpyright" },
   on_demand = true,
   follows_files = true,
   extensions = { "py", "pyi" },
+  -- By itself it takes in a new package only after five seconds or more.
+  config_files = { "pyrightconfig.json", "pyproject.toml", "pyvenv.cfg", "site-packages/**.{py,pyi,pth,so,typed}" },
   edit_only = { "pyright.organizeimports", "basedpyright.organizeimports" },
 }
 
@@ -15,42 +18,53 @@ local SCAN_MS = 60000
 local LATE_SCAN_MS = 3000
 -- Pyright searches a new file only after a scan, which it puts off until it has been left alone for 250 ms.
 local RESCAN_MS = 500
+-- A file that it excludes may cause no scan at all.
+local MAX_RESCAN_MS = 20000
+local READ_MS = 50
 
----Until pyright has scanned the workspace, its answers are falsely empty.
----@async
----@param requester mcp.Requester
-local function await_first_scan(requester)
-  local state = requester.state
-  requester:wait_until(function()
-    return state.analysed or async.now() - state.since > (state.late and LATE_SCAN_MS or SCAN_MS)
-  end)
+M.taps = vim.tbl_extend("error", settings.taps, {
+  -- Only its log says when a scan has ended.
+  ["window/logMessage"] = function(state, params)
+    if params.message:find("^Found %d+ source file") or params.message:find("^No source files found") then
+      state.own.scanned_at = async.now()
+    end
+  end,
+})
+
+-- Until it has scanned the workspace, its answers are falsely empty.
+function M.has_loaded(state)
+  return state.analysed or async.now() - state.since > (state.late and LATE_SCAN_MS or SCAN_MS)
 end
 
 ---@async
 function M.ready(requester)
   local state = requester.state
-  await_first_scan(requester)
-  local appeared_at = state.appeared_at
+  settings.refresh(requester)
+  local appeared_at, own = state.appeared_at, state.own
   if appeared_at then
     -- Any answer shows that it has read the notification about the file, and so has planned its next scan.
-    requester:ask("$/ping", vim.empty_dict())
-    async.sleep(RESCAN_MS)
-    state.appeared_at = state.appeared_at ~= appeared_at and state.appeared_at or nil
+    requester:ping()
+    local logs_scans, now = own.scanned_at ~= nil, async.now()
+    local scanned = requester:wait_until(function()
+      return logs_scans and own.scanned_at > appeared_at + READ_MS
+    end, logs_scans and math.min((now + requester.deadline) / 2, appeared_at + MAX_RESCAN_MS) or now + RESCAN_MS)
+    requester.job.partial = logs_scans and not scanned and async.now() < appeared_at + MAX_RESCAN_MS
+    if state.appeared_at == appeared_at and not requester.job.partial then
+      state.appeared_at = nil
+    end
   end
   return true
 end
 
 ---@async
 function M.diagnostics(requester, buf)
-  await_first_scan(requester)
-  return pull.ask(requester, buf, function()
-    return true
-  end)
+  settings.refresh(requester)
+  return pull.ask(requester, buf)
 end
 
 -- If it has found a file missing by itself, it ignores the event and goes on resolving imports to that file.
 -- An event for the root makes it look again.
-function M.add_file_events(client, changes)
+function M.on_file_events(client, changes)
   if client.root_dir then
     changes[#changes + 1] =
       { uri = vim.uri_from_fname(client.root_dir), type = vim.lsp.protocol.FileChangeType.Created }

@@ -1,0 +1,129 @@
+-- rust-analyzer answers with what it finds by itself, which leaves out most errors. Those come from `cargo check`,
+-- which reads the disk. Its findings are pushed, under whatever version the file has by then.
+local async = require("mcp_server.call.async")
+local compat = require("mcp_server.compat")
+local paths = require("mcp_server.files.paths")
+local pull = require("mcp_server.lsp.servers.pull")
+local text = require("mcp_server.text")
+
+---@class mcp.RustRecord: mcp.ServerRecord
+local M = {
+  names = { "rust_analyzer", "rust-analyzer" },
+  on_demand = true,
+  follows_files = true,
+  extensions = { "rs" },
+  config_files = { "Cargo.{toml,lock}", "rust-analyzer.toml", ".cargo/config{,.toml}" },
+  skipped = { "target" },
+  limit = "a Rust file has unsaved changes, or checkOnSave is off",
+}
+
+-- It pushes the last findings right after the end of a check.
+local PUSH_MS = 40
+-- Each save or request cancels the running check. That looks like its end, until the next one begins.
+local RESTART_MS = 750
+-- A save starts a check by itself.
+local SAVE_MS = 1000
+-- A check that does not begin in this time was asked for while the workspace was reloading.
+local BEGIN_MS = 3000
+-- The steps of loading follow one another with short pauses.
+local LOADED_MS = 2000
+-- It reads a changed file on another thread.
+local READ_MS = 100
+
+---@param token any
+---@return boolean
+local function is_cargo_check(token)
+  return vim.startswith(tostring(token), "rust-analyzer/flycheck/")
+end
+
+M.taps = {
+  ["experimental/serverStatus"] = function(state, params)
+    state.own.status = params
+  end,
+  ["$/progress"] = function(state, params)
+    if is_cargo_check(params.token) then
+      state.own.check_reported = async.now()
+      if params.value.kind == "begin" then
+        state.own.check_began = state.own.check_reported
+      end
+    end
+  end,
+}
+
+function M.has_loaded(state)
+  if state.own.status then
+    return state.own.status.quiescent == true
+  end
+  -- It reports its status only if the config asks for that, as nvim-lspconfig's does, and only when that changes.
+  local past_start = state.late
+    or state.own.check_began
+    or async.now() > math.max(state.worked_at, state.since) + LOADED_MS
+  return past_start and vim.iter(pairs(state.work)):all(is_cargo_check)
+end
+
+---@async
+function M.ready(requester)
+  local state = requester.state
+  requester:wait_during("loading the project", function()
+    return async.now() > state.closed_written_at + READ_MS and M.has_loaded(state)
+  end)
+  return true
+end
+
+---@param client vim.lsp.Client
+---@return string? doubt why cargo cannot tell
+local function obstacle(client)
+  local option = vim.tbl_get(client.settings or {}, "rust-analyzer", "checkOnSave")
+  if option == false or (type(option) == "table" and option.enable == false) then
+    return "checkOnSave is off, so most errors are not found. Run cargo check"
+  end
+  for buf in pairs(client.attached_buffers) do
+    if vim.api.nvim_buf_is_loaded(buf) and vim.bo[buf].modified then
+      local doubt = "cargo finds most errors, and cannot see the unsaved changes in %s. Save them first"
+      return doubt:format(paths.display_name(buf))
+    end
+  end
+end
+
+---Returns once a check that began after the last write has ended.
+---@async
+---@param requester mcp.Requester
+local function await_cargo(requester)
+  local state, own = requester.state, requester.state.own
+  requester:wait_during("running cargo check", function()
+    local now, written = async.now(), math.max(state.since, unpack(vim.tbl_values(state.written_at)))
+    local asked, starts = own.asked or -math.huge, state.saves + (own.requests or 0)
+    if (own.check_began or -math.huge) > math.max(written, asked, state.saved_at) then
+      local may_restart = starts > (own.starts_done or -1) + 1 or state.configured_at > (own.done_at or -math.huge)
+      local running = vim.iter(pairs(state.work)):any(is_cargo_check) or not M.has_loaded(state)
+      if not running and now > own.check_reported + (may_restart and RESTART_MS or PUSH_MS) then
+        own.starts_done, own.done_at = starts, now
+        return true
+      end
+    elseif asked < math.max(written, now - BEGIN_MS) and now > state.saved_at + SAVE_MS then
+      own.asked, own.requests = now, (own.requests or 0) + 1
+      compat.notify(requester.client, "rust-analyzer/runFlycheck", { textDocument = vim.NIL })
+    end
+  end)
+end
+
+---@async
+function M.diagnostics(requester, buf)
+  local state, path = requester.state, vim.api.nvim_buf_get_name(buf)
+  M.ready(requester)
+  local status = state.own.status or {}
+  local doubt = obstacle(requester.client)
+  if status.health == "error" then
+    doubt = ("it could not load the project: %s"):format(text.truncate(tostring(status.message), 300))
+  elseif not doubt then
+    await_cargo(requester)
+  end
+  local items, failure = pull.ask(requester, buf)
+  doubt = doubt or failure or obstacle(requester.client)
+  if items and not doubt then
+    pull.merge(items, state.pushes[path] and state.pushes[path].items or {})
+  end
+  return items, doubt
+end
+
+return M

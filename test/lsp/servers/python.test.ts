@@ -1,0 +1,4 @@
+// @needs basedpyright ruff ty
+import { testServers } from "./suite.ts";
+
+testServers("pyright", "basedpyright", "ruff beside pyright", "ty");
