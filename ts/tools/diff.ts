@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { within } from "../fit.ts";
 import { focus } from "./define/fields.ts";
 import { defineTool } from "./define/record.ts";
 
@@ -39,16 +40,27 @@ const showGitDiff = defineTool({
   group: "core",
   effect: "show",
   description:
-    "Show the user a file's git diff: ref_a (HEAD; main... is the merge base) against ref_b (the file on disk), " +
-    "or staged changes. Use for any git comparison.",
+    "Show the user a file's git diff, or without path all changed files: ref_a (HEAD; main... is the merge base) " +
+    "against ref_b (the disk), or staged changes. Use for any git comparison.",
   result:
     "`Showing git diff in new tab: src/a.ts@HEAD vs src/a.ts@working tree`, or `@index` when `staged`. " +
-    "` (missing)` follows a side without the file. A rename is followed, given either name. `q` closes it.",
-  input: { path: z.string(), ref_a: text, ref_b: text, staged: z.boolean().optional(), focus },
-  value: labels,
+    "` (missing)` follows a side without the file. A rename is followed, given either name. " +
+    "Without `path`, the tab lists the changed files of the project's repository, untracked ones too, and the result " +
+    "names the first 200, as in `M src/a.ts` and `R old.ts -> new.ts`. `:help mcp-server-diff` has the keys.",
+  input: { path: text, ref_a: text, ref_b: text, staged: z.boolean().optional(), focus },
+  value: () =>
+    labels().extend({
+      changed: z.object({ root: z.string(), lines: z.array(z.string()), total: z.number() }).optional(),
+    }),
   async run(_, context) {
-    const { a, b } = await context.op();
-    return `Showing git diff in new tab: ${a} vs ${b}`;
+    const { a, b, changed } = await context.op();
+    const title = `Showing git diff in new tab: ${a} vs ${b}`;
+    if (!changed) return title;
+    if (!changed.total) return `No file differs between ${a} and ${b}, so nothing is shown.`;
+    const lines = within(changed.lines, context.defaults.maxBytes);
+    const omitted = changed.total - lines.length;
+    if (omitted) context.notice(`${omitted} more files are left out here. The user's list has them all.`);
+    return [`${title}. Changed in ${changed.root}:`, ...lines].join("\n");
   },
 });
 

@@ -120,7 +120,7 @@
 ---@field focus boolean
 
 ---@class mcp.args.show_git_diff
----@field path string
+---@field path? string
 ---@field ref_a? string
 ---@field ref_b? string
 ---@field staged? boolean

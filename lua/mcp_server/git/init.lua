@@ -15,7 +15,7 @@ M.WORKING_TREE = "working tree"
 ---@param repository mcp.Repository
 ---@param ref string
 ---@return string commit
-local function resolve(repository, ref)
+function M.resolve(repository, ref)
   if ref:find("^%-") or ref:find("%z") then
     errors.raise("INVALID_ARGUMENT", "%q is not a ref: it must not start with -. Give a branch, tag or commit.", ref)
   end
@@ -44,7 +44,7 @@ end
 ---@param side mcp.GitSide
 ---@param name string
 ---@param max_bytes integer
-local function read_side(call, repository, side, name, max_bytes)
+function M.read_side(call, repository, side, name, max_bytes)
   side.name, side.path = name, vim.fs.joinpath(repository.root, name)
   permissions.check_path(side.path)
   if side.kind == "disk" then
@@ -119,16 +119,16 @@ function M.read_sides(call, path, a, b, max_bytes)
   local repository = command.repository(path)
   local name = assert(paths.below(path, repository.root))
   for _, side in ipairs({ a, b }) do
-    side.commit = side.kind == "commit" and resolve(repository, side.ref) or nil
-    read_side(call, repository, side, name, max_bytes)
+    side.commit = side.kind == "commit" and M.resolve(repository, side.ref) or nil
+    M.read_side(call, repository, side, name, max_bytes)
   end
   if not a.content and not b.content then
     errors.raise("NOT_FOUND", "%s is in neither %s nor %s. Check the path.", name, a.ref, b.ref)
   elseif not a.content or not b.content then
     local old, new = find_rename(repository, a, b, name)
     if old and new then
-      read_side(call, repository, a, old, max_bytes)
-      read_side(call, repository, b, new, max_bytes)
+      M.read_side(call, repository, a, old, max_bytes)
+      M.read_side(call, repository, b, new, max_bytes)
     end
   end
 end

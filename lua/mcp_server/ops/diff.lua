@@ -1,7 +1,12 @@
+local changed_files = require("mcp_server.git.changed_files")
 local diff = require("mcp_server.ui.diff")
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local git = require("mcp_server.git")
+local git_command = require("mcp_server.git.command")
+local git_diff = require("mcp_server.ui.git_diff")
+local paths = require("mcp_server.files.paths")
+local project = require("mcp_server.files.project")
 local resolver = require("mcp_server.buffer.resolver")
 local typing = require("mcp_server.user.typing")
 
@@ -9,12 +14,12 @@ local api = vim.api
 
 local M = {}
 
-local MAX_SIDE_BYTES = 5 * 1024 * 1024
+local MAX_NAMED_FILES = 200
 
 ---@param bytes integer
 ---@param name string
 local function check_size(bytes, name)
-  if bytes > MAX_SIDE_BYTES then
+  if bytes > diff.MAX_SIDE_BYTES then
     errors.raise("TOO_LARGE", "%s has %d bytes, and a diff takes 5 MiB a side. Show a part of it.", name, bytes)
   end
 end
@@ -57,16 +62,34 @@ local function git_side(ref)
   return ref == "" and { kind = "disk", ref = git.WORKING_TREE } or { kind = "commit", ref = ref }
 end
 
----@param side mcp.GitSide
----@return mcp.DiffSide
-local function shown(side)
-  local lines = disk.decode(side.content or "")
-  return {
-    label = ("%s@%s%s"):format(side.name, side.ref, side.content and "" or " (missing)"),
-    lines = lines,
-    source = side.path,
-    filetype = select(2, pcall(vim.filetype.match, { filename = side.path, contents = vim.list_slice(lines, 1, 200) })),
-  }
+---Shows every changed file of the project's repository.
+---@async
+---@param call mcp.Call
+---@param a mcp.GitSide
+---@param b mcp.GitSide
+---@param focus boolean
+local function show_all(call, a, b, focus)
+  if a.kind ~= "commit" then
+    errors.raise("INVALID_ARGUMENT", "Without a path, ref_a must be a commit. The working tree is the default ref_b.")
+  end
+  local repository = git_command.repository(paths.real(project.directory()))
+  a.commit = git.resolve(repository, a.ref)
+  if b.kind == "commit" then
+    b.commit = git.resolve(repository, b.ref)
+  end
+  local files, withheld = changed_files.between(repository, a, b)
+  if withheld > 0 then
+    call:notice(("%d more changed files are hidden by g:mcp_server_deny or g:mcp_server_roots."):format(withheld))
+  end
+  if b.kind == "disk" and #paths.unsaved_buffers() > 0 then
+    call:notice("Some buffers have unsaved changes, which the diff does not show.")
+  end
+  if #files > 0 then
+    local show = git_diff.prepare_all(call, { repository = repository, a = a, b = b, files = files })
+    show(typing.for_windows(call, focus))
+  end
+  local lines = vim.tbl_map(git_diff.line, vim.list_slice(files, 1, MAX_NAMED_FILES))
+  return { a = a.ref, b = b.ref, changed = { root = repository.root, lines = lines, total = #files } }
 end
 
 ---@async
@@ -78,12 +101,15 @@ function M.show_git_diff(call, args)
     errors.raise("INVALID_ARGUMENT", "staged compares HEAD with the index. Give it without ref_a and ref_b.")
   end
   local a, b = git_side(ref_a), args.staged and { kind = "index", ref = git.INDEX } or git_side(ref_b)
-  git.read_sides(call, resolver.path(args.path), a, b, MAX_SIDE_BYTES)
-  local buf = b.kind == "disk" and require("mcp_server.files.paths").buffer_of(b.path)
+  if not args.path then
+    return show_all(call, a, b, args.focus)
+  end
+  git.read_sides(call, resolver.path(args.path), a, b, diff.MAX_SIDE_BYTES)
+  local buf = b.kind == "disk" and paths.buffer_of(b.path)
   if buf and vim.bo[buf].modified then
     call:notice("The buffer has unsaved changes, which the diff does not show.")
   end
-  local left, right = shown(a), shown(b)
+  local left, right = git_diff.side(a), git_diff.side(b)
   diff.show(left, right, typing.for_windows(call, args.focus))
   return { a = left.label, b = right.label }
 end

@@ -1,0 +1,134 @@
+-- Git diffs: of one file, or of all changed files in one tab, with a list to step through them.
+local async = require("mcp_server.call.async")
+local diff = require("mcp_server.ui.diff")
+local disk = require("mcp_server.files.disk")
+local errors = require("mcp_server.errors")
+local git = require("mcp_server.git")
+local notify = require("mcp_server.user.notify")
+
+local api = vim.api
+local M = {}
+
+local MAX_LIST_HEIGHT = 8
+local namespace = api.nvim_create_namespace("mcp_server.git_diff")
+
+---@class mcp.Comparison
+---@field repository mcp.Repository
+---@field a mcp.GitSide
+---@field b mcp.GitSide
+---@field files mcp.ChangedFile[]
+
+---@param side mcp.GitSide that has been read
+---@return mcp.DiffSide
+function M.side(side)
+  local lines = disk.decode(side.content or "")
+  return {
+    label = ("%s@%s%s"):format(side.name, side.ref, side.content and "" or " (missing)"),
+    lines = lines,
+    source = side.path,
+    on_disk = side.kind == "disk" and side.content ~= nil,
+    filetype = select(2, pcall(vim.filetype.match, { filename = side.path, contents = vim.list_slice(lines, 1, 200) })),
+  }
+end
+
+---A version that cannot be shown, such as a binary one, gives the reason in place of its text.
+---@async
+---@param call mcp.Call
+---@param comparison mcp.Comparison
+---@param index integer
+---@return mcp.DiffSide a
+---@return mcp.DiffSide b
+local function read(call, comparison, index)
+  local file, sides = comparison.files[index], {}
+  for number, name in ipairs({ file.old_name or file.name, file.name }) do
+    local side = vim.deepcopy(number == 1 and comparison.a or comparison.b)
+    local ok, problem = async.attempt(function()
+      git.read_side(call, comparison.repository, side, name, diff.MAX_SIDE_BYTES)
+    end)
+    sides[number] = M.side(side)
+    if not ok then
+      sides[number] = { label = name .. "@" .. side.ref, lines = { (errors.describe(problem):gsub("%c", " ")) } }
+    end
+  end
+  return sides[1], sides[2]
+end
+
+---@param file mcp.ChangedFile
+---@return string
+function M.line(file)
+  local names = file.old_name and file.old_name .. " -> " .. file.name or file.name
+  return (("%s %s"):format(file.status, names):gsub("%c", " "))
+end
+
+---Reads the first file, and returns what shows the tab. Windows must be opened in one go, after any waiting.
+---@async
+---@param call mcp.Call
+---@param comparison mcp.Comparison with at least one file
+---@return fun(focus: boolean) show
+function M.prepare_all(call, comparison)
+  local first_a, first_b = read(call, comparison, 1)
+  local current = 1
+  ---@type mcp.DiffView, mcp.Task?
+  local view, reading
+
+  local function mark_current()
+    if api.nvim_win_is_valid(view.list) then
+      local buf = api.nvim_win_get_buf(view.list)
+      api.nvim_buf_set_extmark(buf, namespace, current - 1, 0, { id = 1, line_hl_group = "QuickFixLine" })
+      api.nvim_win_set_cursor(view.list, { current, 0 })
+    end
+  end
+
+  ---@param index integer
+  local function go_to(index)
+    current = (index - 1) % #comparison.files + 1
+    mark_current()
+    if reading then
+      reading:cancel()
+    end
+    reading = async.spawn("git diff", function(task)
+      -- The call is over. Its limits still hold, and what it would have told the agent goes to the user.
+      local on_behalf = {
+        withheld = call.withheld,
+        notice = function(_, text)
+          notify.info(text)
+        end,
+        on_end = function(_, cleanup)
+          task:on_end(cleanup)
+        end,
+      }
+      local a, b = read(on_behalf --[[@as mcp.Call]], comparison, current)
+      local shown, problem = pcall(diff.replace, view, a, b)
+      if not shown then
+        notify.warn(errors.describe(problem))
+      end
+    end)
+  end
+
+  ---@param step integer
+  ---@return function
+  local function stepping(step)
+    return function()
+      go_to(current + step * vim.v.count1)
+    end
+  end
+
+  return function(focus)
+    view = diff.show(first_a, first_b, focus, {
+      keys = {
+        { "<Tab>", stepping(1), "Diff the next file" },
+        { "<S-Tab>", stepping(-1), "Diff the previous file" },
+      },
+      list = {
+        label = ("%s..%s"):format(comparison.a.ref, comparison.b.ref),
+        lines = vim.tbl_map(M.line, comparison.files),
+        height = math.min(#comparison.files, MAX_LIST_HEIGHT),
+        hint = "<CR> show   <Tab> next   <S-Tab> previous   gf edit   q close",
+        on_choice = go_to,
+      },
+    })
+    mark_current()
+  end
+end
+
+return M
