@@ -8,6 +8,8 @@ export { opencodePlugin } from "./agents/hooks/opencode-plugin.ts";
 /** Passes on the hook that is on standard input, and prints the answer. */
 export async function runHook([agent = "", directory = ".", agentPid]: string[]): Promise<void> {
   const pid = Number(agentPid) || process.ppid;
-  const hook = { agent, payload: readFileSync(0, "utf8"), session: sessionOfProcess(agent, pid), pid };
+  // A tool's response can hold a file several times over, and is not used.
+  const payload = { ...JSON.parse(readFileSync(0, "utf8")), tool_response: undefined };
+  const hook = { agent, payload, session: sessionOfProcess(agent, pid), pid };
   writeSync(1, await sendHook(resolve(directory), hook));
 }

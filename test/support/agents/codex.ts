@@ -12,7 +12,11 @@ export const codex: Driver = {
   name: "codex",
   signIn(project, url) {
     const provider = `name = "mock"\nbase_url = "${url}/v1"\nenv_key = "MOCK_KEY"\nwire_api = "responses"`;
-    project.write({ "../home/.codex/config.toml": `model_provider = "mock"\n\n[model_providers.mock]\n${provider}\n` });
+    // With these on, it waits seconds for the network before it ends.
+    const offline = "analytics.enabled = false\nfeatures.plugins = false";
+    project.write({
+      "../home/.codex/config.toml": `model_provider = "mock"\n${offline}\n\n[model_providers.mock]\n${provider}\n`,
+    });
     return { MOCK_KEY: "made-up" };
   },
   // A user trusts the hooks in a dialog, which `exec` does not have. Codex's sandbox cannot start inside the tests' own.

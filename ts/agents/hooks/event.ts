@@ -44,7 +44,7 @@ function own<Value>(record: Record<string, Value>, name = ""): Value | undefined
 
 /** Nothing for a hook or a tool that does not concern the editor. Throws if the payload is malformed. */
 export function readHook(agent: Agent, sent: unknown): ReadHook | undefined {
-  const payload = Payload.parse(typeof sent === "string" ? JSON.parse(sent) : sent);
+  const payload = Payload.parse(sent);
   const { hook_event_name: name, cwd, session_id: conversation, tool_name, tool_input = {} } = payload;
   const event = name === EXIT ? "exit" : own(agent.events, name);
   if (!event) return undefined;

@@ -5,7 +5,7 @@ import type { ValueOf } from "../../tools/define/values.ts";
 import { describeDiagnostic, describeImpact } from "../../tools/format/outcome.ts";
 import type { hook } from "../../tools/hooks.ts";
 
-type HookReply = ValueOf<typeof hook.value>;
+export type HookReply = ValueOf<typeof hook.value>;
 
 /** With both parts full, the text stays under the 10,000 characters past which Claude Code moves it to a file. */
 const MAX_PART_BYTES = 4000;

@@ -1,5 +1,5 @@
 // The one handler of every agent's hooks. It runs in the host.
-import { messageOf, ToolError } from "../../errors.ts";
+import { messageOf } from "../../errors.ts";
 import { MAX_CALLS_IN_FLIGHT } from "../../limits.ts";
 import type { Link } from "../../nvim/link.ts";
 import { isWithinProject } from "../../nvim/project.ts";
@@ -11,10 +11,16 @@ import type { Agent } from "../agent.ts";
 import { findAgent } from "../index.ts";
 import { ANSWER_MS, type Message, NOTHING, START_MS, sessionOfProcess } from "./client.ts";
 import { readHook } from "./event.ts";
-import { describeRefusal, describeReply } from "./feedback.ts";
+import { describeRefusal, describeReply, type HookReply } from "./feedback.ts";
 
 /** How long an event is kept for an editor that is busy. */
 const QUEUE_MS = 10 * 60_000;
+
+/** Time for the word that the editor has started to reach us. */
+const GRACE_MS = 100;
+
+/** The editor logs its own failures. Notices that it gave before one are still for the model. */
+const noReply = (): HookReply => ({});
 
 const UNANSWERED = failure("EDITOR_BUSY", "The agent has gone on.");
 
@@ -63,16 +69,15 @@ export class HookHandler {
         signal: new AbortController().signal,
         notice: (text: unknown) => void notices.push(String(text)),
       };
-      const args = { ...hook.event, pid, at, answer_by: startBy };
-      const reply = await runOp(hookOp, args, context, { incidental: !hook.heard });
+      const args = { ...hook.event, pid, at, answer_by: startBy - GRACE_MS };
+      const reply = await runOp(hookOp, args, context, { incidental: !hook.heard }).catch(noReply);
       if (event === "before" && reply.refusal) return JSON.stringify(agent.refuse(describeRefusal(reply.refusal)));
       const text = hook.heard && describeReply(reply, notices, cwd);
       if (!text) return NOTHING;
       return JSON.stringify({ hookSpecificOutput: { hookEventName: hook.name, additionalContext: text } });
     } catch (error) {
-      // The editor logs its own failures. Any other is a payload that we do not understand.
-      const entry = { tool: "hook", client: agent?.name ?? "agent", outcome: "INVALID_ARGUMENT" };
-      if (!(error instanceof ToolError)) this.link.log({ ...entry, target: messageOf(error).replace(/\s+/g, " ") });
+      const target = messageOf(error).replace(/\s+/g, " ");
+      this.link.log({ tool: "hook", client: agent?.name ?? "agent", outcome: "INVALID_ARGUMENT", target });
       return NOTHING;
     }
   }
