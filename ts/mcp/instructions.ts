@@ -1,4 +1,4 @@
-export const INSTRUCTIONS = `The user's live Neovim: its buffers can differ from the disk, so use these tools to see unsaved work, what the user is looking at, and diagnostics.
+export const INSTRUCTIONS = `In the user's live Neovim, buffers can differ from the disk, so use these tools to see unsaved work, what the user is looking at, and diagnostics.
 
 - The user may be typing. Reading and editing through these tools keeps their unsaved work. Files need not be open.
 - buffer_id or buffer_path names a buffer; with neither, the one the user is in. Paths are absolute or relative to the project. Lines and byte columns start at 1, and ranges are inclusive.

@@ -78,7 +78,7 @@ export async function embed(headless: Headless, { clean, cwd, nvim }: HeadlessOp
   } catch (error) {
     await headless.stop();
     if (!headless.isMissing) throw error;
-    const cause = `Every tool needs Neovim 0.10 or later, research too, and ${nvim} could not be run: it was not found.`;
+    const cause = `Every tool needs Neovim 0.10 or later, research too, and it could not be run: ${nvim} was not found.`;
     throw new Error(`${cause} Ask the user to install Neovim, or to name it with --nvim.`);
   }
 }

@@ -65,7 +65,7 @@ const getBuffer = defineTool({
     symbol: z.string().min(1, "must not be empty").optional(),
   },
   adds: ({ maxLines, maxBytes }) => ({ max_lines: maxLines, max_bytes: maxBytes }),
-  time: "servers",
+  time: "query",
   value: () => z.object({ buffer: z.int(), name: z.string(), line_count: z.int(), first: z.int(), text: z.string() }),
   async run(_, context) {
     const { buffer, name, line_count, first, text } = await context.op();
