@@ -1,4 +1,5 @@
 -- Everything that differs between Neovim 0.10, 0.11 and 0.12, and every use of their private fields.
+-- A later version may lack such a field, so it is probed. Version numbers only select workarounds for older ones.
 local M = {}
 
 local has_0_11 = vim.fn.has("nvim-0.11") == 1
@@ -137,7 +138,7 @@ end
 ---@param client vim.lsp.Client
 ---@return table<any, any> titles of the work that the server has begun and not ended, by token
 function M.pending_progress(client)
-  return client.progress.pending
+  return client.progress and client.progress.pending or {}
 end
 
 ---@param client any
@@ -145,7 +146,9 @@ end
 ---@return lsp.Registration[] registrations that the server has made since it started
 function M.registrations(client, method)
   local found = {}
-  for _, list in pairs(has_0_11 and client.registrations or client.dynamic_capabilities.capabilities) do
+  for _, list in
+    pairs(has_0_11 and client.registrations or vim.tbl_get(client, "dynamic_capabilities", "capabilities") or {})
+  do
     for _, registration in ipairs(list) do
       found[#found + 1] = registration.method == method and registration or nil
     end
@@ -160,7 +163,7 @@ function M.diagnostic_providers(client, buf)
   local declared = client.server_capabilities.diagnosticProvider
   local providers = { type(declared) == "table" and declared or nil }
   local registered = M.registrations(client, "textDocument/diagnostic")
-  if has_0_12 then
+  if has_0_12 and client._get_registrations then
     registered = client:_get_registrations("diagnosticProvider", buf) or {}
   end
   for _, registration in ipairs(registered) do
@@ -173,20 +176,24 @@ end
 ---@param buf integer
 ---@return integer version that Neovim last gave the buffer's text
 function M.document_version(buf)
-  return vim.lsp.util.buf_versions[buf]
+  local versions = vim.lsp.util.buf_versions
+  if versions then
+    return versions[buf]
+  end
+  return vim.api.nvim_buf_get_changedtick(buf)
 end
 
 ---@param client vim.lsp.Client
 ---@param buf integer
 ---@return lsp.TextDocumentItem item as Neovim sends it when it opens the buffer
 function M.document_item(client, buf)
-  ---@type any
-  local lsp = vim.lsp
+  local line_end = ({ dos = "\r\n", mac = "\r" })[vim.bo[buf].fileformat] or "\n"
+  local text = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, true), line_end)
   return {
     uri = vim.uri_from_bufnr(buf),
     version = M.document_version(buf),
     languageId = client.get_language_id(buf, vim.bo[buf].filetype),
-    text = lsp._buf_get_full_text(buf),
+    text = vim.bo[buf].endofline and text .. line_end or text,
   }
 end
 

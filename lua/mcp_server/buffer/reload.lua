@@ -204,6 +204,8 @@ function M.accept_base(buf)
     write_cmd.accept_file(buf, true)
     M.remember(buf)
     base.set(buf, kept)
+    -- The buffer's count of writes has gone up, though nothing was written.
+    events.emit("accepted_file", buf)
   end
   local lines, options = disk.decode_for(buf, kept.bytes)
   local same = text.same_lines(assert(lines), api.nvim_buf_get_lines(buf, 0, -1, true))
