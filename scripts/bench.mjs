@@ -2,4 +2,9 @@
 import { runTypeScript } from "./run-typescript.mjs";
 import { setUpTests } from "./test-setup.mjs";
 
-await runTypeScript("test/bench/bench.ts", process.argv.slice(2), setUpTests());
+const SERVERS =
+  "basedpyright bash-language-server clangd eslint gopls jdtls ruff rust-analyzer shellcheck ty typescript-7 vtsls yaml-language-server";
+
+const sections = process.argv.slice(2);
+const needs = sections.length === 0 || sections.includes("servers") ? SERVERS.split(" ") : [];
+await runTypeScript("test/bench/bench.ts", sections, setUpTests(needs));

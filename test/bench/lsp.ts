@@ -1,36 +1,12 @@
 import { LONG, SAMPLES, type Sample, started } from "../support/lsp.ts";
 import { Neovim } from "../support/neovim.ts";
+import { ASK_DIRECTLY } from "./ask-directly.ts";
 import { call, median, ratio, row, time } from "./measure.ts";
 
 const EDITS_PER_FILE = 100;
 const SMALL = 7;
 const LARGE = 2000;
 const SLEEP_MS = 500;
-
-/** Sets the last line and asks the server with nothing in between. lua-language-server can only be listened to. */
-const ASK_DIRECTLY = `
-  local line, broken = ...
-  local client, uri = vim.lsp.get_clients()[1], vim.uri_from_bufnr(0)
-  local waiting = 0
-  local function ask(method, params)
-    waiting = waiting + 1
-    vim.lsp.buf_request(0, method, params, function() waiting = waiting - 1 end)
-  end
-  vim.api.nvim_buf_set_lines(0, -2, -1, true, { line })
-  if client.name == "ts_ls" then
-    for _, kind in ipairs({ "syntacticDiagnosticsSync", "semanticDiagnosticsSync" }) do
-      ask("workspace/executeCommand", { command = "typescript.tsserverRequest", arguments = { kind, { file = uri } } })
-    end
-  elseif client.name == "pyright" then
-    require("vim.lsp._changetracking").flush(client)
-    waiting = 1
-    client.rpc.request("textDocument/diagnostic", { textDocument = { uri = uri } }, function() waiting = 0 end)
-  else
-    require("vim.lsp._changetracking").flush(client)
-  end
-  assert(vim.wait(30000, function()
-    return waiting == 0 and (client.name ~= "lua_ls" or (#vim.diagnostic.get(0) > 0) == broken)
-  end, 1))`;
 
 interface Tally {
   wrong: number;
@@ -44,7 +20,6 @@ async function breakAndMend({ server, path, files, good, bad }: Sample, function
   const options = { allow_edit: 1 };
   const nvim = new Neovim({ files: files(functions), open: [path], init: started(server), options, ui: false });
   const url = await (await nvim.ready()).serve();
-  const lastLine = (await nvim.lines()).at(-1) ?? "";
   const tally: Tally = { wrong: 0, pending: 0, ours: [], direct: [] };
 
   const settle = async (name?: string) => {
@@ -70,8 +45,8 @@ async function breakAndMend({ server, path, files, good, bad }: Sample, function
     await edit(good, bad(name), name);
     await edit(bad(name), good);
     if (functions === SMALL) {
-      tally.direct.push(await time(() => nvim.lua(ASK_DIRECTLY, lastLine.replace(good, bad(`other_${round}`)), true)));
-      tally.direct.push(await time(() => nvim.lua(ASK_DIRECTLY, lastLine, false)));
+      tally.direct.push(await time(() => nvim.lua(ASK_DIRECTLY, good, bad(`other_${round}`), true, false)));
+      tally.direct.push(await time(() => nvim.lua(ASK_DIRECTLY, bad(`other_${round}`), good, false, false)));
       await settle();
     }
   }

@@ -45,7 +45,7 @@ async function receive({ id, method, params, result }) {
     const result = method === "initialize" ? { capabilities: { textDocumentSync: 1, ...capabilities } } : answer;
     if (id !== undefined) send({ id, result });
   } catch (error) {
-    send({ id, error: { code: error.code ?? -32603, message: error.message } });
+    send({ id, error: { code: error.code ?? -32603, message: error.message, data: error.data } });
   }
 }
 

@@ -41,6 +41,8 @@ local MAX_PUSHES = 2000
 ---@field saves integer how many didSave it was sent
 ---@field saved_at number
 ---@field broken table<string, true> the files that got new diagnostics from a change to another, by path
+---@field discarded table<string, true> the files that were closed with a text that the disk may not have, by path
+---@field closed_at? number when it was last sent a didClose
 ---@field refreshes integer how often it has asked for diagnostics to be pulled again
 ---@field pushes table<string, mcp.Push> by path
 ---@field push_count integer
@@ -155,6 +157,12 @@ local function chained(client, method, theirs)
   end
 end
 
+---@param client vim.lsp.Client
+---@return mcp.ServerState? state if the client is being listened to
+function M.known(client)
+  return states[client]
+end
+
 ---Starts listening to a client, if that has not happened yet.
 ---@param client vim.lsp.Client
 ---@return mcp.ServerState
@@ -167,7 +175,8 @@ function M.to(client)
       since = async.now(), refreshes = 0, pushes = {}, push_count = 0, sent = {}, sent_before = {},
       settled = {}, work = {}, worked_at = 0, changed_at = 0, muted = {}, muted_until = 0, waiters = {}, handlers = {},
       written_at = {}, closed_written_at = -math.huge, openings = {}, changes = {}, began_at = 0, own = {},
-      client_id = client.id, reopened = {}, saves = 0, saved_at = -math.huge, broken = {}, configured_at = -math.huge,
+      client_id = client.id, reopened = {}, saves = 0, saved_at = -math.huge, broken = {},
+      discarded = {}, configured_at = -math.huge,
     }
     states[client] = state
     -- The table belongs to the user's config, which other clients may share.
@@ -244,10 +253,10 @@ function M.on_sent(client_id, method, params)
       local buf = paths.buffer_of(path)
       state.openings[path] = { at = state.sent[path], unsaved = buf and vim.bo[buf].modified }
     else
-      state.openings[path] = nil
+      state.openings[path], state.closed_at = nil, async.now()
       -- After :e! or :bd!, the server is back to the text on disk.
       if opening.unsaved and not opening.reopening then
-        state.changed_at = async.now()
+        state.changed_at, state.discarded[path] = async.now(), true
         M.note_change(state, path)
       end
     end

@@ -36,6 +36,7 @@ local M = {}
 ---@type mcp.ServerRecord[]
 local RECORDS = {
   require("mcp_server.lsp.servers.typescript"),
+  require("mcp_server.lsp.servers.basedpyright"),
   require("mcp_server.lsp.servers.bashls"),
   require("mcp_server.lsp.servers.clangd"),
   require("mcp_server.lsp.servers.gopls"),

@@ -1,6 +1,8 @@
 -- lua-language-server cannot be asked, says nothing when nothing changed, and starts each check by pushing
 -- the old findings under the new version. So the end of a check is worked out from how it behaves.
 local async = require("mcp_server.call.async")
+local compat = require("mcp_server.compat")
+local disk = require("mcp_server.files.disk")
 local push = require("mcp_server.lsp.servers.push")
 local settings = require("mcp_server.lsp.servers.settings")
 
@@ -32,8 +34,25 @@ local function catch_up(requester, buf)
   requester:ask("textDocument/definition", params)
 end
 
+---It keeps the last text of a file that was closed without saving.
+---@param requester mcp.Requester
+local function resend_discarded(requester)
+  local client, state = requester.client, requester.state
+  for path in pairs(state.discarded) do
+    local lines = not state.sent[path] and vim.fn.filereadable(path) == 1 and disk.lines_of(path)
+    if lines then
+      local document =
+        { uri = vim.uri_from_fname(path), languageId = "lua", version = 0, text = table.concat(lines, "\n") }
+      compat.notify(client, "textDocument/didOpen", { textDocument = document })
+      compat.notify(client, "textDocument/didClose", { textDocument = { uri = document.uri } })
+    end
+  end
+  state.discarded = {}
+end
+
 ---@async
 function M.ready(requester, buf)
+  resend_discarded(requester)
   settings.refresh(requester)
   requester:wait_until(function()
     return async.now() > requester.state.closed_written_at + WATCHER_MS
@@ -96,10 +115,17 @@ function M.diagnostics(requester, buf)
   local state, path = requester.state, vim.api.nvim_buf_get_name(buf)
   push.flush(requester)
   -- It checks a file again when that is opened, but not when another file changes.
-  if math.max(state.changed_at, state.closed_written_at + WATCHER_MS) > (state.sent[path] or state.since) then
+  local changed_at = math.max(state.changed_at, state.closed_written_at + WATCHER_MS)
+  if changed_at > (state.sent[path] or state.since) or (state.sent[path] and push.is_outdated(state, buf)) then
     M.ready(requester, buf)
     if not vim.api.nvim_buf_is_loaded(buf) then
       return nil
+    end
+    if state.configured_at > (state.sent[path] or state.since) then
+      -- It remembers which globals are undefined until it sees another text.
+      local document = compat.document_item(requester.client, buf)
+      document.text = document.text .. "\n"
+      compat.notify(requester.client, "textDocument/didOpen", { textDocument = document })
     end
     push.open_again(requester, buf)
   end

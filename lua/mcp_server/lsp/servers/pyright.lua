@@ -1,17 +1,17 @@
--- pyright and basedpyright. They answer textDocument/diagnostic, whether or not they say so.
+-- pyright answers textDocument/diagnostic, whether or not it says so.
 local async = require("mcp_server.call.async")
 local pull = require("mcp_server.lsp.servers.pull")
 local settings = require("mcp_server.lsp.servers.settings")
 
 ---@class mcp.PyrightRecord: mcp.ServerRecord
 local M = {
-  names = { "pyright", "basedpyright" },
+  names = { "pyright" },
   on_demand = true,
   follows_files = true,
   extensions = { "py", "pyi" },
   -- By itself it takes in a new package only after five seconds or more.
   config_files = { "pyrightconfig.json", "pyproject.toml", "pyvenv.cfg", "site-packages/**.{py,pyi,pth,so,typed}" },
-  edit_only = { "pyright.organizeimports", "basedpyright.organizeimports" },
+  edit_only = { "pyright.organizeimports" },
 }
 
 local SCAN_MS = 60000

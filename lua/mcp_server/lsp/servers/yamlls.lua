@@ -19,7 +19,8 @@ local SILENCE_MS = 1000
 ---version. So we open each file once more, under a version that nobody has used.
 ---@type table<mcp.Opening, true>
 local renumbered = setmetatable({}, { __mode = "k" })
-local unused_version = 0
+-- To it, -1 is the version of an empty file.
+local unused_version = -1
 
 ---@async
 ---@param requester mcp.Requester

@@ -1,0 +1,81 @@
+import { SUBJECTS, type Subject } from "../lsp/servers/table.ts";
+import { LONG, started } from "../support/lsp.ts";
+import { Neovim, until } from "../support/neovim.ts";
+import { ASK_DIRECTLY } from "./ask-directly.ts";
+import { call, median, ratio, row, time } from "./measure.ts";
+
+const EDITS = Number(process.env.BENCH_EDITS ?? 100);
+
+/** Breaks and mends a file in turn. Each break has a name of its own, so an old answer cannot pass for a new one. */
+async function breakAndMend({ servers, env, files, app, good, bad, needsSaved }: Subject, edits: number) {
+  const options = { allow_edit: 1, allow_save: 1 };
+  const nvim = new Neovim({ files, env, open: [app], init: started(...servers), options, ui: false });
+  const url = await (await nvim.ready()).serve();
+  const save = needsSaved === "always";
+  const tally = { wrong: 0, pending: 0, ours: [] as number[], direct: [] as number[] };
+
+  const settle = async (name?: string) => {
+    const ask = async () => JSON.parse(await call(url, "get_diagnostics", { severity: "warn", ...LONG }));
+    const { diagnostics } = await until(() => ask().then((it) => it.status === "complete" && it), "complete", 180_000);
+    if (name ? !JSON.stringify(diagnostics).includes(name) : diagnostics.length > 0) tally.wrong++;
+  };
+  const edit = async (old_text: string, new_text: string, name?: string) => {
+    let result = "";
+    tally.ours.push(await time(async () => (result = await call(url, "edit_text", { old_text, new_text, save }))));
+    const right = new RegExp(name ? `complete: [1-9] new, 0 fixed\n.*${name}` : "complete: 0 new, [1-9] fixed");
+    if (result.includes("Diagnostics pending")) {
+      tally.pending++;
+      await settle(name);
+    } else if (!right.test(result)) {
+      tally.wrong++;
+    }
+  };
+
+  await settle();
+  for (let round = 0; round < edits / 2; round++) {
+    const name = `missing_${round}_`;
+    await edit(good, bad(name), name);
+    await edit(bad(name), good);
+    if (round % 5 === 0) {
+      tally.direct.push(await time(() => nvim.lua(ASK_DIRECTLY, good, bad(`other_${round}`), true, save)));
+      tally.direct.push(await time(() => nvim.lua(ASK_DIRECTLY, bad(`other_${round}`), good, false, save)));
+      await settle();
+    }
+  }
+  await nvim.quit();
+  return tally;
+}
+
+/** Edit-to-diagnostics with every server of the tests' table, at the default wait. BENCH_SERVERS picks some by name. */
+export async function servers() {
+  const chosen = new RegExp(process.env.BENCH_SERVERS ?? "");
+  for (const [name, subject] of Object.entries(SUBJECTS).filter(([name]) => chosen.test(name))) {
+    const { wrong, pending, ...times } = await breakAndMend(subject, EDITS);
+    const [ours, direct] = [median(times.ours), median(times.direct)];
+    row(`${name}: wrong \`complete\` answers`, `${wrong} in ${EDITS} edits`, "", "0", wrong === 0);
+    row(`${name}: \`pending\``, `${pending} in ${EDITS} edits`, "", "under 5%", pending < 0.05 * EDITS);
+    const baseline = `${direct.toFixed(1)} ms, directly`;
+    row(
+      `${name}: edit to diagnostics, median`,
+      `${ours.toFixed(1)} ms`,
+      baseline,
+      "1.2x + 20 ms",
+      ours <= 1.2 * direct + 20,
+    );
+  }
+}
+
+/** What we add to pyright's own time for an edit, in a small workspace and in a large one. */
+export async function workspace() {
+  const share = async (count: number) => {
+    const more = Array.from({ length: count }, (_, index) => [`more/${index % (count / 50)}/m${index}.py`, "x = 1\n"]);
+    const { pyright } = SUBJECTS;
+    const { ours, direct } = await breakAndMend(
+      { ...pyright, files: { ...pyright.files, ...Object.fromEntries(more) } },
+      300,
+    );
+    return median(ours) - median(direct);
+  };
+  const small = await share(500);
+  ratio("Our share of edit to diagnostics, 50,000 files", await share(50_000), small, "at 500 files", 1.2);
+}
