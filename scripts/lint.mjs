@@ -5,7 +5,7 @@ import { findNeovim, programPath } from "./programs.mjs";
 import { run } from "./run.mjs";
 
 const write = process.argv.includes("--write");
-const LUA = ["lua", "plugin", "rplugin", "scripts", "test"];
+const LUA = ["build.lua", "lua", "plugin", "rplugin", "scripts", "test"];
 
 install(".");
 install("test");

@@ -14,7 +14,7 @@ local M = {}
 local NEWEST_TESTED = "0.12"
 local CALL_MS = 10000
 local RESEARCH_MS = 45000
-local BUILD = ("Run `npm ci --include=dev && npm run build` in %s"):format(host.root)
+local BUILD = ("Run `:Lazy build mcp-server.nvim`, or `nvim -l build.lua` in %s"):format(host.root)
 
 ---@return boolean usable
 local function check_node()

@@ -1,7 +1,7 @@
 // @heavy
 // @unconfined since npm needs its registry
-import { execFile, execFileSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync, symlinkSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -10,20 +10,13 @@ import { Agent } from "../support/agent.ts";
 import { launch, MINIMAL } from "../support/command.ts";
 import { git, makeScratch } from "../support/editor.ts";
 import { ROOT, type Scratch } from "../support/neovim.ts";
+import { copySource } from "../support/source.ts";
 
 const INSTALL_MS = 300_000;
 
 /** With the real home folder, for its registry settings and its cache. */
 const npm = (cwd: string, ...args: string[]) =>
   promisify(execFile)("npm", [...args, "--prefer-offline", "--no-audit", "--no-fund"], { cwd });
-
-/** What a clone would hold, uncommitted work included. Packing builds, and other tests use the checkout's build. */
-function copySource(): Scratch {
-  const source = makeScratch();
-  const names = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: ROOT });
-  for (const name of String(names).split("\0").filter(Boolean).filter(existsSync)) cpSync(name, source.path(name));
-  return source;
-}
 
 const SOURCES = {
   async "npm pack"(source: Scratch) {
@@ -54,7 +47,7 @@ test.each(Object.entries(SOURCES))(
     onTestFinished(() => agent.client.close());
     await agent.ok("edit_text", { buffer_path: "a.txt", old_text: "one", new_text: "1" });
     expect(project.read("a.txt")).toBe("1\n");
-    const loadedLater = ["dist/modern.js", "dist/host.js", "research-policy.toml"];
+    const loadedLater = ["dist/modern.js", "dist/host.js", "research-policy.toml", "bootstrap/attach.lua"];
     const folder = join(prefix, "lib/node_modules/mcp-server.nvim/rplugin/node/mcp-server");
     expect(loadedLater.filter((name) => !existsSync(join(folder, name)))).toEqual([]);
   },

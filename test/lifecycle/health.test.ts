@@ -80,7 +80,7 @@ test("a broken, outdated or missing build is named, with the build step", async 
   copy.write({ [bundle]: 'var version = "0.0.0-old";' });
   expect(await checkHealth(nvim)).toContain("ERROR The build is not that of version");
   rmSync(copy.path(bundle));
-  expect(await checkHealth(nvim)).toMatch(/ERROR The server is not built.*npm run build/s);
+  expect(await checkHealth(nvim)).toMatch(/ERROR The server is not built.*nvim -l build\.lua/s);
 });
 
 test("a proxy that would take the agent's requests is named, with NO_PROXY", async () => {

@@ -112,7 +112,7 @@ describe("a server that cannot start says why in one line", () => {
     for (const folder of ["lua", "plugin"]) cpSync(join(ROOT, folder), scratch.path(folder), { recursive: true });
     const nvim = await startNeovim({ scratch, plugin: false, init: "vim.opt.runtimepath:prepend(vim.fn.getcwd())" });
     await nvim.command("McpServerStart 0");
-    await expectOneLine(nvim, /not built. Run `npm ci --include=dev && npm run build` in /);
+    await expectOneLine(nvim, /not built. Run `nvim -l build.lua` in /);
   });
 });
 

@@ -80,7 +80,7 @@ function M.obstacle()
   elseif vim.fn.executable(vim.fs.normalize(node)) == 0 then
     return ("%s not found. Install Node 20+ or set g:mcp_server_node"):format(node)
   elseif not vim.uv.fs_stat(M.bundle) then
-    return ("not built. Run `npm ci --include=dev && npm run build` in %s"):format(M.root)
+    return ("not built. Run `nvim -l build.lua` in %s"):format(M.root)
   end
   local loopback = not address or address == "localhost" or address == "::1" or address:match("^127%.[%d.]+$")
   if not loopback and not token then
