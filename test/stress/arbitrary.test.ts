@@ -1,3 +1,4 @@
+// @heavy
 // FUZZ_RUNS is the number of calls per tool, and FUZZ_SEED picks other calls.
 import { execFileSync } from "node:child_process";
 import { readdirSync, symlinkSync, truncateSync } from "node:fs";

@@ -1,3 +1,4 @@
+// @heavy
 // Each editor here runs under a cap on its memory and its processor time, and so does its host.
 import { execFileSync } from "node:child_process";
 import { symlinkSync, truncateSync, writeFileSync } from "node:fs";

@@ -1,3 +1,4 @@
+// @heavy
 // The user, an agent and the disk all act on one file, in random order. Every word is unique and says who wrote
 // it, so a lost or stray one shows. FUZZ_RUNS sets the number of sequences, and FUZZ_SEED the seed.
 import fc from "fast-check";
