@@ -36,7 +36,10 @@ local watches = {}
 ---@param client vim.lsp.Client
 ---@param file_events mcp.FileEvent[]
 function M.tell(client, file_events)
-  local state, record = notifications.to(client), servers.record(client)
+  local state, record = notifications.known(client), servers.record(client)
+  if not state then
+    return
+  end
   local changes, rearranged, now = {}, false, async.now()
   for _, event in ipairs(file_events) do
     local at, is_open = event.at or now, state.sent[event.path] ~= nil

@@ -173,7 +173,31 @@ export function diagnosticCases(session: Session, subject: Subject, name: Subjec
     });
   }
 
+  if (app.endsWith(".ts")) {
+    test("a package that is added to node_modules counts at once", async () => {
+      session.added.push("node_modules");
+      write(app, "import", 'export { extra } from "extra";\nimport');
+      expect(await problems()).toContain("extra");
+      session.project.write({
+        "node_modules/extra/index.d.ts": "export const extra: number;\n",
+        "node_modules/.package-lock.json": "{}",
+      });
+      expect(await problems()).toBe("");
+    });
+  }
+
   if (name === "rust-analyzer") {
+    test("an error in a file that was not asked about is named, and a cargo that fails is pending", async () => {
+      const ask = () => session.agent.call("get_diagnostics", { paths: [app], ...LONG });
+      write("src/words.rs", "count + 1", "nothing");
+      expect((await ask()).notices).toContain("errors in these files, which may hide others: src/words.rs");
+      write("Cargo.toml", "[package]", "[package");
+      expect(await ask()).toMatchObject({
+        text: expect.stringContaining("pending"),
+        notices: expect.stringMatching(/cargo check failed|could not load/),
+      });
+    });
+
     test("the use of a moved value, which only cargo finds, is found once saved", async () => {
       const moved = "let a = String::new();\n    drop(a);\n    drop(a);\n    words::";
       expect(await edit(app, "words::", moved, true)).toMatch(/complete: [1-9] new.*\n.*use of moved value/);

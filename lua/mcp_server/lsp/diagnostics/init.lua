@@ -3,6 +3,8 @@ local compat = require("mcp_server.compat")
 local file_watch = require("mcp_server.lsp.file_watch")
 local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
+local paths = require("mcp_server.files.paths")
+local permissions = require("mcp_server.permissions")
 local push = require("mcp_server.lsp.servers.push")
 local request = require("mcp_server.lsp.request")
 local servers = require("mcp_server.lsp.servers")
@@ -14,6 +16,7 @@ local M = {}
 local WAIT_MS = 2000
 local STARTING_WAIT_MS = 10000
 local MAX_ASKED = 3
+local MAX_NAMED = 20
 
 M.SEVERITIES = { "error", "warn", "info", "hint" }
 
@@ -94,11 +97,31 @@ function M.is_complete(check)
   return M.is_fresh(check) and not check.doubt
 end
 
----Tells the agent why checks are not complete.
+---@param call mcp.Call
+---@param checks mcp.Check[]
+local function name_errors_elsewhere(call, checks)
+  local checked, clients, refusal = {}, {}, permissions.path_filter()
+  for _, check in ipairs(vim.tbl_filter(M.is_complete, checks)) do
+    checked[api.nvim_buf_get_name(check.buf)], clients[check.client] = true, true
+  end
+  for client in pairs(clients) do
+    local list, names = servers.record(client).files_with_errors, {}
+    for _, path in ipairs(list and list(notifications.to(client)) or {}) do
+      names[#names + 1] = not checked[path] and #names < MAX_NAMED and not refusal(path) and paths.relative(path) or nil
+    end
+    if names[1] then
+      local notice = "%s also reports errors in these files, which may hide others: %s"
+      call:notice(notice:format(client.name, table.concat(names, ", ")))
+    end
+  end
+end
+
+---Tells the agent why checks are not complete, and of errors in files that were not checked.
 ---@param call mcp.Call
 ---@param checks mcp.Check[]
 ---@return vim.lsp.Client[] clients that have given no reason
 function M.explain(call, checks)
+  name_errors_elsewhere(call, checks)
   local silent = {}
   for _, check in ipairs(checks) do
     if check.doubt then

@@ -17,6 +17,7 @@ local M = {}
 ---@field ready? async fun(requester: mcp.Requester, buf: integer): boolean waits until it knows the whole project;
 ---false if only its progress can tell
 ---@field diagnostics? mcp.GetDiagnostics
+---@field files_with_errors? fun(state: mcp.ServerState): string[] paths, for a server that checks the whole project
 ---@field on_demand? boolean it checks any file quickly when asked, so all loaded files are checked after a change
 ---@field never_checks? boolean
 ---@field limit? string when its answers cannot be `complete`, for :checkhealth

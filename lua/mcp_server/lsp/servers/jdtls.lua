@@ -20,7 +20,7 @@ M.taps = {
 }
 
 function M.has_loaded(state)
-  return state.own.started or state.late == true
+  return state.own.started or (state.late == true and next(state.work) == nil)
 end
 
 -- A build returns once it has taken in the files that changed, and indexed them.

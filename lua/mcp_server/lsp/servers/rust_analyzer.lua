@@ -19,7 +19,7 @@ local M = {
 
 -- It pushes the last findings right after the end of a check.
 local PUSH_MS = 40
--- Each save or request cancels the running check. That looks like its end, until the next one begins.
+-- Each save, request or reload cancels the running check. That looks like its end, until the next one begins.
 local RESTART_MS = 750
 -- A save starts a check by itself.
 local SAVE_MS = 1000
@@ -27,8 +27,8 @@ local SAVE_MS = 1000
 local BEGIN_MS = 3000
 -- The steps of loading follow one another with short pauses.
 local LOADED_MS = 2000
--- It reads a changed file on another thread.
-local READ_MS = 100
+-- It reads a changed file on another thread, and only then says if it must reload the project.
+local READ_MS = 300
 
 ---@param token any
 ---@return boolean
@@ -38,6 +38,9 @@ end
 
 M.taps = {
   ["experimental/serverStatus"] = function(state, params)
+    if not params.quiescent and vim.tbl_get(state.own, "status", "quiescent") then
+      state.own.reloaded_at = async.now()
+    end
     state.own.status = params
   end,
   ["$/progress"] = function(state, params)
@@ -55,9 +58,7 @@ function M.has_loaded(state)
     return state.own.status.quiescent == true
   end
   -- It reports its status only if the config asks for that, as nvim-lspconfig's does, and only when that changes.
-  local past_start = state.late
-    or state.own.check_began
-    or async.now() > math.max(state.worked_at, state.since) + LOADED_MS
+  local past_start = state.own.check_began or async.now() > math.max(state.worked_at, state.since) + LOADED_MS
   return past_start and vim.iter(pairs(state.work)):all(is_cargo_check)
 end
 
@@ -70,9 +71,13 @@ function M.ready(requester)
   return true
 end
 
----@param client vim.lsp.Client
+---@param requester mcp.Requester
 ---@return string? doubt why cargo cannot tell
-local function obstacle(client)
+local function obstacle(requester)
+  local client, status = requester.client, requester.state.own.status or {}
+  if status.health == "error" then
+    return ("it could not load the project: %s"):format(text.truncate(tostring(status.message), 300))
+  end
   local option = vim.tbl_get(client.settings or {}, "rust-analyzer", "checkOnSave")
   if option == false or (type(option) == "table" and option.enable == false) then
     return "checkOnSave is off, so most errors are not found. Run cargo check"
@@ -85,6 +90,14 @@ local function obstacle(client)
   end
 end
 
+---A check also ends when cargo cannot read the manifest, or cannot be started.
+---@param state mcp.ServerState
+---@return string? doubt
+local function cargo_failure(state)
+  local message = tostring(vim.tbl_get(state.own, "status", "message")):match("cargo check failed.*")
+  return message and ("%s. Run cargo check to see why"):format(text.truncate(vim.trim(message), 200))
+end
+
 ---Returns once a check that began after the last write has ended.
 ---@async
 ---@param requester mcp.Requester
@@ -92,9 +105,11 @@ local function await_cargo(requester)
   local state, own = requester.state, requester.state.own
   requester:wait_during("running cargo check", function()
     local now, written = async.now(), math.max(state.since, unpack(vim.tbl_values(state.written_at)))
+    written = math.max(written, own.reloaded_at or written)
     local asked, starts = own.asked or -math.huge, state.saves + (own.requests or 0)
     if (own.check_began or -math.huge) > math.max(written, asked, state.saved_at) then
-      local may_restart = starts > (own.starts_done or -1) + 1 or state.configured_at > (own.done_at or -math.huge)
+      local disturbed_at = math.max(state.configured_at, state.closed_written_at, own.reloaded_at or -math.huge)
+      local may_restart = starts > (own.starts_done or -1) + 1 or disturbed_at > (own.done_at or -math.huge)
       local running = vim.iter(pairs(state.work)):any(is_cargo_check) or not M.has_loaded(state)
       if not running and now > own.check_reported + (may_restart and RESTART_MS or PUSH_MS) then
         own.starts_done, own.done_at = starts, now
@@ -111,19 +126,27 @@ end
 function M.diagnostics(requester, buf)
   local state, path = requester.state, vim.api.nvim_buf_get_name(buf)
   M.ready(requester)
-  local status = state.own.status or {}
-  local doubt = obstacle(requester.client)
-  if status.health == "error" then
-    doubt = ("it could not load the project: %s"):format(text.truncate(tostring(status.message), 300))
-  elseif not doubt then
+  local doubt = obstacle(requester)
+  if not doubt then
     await_cargo(requester)
   end
   local items, failure = pull.ask(requester, buf)
-  doubt = doubt or failure or obstacle(requester.client)
+  doubt = doubt or failure or obstacle(requester) or cargo_failure(state)
   if items and not doubt then
     pull.merge(items, state.pushes[path] and state.pushes[path].items or {})
   end
   return items, doubt
+end
+
+function M.files_with_errors(state)
+  local found = {}
+  for path, last in vim.spairs(state.pushes) do
+    local has_error = vim.iter(last.items):any(function(item)
+      return item.severity == vim.lsp.protocol.DiagnosticSeverity.Error
+    end)
+    found[#found + 1] = has_error and path or nil
+  end
+  return found
 end
 
 return M
