@@ -201,6 +201,7 @@ function M.check()
   end
   local has_node, built = check_node(), check_build()
   check_options()
+  require("mcp_server.health.language_servers").check()
   check_server(has_node and built)
   if has_node and built then
     require("mcp_server.health.agents").check()

@@ -1,3 +1,4 @@
+import { quitWithServers } from "../lsp/servers/quit.ts";
 import { SUBJECTS, type Subject } from "../lsp/servers/table.ts";
 import { LONG, started } from "../support/lsp.ts";
 import { Neovim, until } from "../support/neovim.ts";
@@ -42,7 +43,7 @@ async function breakAndMend({ servers, env, files, app, good, bad, needsSaved }:
       await settle();
     }
   }
-  await nvim.quit();
+  await quitWithServers(nvim);
   return tally;
 }
 

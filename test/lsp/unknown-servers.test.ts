@@ -25,13 +25,16 @@ const registering = (script: string) =>
 test("pushes without a version are complete for a file's first text, and after that pending with the reason", async () => {
   const server = scripted(`${FINDING} return { text: ({ uri, text }) => server.notify("textDocument/publishDiagnostics",
     { uri, diagnostics: text.includes("bad") ? [finding("that is bad")] : [] }) }`);
-  const { agent } = await startEditor({ files, init: started(server), options: EDIT });
+  const { agent, nvim } = await startEditor({ files, init: started(server), options: EDIT });
   const check = () => agent.call("get_diagnostics", { paths: ["a.txt"], ...LONG });
   expect(await check()).toEqual({ text: '{"status":"complete","diagnostics":[]}', notices: "" });
   const { text, notices } = await agent.call("edit_text", { ...BREAK, ...LONG });
   expect(text).toMatch(/Diagnostics pending\n.*that is bad/);
   expect(notices).toContain("scripted: its diagnostics name no version");
   expect(JSON.parse((await check()).text)).toMatchObject({ status: "pending", diagnostics: [{ line: 1 }] });
+
+  await nvim.command("silent checkhealth mcp_server");
+  expect((await nvim.lines()).join("\n")).toContain("WARNING scripted: its diagnostics name no version");
 });
 
 test("a push is not taken for complete once another file has changed", async () => {

@@ -41,7 +41,7 @@ M.taps = {
     if not params.quiescent and vim.tbl_get(state.own, "status", "quiescent") then
       state.own.reloaded_at = async.now()
     end
-    state.own.status = params
+    state.own.status, state.own.status_at = params, async.now()
   end,
   ["$/progress"] = function(state, params)
     if is_cargo_check(params.token) then
@@ -98,23 +98,35 @@ local function cargo_failure(state)
   return message and ("%s. Run cargo check to see why"):format(text.truncate(vim.trim(message), 200))
 end
 
----Returns once a check that began after the last write has ended.
+---Whether the last check has ended by itself. If one save alone caused it, nothing can have cancelled it.
+---@param state mcp.ServerState
+---@return boolean
+local function has_finished(state)
+  local own, now = state.own, async.now()
+  if vim.iter(pairs(state.work)):any(is_cargo_check) or not M.has_loaded(state) then
+    return false
+  end
+  local status_at, starts = own.status_at or -math.huge, state.saves + (own.requests or 0)
+  local undisturbed = own.finished
+    and starts <= own.finished.starts + 1
+    and math.max(state.configured_at, state.closed_written_at, status_at) < own.finished.at
+  if now < math.max(own.check_reported, status_at) + (undisturbed and PUSH_MS or RESTART_MS) then
+    return false
+  end
+  own.finished = { at = now, starts = starts }
+  return true
+end
+
+---Returns once a check that began after the last write has finished, and starts one if need be.
 ---@async
 ---@param requester mcp.Requester
 local function await_cargo(requester)
   local state, own = requester.state, requester.state.own
   requester:wait_during("running cargo check", function()
-    local now, written = async.now(), math.max(state.since, unpack(vim.tbl_values(state.written_at)))
-    written = math.max(written, own.reloaded_at or written)
-    local asked, starts = own.asked or -math.huge, state.saves + (own.requests or 0)
+    local now, asked = async.now(), own.asked or -math.huge
+    local written = math.max(own.reloaded_at or state.since, state.since, unpack(vim.tbl_values(state.written_at)))
     if (own.check_began or -math.huge) > math.max(written, asked, state.saved_at) then
-      local disturbed_at = math.max(state.configured_at, state.closed_written_at, own.reloaded_at or -math.huge)
-      local may_restart = starts > (own.starts_done or -1) + 1 or disturbed_at > (own.done_at or -math.huge)
-      local running = vim.iter(pairs(state.work)):any(is_cargo_check) or not M.has_loaded(state)
-      if not running and now > own.check_reported + (may_restart and RESTART_MS or PUSH_MS) then
-        own.starts_done, own.done_at = starts, now
-        return true
-      end
+      return has_finished(state)
     elseif asked < math.max(written, now - BEGIN_MS) and now > state.saved_at + SAVE_MS then
       own.asked, own.requests = now, (own.requests or 0) + 1
       compat.notify(requester.client, "rust-analyzer/runFlycheck", { textDocument = vim.NIL })
@@ -130,7 +142,11 @@ function M.diagnostics(requester, buf)
   if not doubt then
     await_cargo(requester)
   end
+  local check_began = state.own.check_began
   local items, failure = pull.ask(requester, buf)
+  if not doubt and check_began ~= state.own.check_began then
+    return M.diagnostics(requester, buf)
+  end
   doubt = doubt or failure or obstacle(requester) or cargo_failure(state)
   if items and not doubt then
     pull.merge(items, state.pushes[path] and state.pushes[path].items or {})
