@@ -6,7 +6,7 @@ local M = {}
 
 ---@class mcp.Option
 ---@field name string
----@field type "flag"|"port"|"string"|"list"|"groups"
+---@field type "flag"|"count"|"port"|"string"|"list"|"groups"
 ---@field default any
 ---@field default_text? string how the help shows the default
 ---@field description string
@@ -64,6 +64,12 @@ M.options = {
     default = true,
     description = "Where |:McpServerSetup| has been run, each prompt to the agent also tells it your file, line "
       .. "and selection, and which files are unsaved. Only for files in the agent's project that git does not ignore.",
+  },
+  {
+    name = "history_days",
+    type = "count",
+    default = 14,
+    description = "How many days the review is stored, so that it is there after a restart. 0 stores nothing.",
   },
   {
     name = "tools",
@@ -139,6 +145,14 @@ local types = {
     parse = function(value)
       if value == 1 or value == 0 or type(value) == "boolean" then
         return value == 1 or value == true
+      end
+    end,
+  },
+  count = {
+    expected = "a whole number, 0 or more",
+    parse = function(value)
+      if type(value) == "number" and value % 1 == 0 and value >= 0 then
+        return value
       end
     end,
   },

@@ -47,14 +47,19 @@ end
 ---@field url? string
 ---@field port? integer
 ---@field pid? integer the host's
----@field pending integer hunks that wait for review
+---@field pending integer hunks, and created, moved and deleted files, that wait for review
+---@field working? string an agent that is in a turn
 
 ---Cheap enough for a status line.
 ---@return mcp.Status
 function M.status()
-  local host, journal = package.loaded["mcp_server.server.host"], package.loaded["mcp_server.review.journal"]
+  local host = package.loaded["mcp_server.server.host"]
   local status = host and host.status() or { running = false }
-  status.pending = journal and journal.pending_count() or 0
+  status.pending = 0
+  if package.loaded["mcp_server.review.changes"] then
+    status.pending = require("mcp_server.review").count()
+    status.working = require("mcp_server.review.turns").working()
+  end
   return status
 end
 

@@ -32,8 +32,8 @@ describe("undo_change", () => {
     expect((await nvim.lines()).slice(0, 8)).toEqual(["top", "line 1", "line 2!", ...original.slice(2, 6), "line 8"]);
     expect(await agent.json("list_changes")).toEqual({
       items: [
-        { id: 2, client: "tester", tool: "edit_text", files: [project.path("f")], state: "pending" },
-        { id: 1, client: "tester", tool: "edit_text", files: [project.path("f")], state: "undone" },
+        { id: 2, turn: 1, client: "tester", tool: "edit_text", files: [project.path("f")], state: "pending" },
+        { id: 1, turn: 1, client: "tester", tool: "edit_text", files: [project.path("f")], state: "undone" },
       ],
       omitted: 0,
     });
@@ -64,14 +64,14 @@ describe("undo_change", () => {
     expect([project.read("g"), (await nvim.lines())[0]]).toEqual(["other\nlater\n", "theirs"]);
   });
 
-  test("the journal keeps the last 1,000 changes", async () => {
+  test("the history keeps the last 1,000 changes, and all that is pending", async () => {
     const { nvim, agent } = await start();
     for (let count = 1; count <= 1050; count++) {
       await agent.ok("edit_buffer", { action: "replace", start_line: 2, new_lines: [`v${count}`] });
     }
     expect(await agent.fails("NOT_FOUND", "undo_change", { id: 50 })).toContain("too old");
     await nvim.command("McpServerReject!");
-    expect((await nvim.lines()).slice(0, 3)).toEqual(["line 1", "v50", "line 3"]);
+    expect((await nvim.lines()).slice(0, 3)).toEqual(original.slice(0, 3));
   });
 });
 
@@ -106,8 +106,8 @@ describe("review", () => {
     await swap(agent, "other", "changed", { buffer_path: "g" });
     expect((await nvim.status()).pending).toBe(5);
     await nvim.type(":McpServerAccept<CR>:3,5McpServerReject<CR>");
-    expect([(await nvim.status()).pending, await states(agent)]).toEqual([2, ["mixed", "pending"]]);
     expect((await agent.call("get_buffer")).notices).toMatch(/rejected a hunk of change 1, at .*f:3.*\n.*f:5/);
+    expect([(await nvim.status()).pending, await states(agent)]).toEqual([2, ["mixed", "pending"]]);
     expect((await agent.call("get_buffer")).notices).toBe("");
     await nvim.type(":McpServerReject!<CR>");
     expect([await nvim.lines(), await nvim.lines("g")]).toEqual([["new 1", ...original.slice(1)], ["other"]]);
@@ -200,7 +200,7 @@ describe("review", () => {
     await nvim.type(":McpServerUndo<CR>:McpServerUndo 1<CR>:McpServerUndo 7<CR>:McpServerUndo x<CR>");
     expect([await nvim.lines(), await nvim.lines("g"), project.read("g")]).toEqual([original, ["other"], "other\n"]);
     expect(await nvim.messages()).toMatch(/undid change 1 in 2 files.*Change 7 does not exist.*x is not a change id/s);
-    expect((await agent.call("get_buffer")).notices).toBe("The user undid change 1.");
+    expect((await agent.call("get_buffer")).notices).toBe("The user undid change 2.\nThe user undid change 1.");
   });
 });
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { BUF, CHANGE, idOf, integer, offset } from "./define/fields.ts";
+import { BUF, CHANGE, idOf, integer, offset, positive } from "./define/fields.ts";
 import { defineTool, type ToolContext } from "./define/record.ts";
 import { outcome, type ValueOf } from "./define/values.ts";
 import { list, words } from "./format/list.ts";
@@ -114,21 +114,35 @@ const listChanges = defineTool({
   group: "edit",
   effect: "read",
   description: "List agents' changes, newest first, and whether the user accepted or rejected them.",
-  result: "A list of `{id,client,tool,files,state}`. `state` is pending, accepted, rejected, mixed or undone.",
+  result: "A list of `{id,turn,client,tool,files,state}`. `state` is pending, accepted, rejected, mixed or undone.",
   input: { offset },
   lists: "change",
   value: () =>
     z.array(
-      z.object({ id: z.int(), client: z.string(), tool: z.string(), files: z.array(z.string()), state: z.string() }),
+      z.object({
+        id: z.int(),
+        turn: z.int(),
+        client: z.string(),
+        tool: z.string(),
+        files: z.array(z.string()),
+        state: z.string(),
+      }),
     ),
   run: async ({ offset }, context) =>
     list(
       await context.op(),
       {
-        keys: ["id", "client", "tool", "files", "state"],
+        keys: ["id", "turn", "client", "tool", "files", "state"],
         offset,
-        line: ({ id, state, client, tool, files }) =>
-          words(id, state, client, `${tool}:`, files.map((path) => shownPath(path, context)).join(", ")),
+        line: ({ id, turn, state, client, tool, files }) =>
+          words(
+            id,
+            `(turn ${turn})`,
+            state,
+            client,
+            `${tool}:`,
+            files.map((path) => shownPath(path, context)).join(", "),
+          ),
       },
       context,
     ),
@@ -138,16 +152,16 @@ const undoChange = defineTool({
   name: "undo_change",
   group: "edit",
   effect: "change",
-  description: "Revert one change (default: your last) in all its files, keeping later work.",
-  result: "`Undid change 12`, then the change. `CONFLICT` if later work overlaps it.",
+  description: "Revert one change (default: your last) or a turn of yours (true: the last), keeping later work.",
+  result: "`Undid change 12` or `Undid turn 10`, then the change. `CONFLICT` if later work overlaps it.",
   needs: "edit",
   mayNeed: { save: "if it touches the disk" },
-  input: { id: idOf("change").optional(), ...CHANGE },
+  input: { id: idOf("change").optional(), turn: z.union([z.boolean(), positive]).optional(), ...CHANGE },
   time: "servers",
-  value: outcome,
+  value: () => outcome().extend({ turn: z.int().optional() }),
   async run(_, context) {
     const undone = await context.op();
-    return describeOutcome(`Undid change ${undone.id}`, undone, context);
+    return describeOutcome(undone.turn ? `Undid turn ${undone.turn}` : `Undid change ${undone.id}`, undone, context);
   },
 });
 

@@ -4,7 +4,6 @@ local errors = require("mcp_server.errors")
 local hidden = require("mcp_server.buffer.hidden")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local rejection_notices = require("mcp_server.review.rejection_notices")
 local reload = require("mcp_server.buffer.reload")
 local similar_names = require("mcp_server.files.similar_names")
 local typing = require("mcp_server.user.typing")
@@ -106,7 +105,6 @@ function M.prepare(call, buf)
     end
   end
   hidden.touch(buf)
-  rejection_notices.tell(call, buf)
   return buf
 end
 

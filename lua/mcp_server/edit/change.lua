@@ -1,9 +1,10 @@
 -- What every changing tool shares: waiting for the editor, the CHANGE arguments, the transaction, the diagnostics.
 local async = require("mcp_server.call.async")
+local change_states = require("mcp_server.review.change_states")
+local changes = require("mcp_server.review.changes")
 local checks = require("mcp_server.edit.checks")
 local config = require("mcp_server.config")
 local errors = require("mcp_server.errors")
-local journal = require("mcp_server.review.journal")
 local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
@@ -40,7 +41,7 @@ local function wait_for_buffer(call, entry, plan)
   end
   -- The user's next keys would go to another file. A change that will be refused should not end their mode.
   checks.check(call, plan)
-  typing.for_windows(call, buf == vim.api.nvim_get_current_buf())
+  typing.for_closing(call, buf)
 end
 
 ---Returns a plan that was made with nothing happening since, at a moment when it can be applied.
@@ -117,8 +118,8 @@ local function follow_up(call, outcome, opts)
     plan = plan_when_ready(call, function()
       return plan
     end)
-    local first = journal.get(outcome.id)
-    if #plan == 0 or first.verdict == "undone" then
+    local first = changes.get(outcome.id)
+    if #plan == 0 or change_states.reader()(first) == "undone" then
       return
     end
     local more = transaction.run(call, plan, { save = must_save or opts.save, extends = first })

@@ -1,4 +1,5 @@
 -- Everything that a transaction can find wrong before it changes anything.
+local deltas = require("mcp_server.review.core.deltas")
 local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
@@ -10,40 +11,20 @@ local resolver = require("mcp_server.buffer.resolver")
 local save = require("mcp_server.buffer.save")
 local text = require("mcp_server.text")
 local tracking = require("mcp_server.review.document")
+local verdicts = require("mcp_server.review.verdicts")
 
 local api = vim.api
 local M = {}
 
--- More hunks than this in one file are recorded in batches; the weave's cost grows with their square.
-local MAX_HUNKS = 1000
--- The journal keeps a record for each line.
+-- The review keeps every line of an edit.
 local MAX_LINES = 1000000
 
 ---A plan's entry with what the transaction needs to apply it.
 ---@class mcp.Step: mcp.FilePlan
 ---@field document? mcp.Document
----@field old? string[][] the lines that each edit replaces
----@field options? table<string, any> of a new file's buffer
+---@field deltas? mcp.Delta[] its edits, with the lines that they replace
 ---@field held? string why it will not be saved, as the end of a sentence
----@field changed? mcp.ChangedFile
-
----@param buf integer
----@param edits mcp.Edit[]
----@return mcp.Edit[]
-local function in_batches(buf, edits)
-  local size, batches = math.ceil(#edits / MAX_HUNKS), {}
-  for index, edit in ipairs(edits) do
-    if (index - 1) % size == 0 then
-      batches[#batches + 1] = edit
-    else
-      local batch = batches[#batches]
-      vim.list_extend(batch.lines, api.nvim_buf_get_lines(buf, batch.last, edit.first, true))
-      vim.list_extend(batch.lines, edit.lines)
-      batch.last = edit.last
-    end
-  end
-  return batches
-end
+---@field operation? table what the history is to hold of it
 
 ---@param lines integer
 local function check_span(lines)
@@ -71,7 +52,7 @@ local function minimal(buf, edits)
   if remaining == 0 then
     return { { first = 0, last = count, lines = { "" } } }
   end
-  return #narrowed > MAX_HUNKS and in_batches(buf, narrowed) or narrowed
+  return narrowed
 end
 
 ---@param call mcp.Call?
@@ -79,11 +60,15 @@ end
 local function check_saving(call, step)
   local buf, document = assert(step.buf), assert(step.document)
   if not call then
-    step.held = vim.bo[buf].modified and "it has unsaved changes." or nil
+    if document.unsaved_by[tracking.USER] then
+      step.held = "it has unsaved changes."
+    elseif document.path == "" or vim.bo[buf].readonly or reload.buffer(buf) == "conflict" then
+      step.held = "it cannot be written without a question."
+    end
     return
   end
   for author in pairs(document.unsaved_by) do
-    if author == tracking.USER then
+    if author == tracking.USER or author == tracking.VERDICT then
       step.held = "it holds the user's unsaved work."
       break
     elseif author ~= call.session then
@@ -131,15 +116,11 @@ local function check_text(call, step, saving)
   elseif not vim.bo[buf].modifiable or (call and vim.bo[buf].readonly) then
     errors.refuse("EDITOR_ERROR", name .. " is read-only.", "Ask the user to make it writable.")
   end
-  step.document = documents.get(buf)
-  step.edits = step.reversal and step.reversal.edits or minimal(buf, step.edits)
-  step.old = {}
-  for index, edit in ipairs(step.edits) do
-    step.old[index] = api.nvim_buf_get_lines(buf, edit.first, edit.last, false)
-    local expected = step.reversal and step.reversal.expected[index]
-    if expected and (edit.last > step.document.count or not text.same_lines(expected, step.old[index])) then
-      errors.refuse("CONFLICT", ("Later work overlaps the change at %s:%d."):format(name, edit.first + 1))
-    end
+  local document = documents.follow(buf)
+  step.document, step.edits = document, minimal(buf, step.edits)
+  step.deltas = deltas.of_edits(assert(document.lines), step.edits)
+  if call and not step.state then
+    verdicts.check_not_rejected(call.session, document, step.deltas)
   end
   hold_or_refuse(step, saving, function()
     check_saving(call, step)
@@ -159,10 +140,12 @@ local function check_file(call, step, saving)
       permissions.check_write(assert(call), named)
     end)
   end
-  if step.create or step.restore then
+  if step.create or (step.restore and on_disk and not step.overwrite) then
     file_operations.check_free(path)
+  elseif step.restore and not on_disk then
+    file_operations.missing_folders(path)
   elseif on_disk or not step.discard then
-    file_operations.check_single(path, step.delete and "delete" or "move")
+    file_operations.check_single(path, step.move_to and "move" or "delete")
   end
   local buf = file_operations.loaded_buffer(path)
   if (step.move_to or step.delete) and paths.buffer_of(path) and vim.fn.getcmdwintype() ~= "" then
@@ -171,13 +154,9 @@ local function check_file(call, step, saving)
     local lines
     lines, step.options = disk.decode(step.create)
     check_span(#lines)
-    step.edits, step.old = { { first = 0, last = 1, lines = lines } }, { { "" } }
+    step.edits, step.deltas = { { first = 0, last = 1, lines = lines } }, { { first = 0, old = {}, new = lines } }
   elseif step.move_to then
-    file_operations.check_free(step.move_to)
-    local opened = file_operations.loaded_buffer(step.move_to)
-    if opened and #vim.fn.win_findbuf(opened) > 0 then
-      errors.raise("CONFLICT", "The user has a new file open as %s. Choose another path, or ask them.", step.move_to)
-    end
+    file_operations.check_move(path, step.move_to)
     if buf and reload.buffer(buf) == "conflict" then
       errors.raise("CONFLICT", "Not moved: " .. resolver.CONFLICT:format(path))
     end
@@ -197,12 +176,7 @@ function M.check(call, plan, saving)
       permissions.need(call, "save", "Saving")
     end
   end
-  local steps, taken, discarded = {}, {}, {}
-  for _, entry in ipairs(plan) do
-    if entry.discard then
-      discarded[file_operations.loaded_buffer(entry.path) or false] = true
-    end
-  end
+  local steps, taken = {}, {}
   for index, entry in ipairs(plan) do
     local step = vim.tbl_extend("keep", entry, {}) --[[@as mcp.Step]]
     for _, claim in ipairs({ step.buf or step.path, step.move_to }) do
@@ -212,7 +186,7 @@ function M.check(call, plan, saving)
       taken[claim] = true
     end
     if step.buf then
-      check_text(call, step, not discarded[step.buf] and saving)
+      check_text(call, step, saving)
     else
       check_file(call, step, saving)
     end

@@ -1,15 +1,14 @@
--- The one way to change files: check everything, apply all or nothing, record in the journal, then save.
+-- The one way to change files: check everything, apply all or nothing, record in the review, then save.
 -- It never yields, so the user cannot type between its steps.
 local apply = require("mcp_server.edit.apply")
+local changes = require("mcp_server.review.changes")
 local checks = require("mcp_server.edit.checks")
-local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local file_operations = require("mcp_server.buffer.file_operations")
 local hidden = require("mcp_server.buffer.hidden")
-local journal = require("mcp_server.review.journal")
 local paths = require("mcp_server.files.paths")
-local reload = require("mcp_server.buffer.reload")
+local record = require("mcp_server.edit.record")
 local save = require("mcp_server.buffer.save")
 local stale_guard = require("mcp_server.review.stale_guard")
 local tracking = require("mcp_server.review.document")
@@ -19,20 +18,23 @@ local M = {}
 
 local MAX_RANGES = 20
 
----One thing to do to one file: `buf` with `edits` or `reversal`, or `path` with one of the fields after it.
+---One thing to do to one file: `buf` with `edits`, or `path` with one of the fields after it.
 ---A file may be both edited and moved, as two entries.
 ---@class mcp.FilePlan
 ---@field buf? integer from the resolver
 ---@field edits? mcp.Edit[] top to bottom, not overlapping; they are narrowed to what differs
 ---@field tick? integer the changedtick that the edits were made for; STALE if it has moved
----@field reversal? mcp.Reversal
+---@field options? table<string, any> buffer options to set
 ---@field path? string absolute
 ---@field create? string the new file's content
 ---@field move_to? string
 ---@field restore? mcp.Remains
+---@field overwrite? boolean with `restore`: it takes the place of the file that is there
 ---@field delete? boolean
 ---@field discard? boolean with `delete`: the file may be unsaved, or not on disk at all
 ---@field folders? string[] to remove afterwards if they are empty
+---@field state? mcp.State of a reject or an undo: the review of the text afterwards
+---@field reverts? mcp.Operation[] of a reject or an undo: the file operations that this takes back
 
 ---With "where possible", a file that cannot be saved is still changed, and the outcome says why it was not saved.
 ---@alias mcp.Saving boolean|"where possible"
@@ -40,13 +42,15 @@ local MAX_RANGES = 20
 ---@class mcp.TransactionOptions
 ---@field save? mcp.Saving
 ---@field known? boolean the client wrote these edits itself, so it knows how they move the lines
----@field undoes? mcp.Change
+---@field undoes? mcp.Change the plan takes this back, and perhaps more of its turn. Without it or a call, it rejects
+---@field rest? fun(): mcp.FilePlan[] what can be planned only once the plan is applied, until that is nothing
 ---@field extends? mcp.Change this is more of that change, so that one undo takes back both
 
 ---@class mcp.Outcome
 ---@field id? integer
 ---@field saved boolean
 ---@field files mcp.FileOutcome[]
+---@field copies? string[] where the bytes of files that a reject or an undo removed were put
 ---@field diagnostics? mcp.Comparison
 
 ---@class mcp.FileOutcome
@@ -60,36 +64,47 @@ local MAX_RANGES = 20
 ---@field held? string why it was not saved
 
 ---@param step mcp.Step
----@return function? rollback
-local function apply_file(step)
-  local path, rollback = assert(step.path), nil
+---@param rollbacks function[] gains what takes it back
+local function apply_file(step, rollbacks)
+  local path, operation = assert(step.path), { path = step.move_to or step.path }
   if step.create then
-    step.changed = { action = "create", path = path, hunks = {}, folders = file_operations.missing_folders(path) }
-    step.buf, rollback = file_operations.create(path, step.options)
-    step.document = documents.get(step.buf)
+    operation.action, operation.folders = "create", file_operations.missing_folders(path)
+    step.buf, rollbacks[#rollbacks + 1] = file_operations.create(path, step.options)
+    step.document = documents.follow(step.buf)
+    operation.document = step.document
   elseif step.move_to then
-    step.changed = { action = "move", path = step.move_to, from = path, hunks = {} }
-    step.changed.folders, rollback = file_operations.move(path, step.move_to)
-  elseif step.restore then
-    rollback = file_operations.restore(path, step.restore)
-  elseif vim.uv.fs_lstat(path) then
-    step.changed = { action = "delete", path = path, hunks = {} }
-    step.changed.remains, rollback = file_operations.delete(path)
+    operation.action, operation.from, operation.document = "move", path, documents.of_path(path)
+    operation.folders, rollbacks[#rollbacks + 1] = file_operations.move(path, step.move_to)
+  elseif (step.delete or step.overwrite) and vim.uv.fs_lstat(path) then
+    operation.action, operation.document = "delete", documents.of_path(path)
+    operation.remains, rollbacks[#rollbacks + 1] = file_operations.delete(path)
   end
-  return rollback
+  if step.restore then
+    rollbacks[#rollbacks + 1] = file_operations.restore(path, step.restore)
+  end
+  step.operation = operation.action and operation
 end
 
 ---@param step mcp.Step
----@return function rollback
-local function apply_text(step)
+---@param rollbacks function[]
+local function apply_text(step, rollbacks)
   local buf, document = assert(step.buf), assert(step.document)
-  tracking.as_our_own(document, function()
-    apply.apply(buf, step.edits)
-  end)
-  return function()
+  for name, value in pairs(not step.create and step.options or {}) do
+    local before = vim.bo[buf][name]
+    vim.bo[buf][name], vim.bo[buf].modified = value, true
+    rollbacks[#rollbacks + 1] = function()
+      vim.bo[buf][name] = before
+    end
+  end
+  if #step.edits > 0 then
     tracking.as_our_own(document, function()
-      apply.take_back(buf)
+      apply.apply(buf, step.edits)
     end)
+    rollbacks[#rollbacks + 1] = function()
+      tracking.as_our_own(document, function()
+        apply.take_back(buf)
+      end)
+    end
   end
 end
 
@@ -99,65 +114,38 @@ local function apply_all(steps, author)
   local rollbacks = {}
   local ok, problem = pcall(function()
     for _, step in ipairs(steps) do
-      rollbacks[#rollbacks + 1] = step.path and not step.delete and apply_file(step) or nil
-    end
-    for _, step in ipairs(steps) do
-      if step.document and #step.edits > 0 then
-        if author then
-          -- The client's baseline must date from before its own edit.
-          stale_guard.view(step.document, author)
-        end
-        rollbacks[#rollbacks + 1] = apply_text(step)
+      if step.path and not step.delete then
+        apply_file(step, rollbacks)
       end
     end
     for _, step in ipairs(steps) do
-      rollbacks[#rollbacks + 1] = step.delete and apply_file(step) or nil
+      if step.document and author then
+        -- The client's baseline must date from before its own edit.
+        stale_guard.view(step.document, author)
+      end
+      if step.document then
+        apply_text(step, rollbacks)
+      end
+    end
+    for _, step in ipairs(steps) do
+      if step.delete then
+        apply_file(step, rollbacks)
+      end
     end
   end)
   if ok then
     return
   end
-  local failure, whole = errors.from(problem), true
+  local failure = errors.from(problem)
+  local whole = not failure.damage
   for index = #rollbacks, 1, -1 do
     whole = pcall(rollbacks[index]) and whole
   end
+  local cause = failure.cause or failure.message:gsub("%.?$", ".", 1)
   if whole then
-    errors.refuse(failure.code, failure.message .. ".")
+    errors.refuse(failure.code, cause, failure.remedy)
   end
-  errors.raise(failure.code, "%s. Some of it could not be rolled back; check the files.", failure.message)
-end
-
----@param step mcp.Step
----@param change mcp.Change?
----@param author string
----@param session? string
-local function record_text(step, change, author, session)
-  local document = assert(step.document)
-  if step.reversal then
-    step.reversal.commit()
-    journal.touch(document)
-  elseif change then
-    step.changed = step.changed or { action = "edit", path = document.path, hunks = {} }
-    step.changed.document, step.changed.stamp = document, disk.stamp(document.path)
-    for index = #step.edits, 1, -1 do
-      table.insert(step.changed.hunks, document.weave:record(change, step.edits[index], step.old[index]))
-    end
-  end
-  tracking.record(document, step.edits, session)
-  if #step.edits > 0 then
-    document.unsaved_by[author] = true
-  end
-end
-
----A buffer that a reversal has brought back to its file's text has nothing to save.
----@param document mcp.Document
-local function settle(document)
-  local buf = document.buf
-  local never_saved = document.path ~= "" and not vim.uv.fs_stat(document.path)
-  local empty = never_saved and api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) <= 1
-  if empty or (document.lines and reload.is_current(buf) and disk.matches(buf)) then
-    vim.bo[buf].modified = false
-  end
+  errors.raise(failure.code, "%s Some of it could not be rolled back; check the files.", cause)
 end
 
 ---@param step mcp.Step
@@ -165,11 +153,8 @@ local function tidy(step)
   local doomed = step.delete and paths.buffer_of(step.path)
   if doomed then
     file_operations.close(doomed, true)
-  elseif step.document and #step.edits > 0 and api.nvim_buf_is_loaded(step.buf) then
+  elseif step.document and api.nvim_buf_is_loaded(step.buf) and vim.bo[step.buf].modified then
     hidden.adopt(step.buf)
-    if step.reversal then
-      settle(step.document)
-    end
   end
   file_operations.remove_folders(step.folders)
 end
@@ -211,42 +196,31 @@ local function save_steps(steps, change)
   local ok, problem = pcall(save.write_all, buffers, false)
   if not ok then
     local failure = errors.from(problem)
-    errors.raise(failure.code, "Change %d is in the buffers, but saving failed. %s", assert(change).id, failure.message)
+    local subject = change and "Change " .. change.id or "The old text"
+    errors.raise(failure.code, "%s is in the buffers, but saving failed. %s", subject, failure.message)
   end
 end
 
----@param call mcp.Call? absent when the user rejects or undoes
+---@param call mcp.Call?
 ---@param plan mcp.FilePlan[]
 ---@param opts mcp.TransactionOptions
----@return mcp.Outcome
-function M.run(call, plan, opts)
+---@param outcome mcp.Outcome takes in what was done
+local function run_plan(call, plan, opts, outcome)
   local steps = checks.check(call, plan, opts.save)
   local author = opts.known and call or nil
   if call then
     call:begin()
   end
+  outcome.copies = vim.list_extend(outcome.copies or {}, record.keep_copies(steps))
   apply_all(steps, author)
 
-  local change = opts.undoes or opts.extends or (call and journal.open(call))
-  for _, step in ipairs(steps) do
-    if step.document then
-      record_text(step, change, call and call.session or tracking.USER, author and author.session)
-    end
-  end
-  if opts.undoes then
-    opts.undoes.verdict = "undone"
-  elseif opts.extends then
-    for _, step in ipairs(steps) do
-      journal.extend(opts.extends, step.changed)
-    end
-  elseif change then
-    for _, step in ipairs(steps) do
-      change.files[#change.files + 1] = step.changed
-    end
-    journal.add(change)
-  end
-  if opts.undoes or not change then
-    journal.notify(change)
+  local change = opts.undoes or opts.extends
+  if call and not opts.undoes then
+    change = change or changes.open(call)
+    record.change(steps, change, author)
+  else
+    record.reversal(steps, opts.undoes and "undone" or "rejected", call)
+    changes.notify(change)
   end
   for _, step in ipairs(steps) do
     tidy(step)
@@ -255,14 +229,35 @@ function M.run(call, plan, opts)
     save_steps(steps, change)
   end
 
-  local outcome = { id = change and change.id, saved = true, files = {} }
+  local files = {}
   for _, step in ipairs(steps) do
     local file = outcome_of(step)
-    outcome.files[#outcome.files + 1] = file
+    files[#files + 1] = file
     outcome.saved = outcome.saved and not (file and file.unsaved)
   end
+  outcome.id = change and change.id
+  vim.list_extend(outcome.files, files)
   if package.loaded["vim.lsp"] then
-    require("mcp_server.lsp.file_operations").announce(outcome.files)
+    require("mcp_server.lsp.file_operations").announce(files)
+  end
+end
+
+---@param call mcp.Call? absent when the user rejects or undoes
+---@param plan mcp.FilePlan[]
+---@param opts mcp.TransactionOptions
+---@return mcp.Outcome
+function M.run(call, plan, opts)
+  local outcome = { saved = true, files = {} }
+  run_plan(call, plan, opts, outcome)
+  local ok, problem = pcall(function()
+    plan = opts.rest and opts.rest() or {}
+    while #plan > 0 do
+      run_plan(call, plan, opts, outcome)
+      plan = opts.rest()
+    end
+  end)
+  if not ok then
+    errors.raise(errors.from(problem).code, "Only a part was undone. %s", errors.without_outcome(problem))
   end
   return outcome
 end

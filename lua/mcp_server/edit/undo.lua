@@ -1,211 +1,314 @@
--- Taking agents' work back: a whole change, or the hunks that the user rejects.
-local disk = require("mcp_server.files.disk")
+-- Undoing a change or a turn, in all its files. Later work is kept, or the undo is a CONFLICT and does nothing.
+local change_states = require("mcp_server.review.change_states")
+local changes = require("mcp_server.review.changes")
+local deltas = require("mcp_server.review.core.deltas")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local hidden = require("mcp_server.buffer.hidden")
-local hunks = require("mcp_server.review.hunks")
-local journal = require("mcp_server.review.journal")
-local paths = require("mcp_server.files.paths")
-local rejection_notices = require("mcp_server.review.rejection_notices")
+local permissions = require("mcp_server.permissions")
 local reload = require("mcp_server.buffer.reload")
 local resolver = require("mcp_server.buffer.resolver")
+local revert_files = require("mcp_server.edit.revert_files")
+local states = require("mcp_server.review.core.state")
+local text = require("mcp_server.text")
 local transaction = require("mcp_server.edit.transaction")
+local turns = require("mcp_server.review.turns")
+local verdicts = require("mcp_server.review.verdicts")
 
-local api = vim.api
 local M = {}
 
----@param change mcp.Change
----@return mcp.ChangedFile[] files that still hold some of its work
-local function files_to_undo(change)
-  return vim.tbl_filter(function(file)
-    if file.action == "edit" then
-      return vim.iter(file.hunks):any(hunks.is_applied)
-    end
-    local gone = file.action == "create"
-      and file.document
-      and not file.document.attached
-      and not vim.uv.fs_stat(file.path)
-    return change.verdict ~= "undone" and not gone
-  end, change.files)
+---@param operation mcp.Operation
+---@return boolean whether it is a change to lines
+local function has_text(operation)
+  return operation.action == "edit" or (operation.action == "create" and not operation.fingerprint)
 end
 
----The newest change that still has something to undo.
----@param session? string only this client's
+---@param operation mcp.Operation
+---@return boolean whether it is a file operation that is still in effect
+local function is_in_effect(operation)
+  return operation.action ~= "edit"
+    and (not operation.verdict or operation.verdict == "accepted")
+    and (operation.action == "delete" or not operation.document.missing or operation.document.deleted == true)
+end
+
+---@param change mcp.Change
+---@return boolean
+local function has_work_left(change)
+  for _, operation in ipairs(change.files) do
+    local document = operation.document
+    documents.refresh(document)
+    if operation.action == "edit" and not document.missing then
+      local revision = states.undo(document.state, change.id)
+      if not revision or #revision.deltas > 0 or document.waiting == change then
+        return true
+      end
+    elseif is_in_effect(operation) and (operation.action == "delete" or not document.missing) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param session? string
+---@param is_candidate fun(change: mcp.Change): boolean
 ---@return mcp.Change?
-function M.last_undoable(session)
-  journal.documents()
-  return vim.iter(journal.list()):find(function(change)
-    return (not session or change.session == session)
-      and vim.iter(files_to_undo(change)):any(function(file)
-        return not file.document or file.document.attached or vim.uv.fs_stat(file.document.path) ~= nil
-      end)
-  end)
-end
-
----Loads the buffer of a changed file, as new as the disk.
----@async
----@param call mcp.Call? absent when the user acts
----@param change mcp.Change
----@param document mcp.Document
-local function open(call, change, document)
-  local buf = document.buf
-  if not document.attached then
-    if document.path == "" or not (vim.uv.fs_stat(document.path) or paths.buffer_of(document.path) == buf) then
-      errors.raise("CONFLICT", "A file of change %d is gone: %s. Nothing was undone.", change.id, document.path)
-    end
-    buf = call and resolver.file(call, document.path) or hidden.load(document.path)
-  elseif call then
-    resolver.prepare(call, buf)
-  elseif document.path ~= "" then
-    reload.buffer(buf)
-  end
-  if documents.get(buf) ~= document then
-    errors.raise("CONFLICT", "%s was closed too long ago to undo change %d in it.", document.path, change.id)
-  end
-end
-
----@param change mcp.Change
----@param file mcp.ChangedFile
----@return mcp.FilePlan?
-local function reverse_text(change, file)
-  local document = documents.get(assert(file.document).buf)
-  local applied = vim.tbl_filter(hunks.is_applied, file.hunks)
-  local overlap = hunks.overlap(document.weave, applied)
-  if overlap then
-    errors.raise(
-      "CONFLICT",
-      "Later work overlaps change %d at %s:%d. Nothing was undone. %s",
-      change.id,
-      paths.display_name(document.buf),
-      overlap.line,
-      overlap.change and ("Undo change %d first."):format(overlap.change.id) or "Edit those lines instead."
-    )
-  end
-  return #applied > 0 and { buf = document.buf, reversal = hunks.reversal(document.weave, applied, "undone") } or nil
-end
-
----@param change mcp.Change
----@param file mcp.ChangedFile
----@param text? mcp.FilePlan
----@return mcp.FilePlan
-local function reverse_creation(change, file, text)
-  local document = assert(file.document)
-  local edits = text and text.reversal and text.reversal.edits or {}
-  local whole = #edits == 1 and edits[1].first == 0 and edits[1].last == document.count
-  local empty = document.count == 1 and api.nvim_buf_get_lines(document.buf, 0, 1, true)[1] == ""
-  if not (whole or empty) or document.path ~= file.path or reload.buffer(document.buf) == "conflict" then
-    errors.raise("CONFLICT", "%s holds later work, so change %d cannot remove it.", document.path, change.id)
-  end
-  return { path = file.path, delete = true, discard = true, folders = file.folders }
-end
-
----@async
----@param call mcp.Call?
----@param change mcp.Change
----@return mcp.FilePlan[]
-local function plan_undo(call, change)
-  local files = files_to_undo(change)
-  for _, file in ipairs(files) do
-    if file.document then
-      open(call, change, file.document)
-    end
-  end
-  local plan = {}
-  for _, file in ipairs(files) do
-    local text = file.document and reverse_text(change, file)
-    plan[#plan + 1] = text
-    if file.action == "create" then
-      plan[#plan + 1] = reverse_creation(change, file, text)
-    elseif file.action == "move" then
-      plan[#plan + 1] = { path = file.path, move_to = file.from, folders = file.folders }
-    elseif file.action == "delete" then
-      plan[#plan + 1] = { path = file.path, restore = file.remains }
-    end
-  end
-  return plan
-end
-
----Whether undoing must save: imports that follow a move have to be on disk with it.
----@param change mcp.Change
----@return boolean
-function M.moves_files(change)
-  return vim.iter(change.files):any(function(file)
-    return file.action == "move"
-  end)
-end
-
----The plan that undoes a change, for a transaction with `undoes` set.
----@async
----@param call mcp.Call? absent when the user acts
----@param change mcp.Change
----@return mcp.FilePlan[]
-function M.plan(call, change)
-  journal.documents()
-  local plan = plan_undo(call, change)
-  if #plan == 0 then
-    errors.raise("CONFLICT", "Change %d has nothing left to undo: it is %s.", change.id, journal.state(change))
-  end
-  return plan
-end
-
----Whether a file of the change was written since it went in.
----@param change mcp.Change
----@param document? mcp.Document only this file
----@return boolean
-function M.is_on_disk(change, document)
-  return vim.iter(change.files):any(function(file)
-    return file.document ~= nil
-      and file.document == (document or file.document)
-      and file.stamp ~= disk.stamp(file.document.path)
-  end)
-end
-
----The user undoes a change. Its agent hears of it with its next result for each buffer.
----@async
----@param change mcp.Change
----@return mcp.Outcome
-function M.undo_for_user(change)
-  local outcome = transaction.run(nil, M.plan(nil, change), { undoes = change, save = M.moves_files(change) })
-  for _, file in ipairs(change.files) do
-    if file.document then
-      rejection_notices.add(file.document, change.session, ("The user undid change %d."):format(change.id))
-    end
-  end
-  return outcome
-end
-
----Rejects the blocks that hold only agents' text, as one undo step. The others stay as they are.
----@param document mcp.Document
----@param blocks mcp.Block[]
----@return integer rejected
----@return boolean still_on_disk whether rejected text had been saved
-function M.reject(document, blocks)
-  local list, rejected = {}, {}
-  for _, block in ipairs(blocks) do
-    if not hunks.overlap(document.weave, block.hunks) then
-      vim.list_extend(list, block.hunks)
-      rejected[#rejected + 1] = block
-    end
-  end
-  if #list == 0 then
-    return 0, false
-  end
-  local saved = vim.iter(list):any(function(hunk)
-    return M.is_on_disk(hunk.change, document)
-  end)
-  transaction.run(nil, { { buf = document.buf, reversal = hunks.reversal(document.weave, list, "rejected") } }, {})
-  for _, block in ipairs(rejected) do
-    local told = {}
-    for _, hunk in ipairs(block.hunks) do
-      local change = hunk.change
-      if not told[change] then
-        told[change] = true
-        local notice = "The user rejected a hunk of change %d, at %s:%d. Do not redo it unless asked."
-        rejection_notices.add(document, change.session, notice:format(change.id, document.path, block.first + 1))
+local function newest_with_work(session, is_candidate)
+  local state_of = change_states.reader()
+  for _, change in ipairs(changes.list()) do
+    if (not session or change.session == session) and is_candidate(change) then
+      local state = state_of(change)
+      if state ~= "undone" and state ~= "rejected" and has_work_left(change) then
+        return change
       end
     end
   end
-  return #rejected, saved and vim.bo[document.buf].modified
+end
+
+---@param session? string only this client's
+---@return mcp.Change? change the newest that still has something to undo
+function M.last_change(session)
+  return newest_with_work(session, function(change)
+    return not (session and change.anonymous)
+  end)
+end
+
+---@param session? string only this client's
+---@return mcp.Turn? turn the newest that still has something to undo
+function M.last_turn(session)
+  local change = newest_with_work(session, function(one)
+    return not one.anonymous
+  end)
+  return change and turns.get(change.turn)
+end
+
+---@param turn mcp.Turn
+---@return mcp.Change[] newest first
+function M.changes_of(turn)
+  return vim.iter(vim.list_slice(turn.changes)):rev():map(changes.find):totable()
+end
+
+---Gives a file a buffer that is as new as the disk, without waiting.
+---@param document mcp.Document
+function M.open(document)
+  if not document.buf then
+    hidden.load(document.path)
+  elseif document.path ~= "" then
+    reload.buffer(document.buf)
+  end
+  documents.follow(document.buf or vim.fn.bufadd(document.path))
+end
+
+---@param document mcp.Document
+---@param ids integer[] newest first
+---@return mcp.State state with those changes undone
+---@return mcp.Edit[] edits
+---@return string[] lines after the edits
+local function undo_text(document, ids)
+  local state, lines, edits = document.state, assert(document.lines), {}
+  for _, id in ipairs(ids) do
+    local revision, conflict = states.undo(state, id, document.accepted_changes[id])
+    for _, delta in ipairs(revision and revision.deltas or {}) do
+      if not text.same_lines(delta.old, text.slice(lines, delta.first, delta.first + #delta.old)) then
+        conflict = { line = delta.first + 1 }
+      end
+    end
+    if conflict or not revision then
+      assert(conflict)
+      local name = document.path ~= "" and document.path or "[No Name]"
+      local cause = ("Later work overlaps change %d at %s:%d."):format(id, name, conflict.line)
+      local remedy = conflict.change and ("Undo change %d first."):format(conflict.change)
+        or "Edit those lines instead."
+      errors.raise("CONFLICT", "%s Nothing was undone. %s", cause, remedy)
+    end
+    assert(revision)
+    edits = deltas.to_edits(revision.deltas)
+    state, lines = states.revise(state, revision), deltas.edited(lines, edits)
+  end
+  return state, #ids > 1 and text.diff(document.lines, lines) or edits, lines
+end
+
+---What is left to undo of some changes, by file.
+---@class mcp.UndoWork
+---@field documents mcp.Document[] whose text is to be undone
+---@field ids table<mcp.Document, integer[]> the changes to each one's text, newest first
+---@field operations mcp.Operation[] newest first
+---@field skipped string[] paths that stay as they are
+
+---@param list mcp.Change[] newest first
+---@return mcp.UndoWork
+local function find_work(list)
+  local work, comes_back = { documents = {}, ids = {}, operations = {}, skipped = {} }, {}
+  for _, change in ipairs(list) do
+    if change.expired then
+      errors.raise("NOT_FOUND", "Change %d is too old to be undone as a whole. Its hunks can be rejected.", change.id)
+    end
+    for index = #change.files, 1, -1 do
+      local operation = change.files[index]
+      local document = operation.document
+      documents.refresh(document)
+      local is_there = not document.missing or comes_back[document]
+      if
+        (#list > 1 and change.anonymous) or (is_in_effect(operation) and not revert_files.is_restorable(operation))
+      then
+        table.insert(work.skipped, operation.path)
+      elseif operation.action == "edit" and not is_there and #list == 1 and not operation.unchanged then
+        errors.raise("CONFLICT", "A file of change %d is gone: %s. Nothing was undone.", change.id, document.path)
+      elseif is_there or operation.action == "delete" or operation.action == "move" then
+        if is_in_effect(operation) then
+          table.insert(work.operations, operation)
+          comes_back[document] = comes_back[document] or operation.action == "delete"
+        end
+        if has_text(operation) or operation.action == "convert" then
+          work.documents[#work.documents + 1] = not work.ids[document] and document or nil
+          work.ids[document] = work.ids[document] or {}
+          table.insert(work.ids[document], change.id)
+        end
+      end
+    end
+  end
+  return work
+end
+
+---Plans as much as one transaction can do. A file that must first come back, or make way, is left for the next.
+---@param work mcp.UndoWork whose files are open
+---@return mcp.FilePlan[]
+local function plan_step(work)
+  revert_files.check(work.operations)
+  local plan, used, waits, created, conversions = {}, {}, {}, {}, {}
+  for _, operation in ipairs(work.operations) do
+    local document = operation.document
+    local names = { document, operation.path, operation.from }
+    if operation.action == "convert" then
+      conversions[document] = vim.list_extend(conversions[document] or {}, { operation })
+    elseif not (used[document] or used[operation.path] or used[operation.from or document]) then
+      local entries = revert_files.plan(operation)
+      vim.list_extend(plan, entries)
+      waits[document] = entries[1].restore ~= nil
+    end
+    for _, name in ipairs(operation.action ~= "convert" and names or {}) do
+      used[name] = true
+    end
+    created[document] = operation.action == "create" and operation or created[document]
+  end
+  for _, document in ipairs(work.documents) do
+    local state, edits, lines = undo_text(document, work.ids[document])
+    local converted = conversions[document]
+    if created[document] then
+      if #lines > 1 or (lines[1] or "") ~= "" or (document.buf and reload.buffer(document.buf) == "conflict") then
+        local problem = "%s holds later work, so change %d cannot remove it."
+        errors.raise("CONFLICT", problem, document.path, created[document].change)
+      end
+    elseif document.buf and not waits[document] and (state ~= document.state or converted) then
+      local options = converted and converted[#converted].options
+      table.insert(plan, { buf = document.buf, edits = edits, state = state, options = options, reverts = converted })
+    end
+  end
+  return plan
+end
+
+---@param list mcp.Change[]
+---@return mcp.FilePlan[]
+local function open_and_plan(list)
+  local work = find_work(list)
+  for _, document in ipairs(work.documents) do
+    if not document.missing then
+      M.open(document)
+    end
+  end
+  return plan_step(work)
+end
+
+---@param list mcp.Change[]
+---@param plan mcp.FilePlan[]
+local function need_work(list, plan)
+  if #plan > 0 then
+    return
+  end
+  local skipped = find_work(list).skipped
+  if #skipped > 0 then
+    errors.refuse("CONFLICT", ("The bytes that %s had were not kept, or its author is unknown."):format(skipped[1]))
+  end
+  local state = change_states.reader()(list[1])
+  errors.raise("CONFLICT", "Change %d has nothing left to undo: it is %s.", list[1].id, state)
+end
+
+---The plan for a transaction with `M.options`.
+---@async
+---@param call mcp.Call
+---@param list mcp.Change[] newest first
+---@return mcp.FilePlan[]
+function M.plan(call, list)
+  local work = find_work(list)
+  for _, operation in ipairs(work.operations) do
+    -- A later step must not be refused once an earlier one is done.
+    for _, path in ipairs(#work.operations > 1 and { operation.path, operation.from } or {}) do
+      permissions.check_path(path)
+    end
+  end
+  for _, document in ipairs(work.documents) do
+    if document.buf then
+      resolver.prepare(call, document.buf)
+    elseif not document.missing then
+      resolver.file(call, document.path)
+    end
+  end
+  local plan = open_and_plan(list)
+  need_work(list, plan)
+  return plan
+end
+
+---@param list mcp.Change[] newest first
+---@return mcp.ChangeOptions
+---@return string[] skipped the paths that the undo leaves as they are
+function M.options(list)
+  -- Imports that follow a move have to be on disk with it, and what the agent wrote to the disk is undone there.
+  local save = vim.iter(list):any(function(change)
+    return change.on_disk == true
+      or vim.iter(change.files):any(function(operation)
+        return operation.action == "move"
+      end)
+  end)
+  local work = find_work(list)
+  local function rest()
+    return open_and_plan(list)
+  end
+  return { undoes = list[1], save = save, rest = #work.operations > 0 and rest or nil }, work.skipped
+end
+
+---@param document mcp.Document
+---@param ids integer[]
+---@return boolean whether the file has text of these changes
+function M.is_on_disk(document, ids)
+  local outcomes = states.outcomes(document.saved and document.saved.state or states.EMPTY)
+  return vim.iter(ids):any(function(id)
+    return outcomes[id].made == true and not outcomes[id].undone
+  end)
+end
+
+---@class mcp.UndoOutcome: mcp.Outcome
+---@field was_on_disk boolean a buffer that is left unsaved has a file with the undone text
+---@field skipped string[]
+
+---The user undoes a change, or those of a turn. Their agents hear of it with their next result.
+---@param list mcp.Change[] newest first
+---@return mcp.UndoOutcome
+function M.for_user(list)
+  local plan, opts, skipped = open_and_plan(list), M.options(list)
+  need_work(list, plan)
+  local outcome = transaction.run(nil, plan, opts) --[[@as mcp.UndoOutcome]]
+  outcome.was_on_disk, outcome.skipped = false, skipped
+  for _, change in ipairs(list) do
+    for _, operation in ipairs(change.files) do
+      local document = operation.document
+      local entry = operation.action == "edit" and document.state.log or nil
+      verdicts.add({ verdict = "undone", change = change.id, document = document, entry = entry })
+      if document.buf and vim.bo[document.buf].modified and not outcome.was_on_disk then
+        outcome.was_on_disk = M.is_on_disk(document, { change.id })
+      end
+    end
+  end
+  verdicts.finish()
+  return outcome
 end
 
 return M

@@ -76,6 +76,7 @@
 
 ---@class mcp.args.undo_change
 ---@field id? integer
+---@field turn? any
 ---@field save? boolean
 ---@field wait_ms? integer
 ---@field lsp_wait_ms? integer

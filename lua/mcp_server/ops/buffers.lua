@@ -131,8 +131,8 @@ end
 ---@return integer[]
 local function buffers_of_change(call, id)
   local buffers = {}
-  for _, file in ipairs(require("mcp_server.review.journal").get(id).files) do
-    if file.document and file.document.attached then
+  for _, file in ipairs(require("mcp_server.review.changes").get(id).files) do
+    if file.document.buf and not vim.list_contains(buffers, file.document.buf) then
       buffers[#buffers + 1] = resolver.prepare(call, file.document.buf)
     end
   end

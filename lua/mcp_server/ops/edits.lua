@@ -1,8 +1,9 @@
 local change = require("mcp_server.edit.change")
+local change_states = require("mcp_server.review.change_states")
+local changes = require("mcp_server.review.changes")
 local checks = require("mcp_server.edit.checks")
 local errors = require("mcp_server.errors")
 local find_text = require("mcp_server.edit.find_text")
-local journal = require("mcp_server.review.journal")
 local lookalikes = require("mcp_server.edit.lookalikes")
 local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
@@ -10,6 +11,7 @@ local permissions = require("mcp_server.permissions")
 local resolver = require("mcp_server.buffer.resolver")
 local stale_guard = require("mcp_server.review.stale_guard")
 local text = require("mcp_server.text")
+local turns = require("mcp_server.review.turns")
 local undo = require("mcp_server.edit.undo")
 
 local api = vim.api
@@ -231,29 +233,59 @@ function M.manage_file(call, args)
 end
 
 function M.list_changes()
-  journal.documents()
+  local state_of = change_states.reader()
   return vim.tbl_map(function(one)
     return {
       id = one.id,
+      turn = one.turn,
       client = one.client,
       tool = one.tool,
-      files = journal.paths(one),
-      state = journal.state(one),
+      files = changes.paths(one),
+      state = (state_of(one)),
     }
-  end, journal.list())
+  end, changes.list())
+end
+
+---@param call mcp.Call
+---@param args mcp.args.undo_change
+---@return mcp.Change[] newest first
+local function changes_to_undo(call, args)
+  if args.id and args.turn then
+    errors.raise("INVALID_ARGUMENT", "Give either id or turn, not both.")
+  elseif not args.turn then
+    return { args.id and changes.get(args.id) or undo.last_change(call.session) }
+  elseif args.turn == true then
+    local last = undo.last_turn(call.session)
+    return last and undo.changes_of(last) or {}
+  end
+  local turn = turns.get(args.turn --[[@as integer]])
+  local list = turn and undo.changes_of(turn) or {}
+  if not vim.iter(list):any(function(one)
+    return one.session == call.session
+  end) then
+    errors.raise("NOT_FOUND", "Turn %d is not one of yours. list_changes shows each change's turn.", args.turn)
+  end
+  return list
 end
 
 ---@async
 ---@param call mcp.Call
 ---@param args mcp.args.undo_change
 function M.undo_change(call, args)
-  local undone = args.id and journal.get(args.id) or undo.last_undoable(call.session)
-  if not undone then
-    return errors.raise("NOT_FOUND", "You have no change to undo. list_changes shows every client's.")
+  local list = changes_to_undo(call, args)
+  if #list == 0 then
+    errors.raise("NOT_FOUND", "You have no change to undo. list_changes shows every client's.")
   end
-  return change.make(call, function()
-    return undo.plan(call, undone)
-  end, { undoes = undone, save = undo.moves_files(undone) })
+  local opts, skipped = undo.options(list)
+  ---@async
+  local outcome = change.make(call, function()
+    return undo.plan(call, list)
+  end, opts)
+  if #skipped > 0 then
+    call:notice("Left as they are, with no known author or no copy of their old bytes: " .. table.concat(skipped, ", "))
+  end
+  outcome.turn = args.turn and list[1].turn or nil
+  return outcome
 end
 
 return M

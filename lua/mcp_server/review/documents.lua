@@ -1,119 +1,297 @@
--- The document of each buffer that an agent has touched. It follows its file through closing and renaming.
+-- The document of each file that an agent has touched. It stays with its file through closing, opening and renaming.
+local attach = require("mcp_server.review.attach")
 local disk = require("mcp_server.files.disk")
+local events = require("mcp_server.events")
+local paths = require("mcp_server.files.paths")
+local pending = require("mcp_server.review.pending")
+local saved = require("mcp_server.review.saved")
 local tracking = require("mcp_server.review.document")
 
 local api = vim.api
 local M = {}
 
+-- How many closed files keep their document for the stale guard alone.
 local MAX_CLOSED = 200
 
----@type table<integer, mcp.Document>
+---@type table<integer, mcp.Document?>
 local by_buffer = {}
----Documents whose buffer was unloaded, oldest first. They go on when their file is loaded again.
----@type mcp.Document[]
+---By the path with its links resolved.
+---@type table<string, mcp.Document?>
+local by_path = {}
+---@type table<mcp.Document, string?> the key of each in `by_path`
+local key_of = setmetatable({}, { __mode = "k" })
+---@type mcp.Document[] oldest first
 local closed = {}
+---@type integer? the autocommands' group
+local group
 
 ---@param document mcp.Document
-local function on_closed(document)
-  if document.attached then
-    return
-  elseif api.nvim_buf_is_loaded(document.buf) then
-    -- :edit! ends the attachment too.
-    M.get(document.buf)
-    return
+---@param path? string absent to be found under none
+local function file_under(document, path)
+  if by_path[key_of[document] or ""] == document then
+    by_path[key_of[document]] = nil
   end
-  if by_buffer[document.buf] == document then
+  key_of[document] = nil
+  if path and path ~= "" then
+    key_of[document] = paths.real(path)
+    by_path[key_of[document]] = document
+  end
+end
+
+---Lets a document go in due course, unless it has a buffer or is under review by then.
+---@param document mcp.Document
+function M.release(document)
+  table.insert(closed, document)
+  local oldest = #closed > MAX_CLOSED and table.remove(closed, 1)
+  if oldest and not (oldest.buf or tracking.is_reviewed(oldest) or vim.list_contains(closed, oldest)) then
+    file_under(oldest, nil)
+  end
+end
+
+---@param document mcp.Document
+local function unbind(document)
+  attach.stop(document)
+  if by_buffer[document.buf or 0] == document then
     by_buffer[document.buf] = nil
   end
-  if document.lines and not document.weave:is_empty() then
-    -- What was not saved is gone. What was saved in a file that is now deleted comes back with it.
-    local saved = disk.lines_of(document.path) or document.discarded and { "" }
-    if saved then
-      tracking.reconcile(document, saved, 0, 0)
+  document.buf, document.dirty, document.reloaded, document.tick = nil, nil, nil, nil
+  -- The next refresh reads the file, and so drops what was not saved.
+  if next(document.unsaved_by) or document.waiting or not document.saved then
+    document.stamp = nil
+  end
+  M.release(document)
+end
+
+---Brings a document up to date with its buffer, or with its file if it has none.
+---@param document mcp.Document
+function M.refresh(document)
+  if document.buf and api.nvim_buf_is_loaded(document.buf) then
+    return tracking.sync(document)
+  elseif document.buf then
+    unbind(document)
+  end
+  if document.deleted or not tracking.is_reviewed(document) then
+    return
+  end
+  local stamp = disk.stamp(document.path)
+  if stamp == document.stamp and (stamp == disk.MISSING) == (document.missing == true) then
+    return
+  end
+  local lines = document.lines and saved.read(document)
+  if lines then
+    return tracking.take_file(document, lines)
+  end
+  document.stamp, document.version = stamp, document.version + 1
+  document.missing = stamp == disk.MISSING or nil
+  pending.update(document)
+end
+
+---Neovim also ends an attachment when a buffer is closed or read again without autocommands.
+---@param document mcp.Document
+local function on_detach(document)
+  document.reloaded = true
+  vim.schedule(function()
+    M.refresh(document)
+    if document.buf then
+      M.follow(document.buf)
+    end
+  end)
+end
+
+---@param document mcp.Document that has no buffer
+---@param buf integer
+local function bind(document, buf)
+  document.buf, document.path, by_buffer[buf] = buf, paths.of_buffer(buf), document
+  local count = api.nvim_buf_line_count(buf)
+  if document.lines or #document.sessions > 0 then
+    document.reloaded = document.lines ~= nil
+    tracking.sync(document)
+  else
+    document.tick, document.count, document.stamp = api.nvim_buf_get_changedtick(buf), count, disk.stamp(document.path)
+    document.encoding, document.missing = disk.encoding(buf), nil
+    if count <= tracking.MAX_COPIED_LINES then
+      document.lines = api.nvim_buf_get_lines(buf, 0, -1, true)
+    elseif not vim.bo[buf].modified then
+      document.clean_stamp = document.stamp
     end
   end
-  tracking.changed(document)
-end
-
----@param document mcp.Document
-local function add_closed(document)
-  table.insert(closed, document)
-  if #closed > MAX_CLOSED then
-    table.remove(closed, 1)
+  if pending.counts[document] or document.notes then
+    attach.start(document, on_detach)
   end
 end
 
+---After :saveas the old file is still there, and clients still take it for what they last saw.
 ---@param document mcp.Document
-local function attach(document)
-  document.attached = api.nvim_buf_attach(document.buf, false, {
-    on_lines = function(_, _, _, first, last, new_last)
-      tracking.on_lines(document, first, last, new_last)
-    end,
-    on_reload = function()
-      tracking.mark_dirty(document, 0, 0)
-    end,
-    on_detach = function(_, buf)
-      document.attached, document.path = false, api.nvim_buf_get_name(buf)
-      -- On 0.10, reading an option enters the buffer, which has no text by now.
-      document.discarded = vim.fn.getbufinfo(buf)[1].changed == 1
-      add_closed(document)
-      vim.schedule(function()
-        on_closed(document)
-      end)
+local function on_renamed(document)
+  local path = paths.of_buffer(assert(document.buf))
+  if path == document.path then
+    return
+  end
+  tracking.sync(document)
+  local left = tracking.new(document.path)
+  left.lines, left.samples = document.lines and vim.list_slice(document.lines), vim.deepcopy(document.samples)
+  left.views, left.sessions = vim.deepcopy(document.views), vim.list_slice(document.sessions)
+  document.saved, document.earlier, document.stamp = nil, {}, nil
+  M.move(document, path)
+  file_under(left, left.path)
+  M.release(left)
+end
+
+---@type table<string, fun(document: mcp.Document, event: table)>
+local HANDLERS = {
+  BufFilePost = on_renamed,
+  BufReadPost = function(document)
+    document.reloaded = true
+    if tracking.is_reviewed(document) then
+      attach.sync_soon(document)
+    end
+  end,
+  BufWritePost = function(document, event)
+    -- `:w other` fires this too, and says nothing about the buffer's own file.
+    if tracking.is_reviewed(document) and event.match == api.nvim_buf_get_name(event.buf) then
+      tracking.sync(document, true)
+    end
+  end,
+  BufUnload = function(document)
+    if tracking.is_reviewed(document) then
+      tracking.sync(document)
+    end
+    unbind(document)
+    if vim.v.exiting == vim.NIL then
+      M.refresh(document)
+    end
+  end,
+}
+
+local function listen()
+  group = group or api.nvim_create_augroup("mcp_server.review", {})
+  api.nvim_create_autocmd(vim.tbl_keys(HANDLERS), {
+    group = group,
+    callback = function(event)
+      if by_buffer[event.buf] then
+        HANDLERS[event.event](by_buffer[event.buf], event)
+      elseif event.event == "BufReadPost" then
+        local document = by_path[paths.real(paths.of_buffer(event.buf))]
+        if document and not document.buf and tracking.is_reviewed(document) then
+          -- The text is compared once the other autocommands, such as one that unpacks it, are done.
+          document.buf, by_buffer[event.buf] = event.buf, document
+          on_detach(document)
+          attach.sync_soon(document)
+        end
+      end
     end,
   })
 end
 
----@param buf integer
----@param path string
----@return mcp.Document?
-local function reopen(buf, path)
-  for index = #closed, 1, -1 do
-    local document = closed[index]
-    if by_buffer[buf] == document or (path ~= "" and document.path == path) then
-      table.remove(closed, index)
-      document.buf = buf
-      tracking.mark_dirty(document, 0, 0)
-      return document
+events.on("stopped", function()
+  if group and pending.total == 0 then
+    for _, document in pairs(by_buffer) do
+      tracking.sync(document)
+      attach.stop(document)
     end
+    api.nvim_del_augroup_by_id(group)
+    group = nil
   end
-end
+end)
 
----The buffer's document, up to date. The first call for a buffer starts to follow it.
+---The buffer's document, up to date. The first call for a buffer makes it.
 ---@param buf integer a loaded buffer
 ---@return mcp.Document
 function M.get(buf)
-  local document, path = by_buffer[buf], api.nvim_buf_get_name(buf)
-  if not (document and document.attached) then
-    local count = api.nvim_buf_line_count(buf)
-    document = reopen(buf, path)
-      or tracking.new(
-        buf,
-        path,
-        count,
-        count <= tracking.MAX_MIRRORED_LINES and api.nvim_buf_get_lines(buf, 0, -1, true) or nil
-      )
-    by_buffer[buf] = document
-    attach(document)
+  if not group then
+    listen()
   end
-  tracking.flush(document)
-  document.path, document.count = path, api.nvim_buf_line_count(buf)
+  local document = by_buffer[buf]
+  if document then
+    on_renamed(document)
+    tracking.sync(document)
+  else
+    local path = paths.of_buffer(buf)
+    document = path ~= "" and by_path[paths.real(path)] or nil
+    if document and document.buf and not api.nvim_buf_is_loaded(document.buf) then
+      unbind(document)
+    end
+    if not document or document.buf then
+      document = tracking.new(path)
+      file_under(document, path)
+    end
+    bind(document, buf)
+  end
   if not vim.bo[buf].modified then
     document.unsaved_by = {}
   end
   return document
 end
 
----Goes on with the file's document, if the file was closed with agents' hunks in it.
+---As `get`, and from now on each change to the buffer is taken in as it happens.
 ---@param buf integer
-function M.on_loaded(buf)
-  local path = api.nvim_buf_get_name(buf)
-  for _, document in ipairs(closed) do
-    if document.path == path and not document.weave:is_empty() then
-      M.get(buf)
-      return
-    end
+---@return mcp.Document
+function M.follow(buf)
+  local document = M.get(buf)
+  attach.start(document, on_detach)
+  return document
+end
+
+---@param buf integer
+---@return mcp.Document? document up to date, if the buffer has one
+function M.find(buf)
+  return by_buffer[buf] and api.nvim_buf_is_loaded(buf) and M.get(buf) or nil
+end
+
+---The document of a file, loaded or not, as it was last seen. The first call for a file makes it.
+---@param path string
+---@return mcp.Document
+function M.of_path(path)
+  local buf = paths.buffer_of(path)
+  if buf and api.nvim_buf_is_loaded(buf) then
+    return M.get(buf)
+  elseif not group then
+    listen()
   end
+  local document = by_path[paths.real(path)]
+  if not document then
+    document = tracking.new(path)
+    file_under(document, path)
+  elseif document.buf and not api.nvim_buf_is_loaded(document.buf) then
+    unbind(document)
+  end
+  return document
+end
+
+---Says that something about the document that is shown or stored has changed.
+---@param document mcp.Document
+function M.touch(document)
+  document.version = document.version + 1
+  pending.update(document)
+end
+
+---Says where the document's file is now, after a move or once it is restored. A buffer left behind is let go.
+---@param document mcp.Document
+---@param path string
+function M.move(document, path)
+  local other = by_path[paths.real(path)]
+  if other and other ~= document and other.buf then
+    unbind(other)
+  end
+  if document.buf and paths.buffer_of(path) ~= document.buf then
+    unbind(document)
+  end
+  document.path, document.deleted, document.missing = path, nil, nil
+  file_under(document, path)
+  local buf = not document.buf and paths.buffer_of(path)
+  if buf and api.nvim_buf_is_loaded(buf) then
+    M.get(buf)
+  end
+  M.touch(document)
+end
+
+---Says that a change, or the undo of one, has deleted the document's file.
+---@param document mcp.Document
+function M.delete(document)
+  unbind(document)
+  file_under(document, nil)
+  document.deleted, document.missing, document.waiting = true, true, nil
+  M.touch(document)
 end
 
 ---The buffer is about to follow its file to a new path.
@@ -122,27 +300,25 @@ end
 function M.on_moved(buf, path)
   if by_buffer[buf] then
     by_buffer[buf].path = path
+    file_under(by_buffer[buf], path)
   end
 end
 
----After :saveas the old file is still there, and clients still take it for what they last saw.
+---The buffer was given its file's text by other means than a reload.
 ---@param buf integer
-function M.on_renamed(buf)
-  local document = by_buffer[buf]
-  if document and document.attached and document.path ~= "" and document.path ~= api.nvim_buf_get_name(buf) then
-    local old_path = document.path
-    M.get(buf)
-    local left = tracking.new(-1, old_path, document.count, document.lines and vim.list_slice(document.lines))
-    left.views, left.sessions = vim.deepcopy(document.views), vim.list_slice(document.sessions)
-    add_closed(left)
+function M.on_reloaded(buf)
+  if by_buffer[buf] then
+    HANDLERS.BufReadPost(by_buffer[buf], {})
   end
 end
 
----@param buf integer
----@return mcp.Document? document if the buffer is followed already, or its file was closed with agents' hunks in it
-function M.find(buf)
-  M.on_loaded(buf)
-  return by_buffer[buf]
+---Someone other than an agent has written or removed the file.
+---@param path string
+function M.on_disk_changed(path)
+  local document = by_path[paths.real(path)]
+  if document and not document.buf then
+    M.refresh(document)
+  end
 end
 
 return M

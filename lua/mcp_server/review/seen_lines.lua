@@ -28,33 +28,76 @@ function M.everything()
   return { { first = 0, last = math.huge, shift = 0 } }
 end
 
----The view after lines `first` up to `last` were replaced by `count` others.
+---The view after some ranges of lines were replaced.
+---@param view mcp.View
+---@param ranges { first: integer, last: number, count: number }[] top to bottom; `count` lines took each one's place
+---@param known boolean whether the client made this change or has read these lines
+---@return mcp.View
+local function replace(view, ranges, known)
+  local result, index, at, growth = {}, 1, 0, 0
+  local function keep_up_to(stop)
+    while view[index] and view[index].first < stop do
+      local run = view[index]
+      local first, last = math.max(run.first, at) + growth, math.min(run.last, stop) + growth
+      if not known then
+        append(result, first, last, run.shift + growth)
+      elseif run.shift == 0 then
+        -- Moved runs are dropped: the client now has other text in mind for their old numbers, even if they move back.
+        append(result, first, last, 0)
+      end
+      if run.last > stop then
+        return
+      end
+      index = index + 1
+    end
+  end
+  for _, range in ipairs(ranges) do
+    keep_up_to(range.first)
+    if known then
+      append(result, range.first + growth, range.first + growth + range.count, 0)
+    end
+    if range.last == math.huge then
+      return result
+    end
+    at, growth = range.last, growth + range.count - (range.last - range.first)
+  end
+  keep_up_to(math.huge)
+  return result
+end
+
+---@param view mcp.View
+---@param edits mcp.Edit[]
+---@param known boolean whether the client made these edits
+---@return mcp.View
+function M.after_edits(view, edits, known)
+  local ranges = {}
+  for index, edit in ipairs(edits) do
+    ranges[index] = { first = edit.first, last = edit.last, count = #edit.lines }
+  end
+  return replace(view, ranges, known)
+end
+
 ---@param view mcp.View
 ---@param first integer
 ---@param last number
----@param count number
----@param known boolean whether the client made this change or has read these lines
 ---@return mcp.View
-function M.splice(view, first, last, count, known)
-  local growth = last == math.huge and 0 or count - (last - first)
-  local result = {}
-  if known then
-    -- Moved runs are dropped: the client now has other text in mind for their old numbers, even if they move back.
-    view = vim.tbl_filter(function(run)
-      return run.shift == 0
-    end, view)
+function M.after_read(view, first, last)
+  return replace(view, { { first = first, last = last, count = last - first } }, true)
+end
+
+---@param view mcp.View
+---@param intact { first: integer, last: integer }[] sorted by `first`: the only lines that are known not to have changed
+---@return mcp.View
+function M.within(view, intact)
+  local lost, at = {}, 0
+  for _, range in ipairs(intact) do
+    if range.first > at then
+      lost[#lost + 1] = { first = at, last = range.first, count = range.first - at }
+    end
+    at = math.max(at, range.last)
   end
-  for _, run in ipairs(view) do
-    append(result, run.first, math.min(run.last, first), run.shift)
-  end
-  if known then
-    append(result, first, first + count, 0)
-  end
-  for _, run in ipairs(view) do
-    local from = math.max(run.first, last) + growth --[[@as integer]]
-    append(result, from, run.last + growth, run.shift + (known and 0 or growth) --[[@as integer]])
-  end
-  return result
+  lost[#lost + 1] = { first = at, last = math.huge, count = 0 }
+  return replace(view, lost, false)
 end
 
 ---@param view mcp.View

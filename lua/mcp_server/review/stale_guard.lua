@@ -4,6 +4,7 @@ local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
+local samples = require("mcp_server.review.samples")
 local seen_lines = require("mcp_server.review.seen_lines")
 local text = require("mcp_server.text")
 local windows = require("mcp_server.user.windows")
@@ -28,11 +29,7 @@ local function disk_view(document)
   if not saved then
     return {}
   end
-  local view, edits = seen_lines.everything(), text.diff(saved, document.lines)
-  for index = #edits, 1, -1 do
-    view = seen_lines.splice(view, edits[index].first, edits[index].last, #edits[index].lines, false)
-  end
-  return view
+  return seen_lines.after_edits(seen_lines.everything(), text.diff(saved, document.lines), false)
 end
 
 ---@param document mcp.Document
@@ -64,7 +61,10 @@ function M.mark_read(call, buf, first, last)
   local document = documents.get(buf)
   local stop = last >= document.count and math.huge or last
   local view = M.view(document, call, first == 1 and stop == math.huge and {} or nil)
-  document.views[call.session] = seen_lines.splice(view, first - 1, stop, stop - first + 1, true)
+  document.views[call.session] = seen_lines.after_read(view, first - 1, stop)
+  if not document.lines then
+    samples.take(document, first - 1, last)
+  end
 end
 
 ---Notes that the client has been told which buffer the user's window shows.

@@ -1,11 +1,11 @@
 -- The editor events that ops depend on. Keys and windows are watched only while a host is connected.
 local config = require("mcp_server.config")
-local documents = require("mcp_server.review.documents")
 local events = require("mcp_server.events")
 local lsp_clients = require("mcp_server.lsp.clients")
 local project = require("mcp_server.files.project")
 local reload = require("mcp_server.buffer.reload")
 local selection = require("mcp_server.user.selection")
+local store = require("mcp_server.review.store")
 local typing = require("mcp_server.user.typing")
 local windows = require("mcp_server.user.windows")
 
@@ -13,6 +13,9 @@ local M = {}
 
 local GROUP = "mcp_server.watch"
 local keys = vim.api.nvim_create_namespace("mcp_server.keys")
+
+-- It listens for pending changes, to accept those that the user commits.
+require("mcp_server.git.commits")
 
 events.on("change_added", function()
   if config.get("review") then
@@ -41,14 +44,8 @@ local function watch_files()
       reload.remember(event.buf, true)
     end
   end)
-  on("BufReadPost", function(event)
-    documents.on_loaded(event.buf)
-  end)
   on({ "BufUnload", "BufFilePost" }, function(event)
     reload.forget(event.buf)
-  end)
-  on("BufFilePost", function(event)
-    documents.on_renamed(event.buf)
   end)
 end
 
@@ -66,6 +63,7 @@ function M.start()
     project.on_dir_changed(event.match, event.file)
     if event.match == "global" then
       events.emit("settings_changed")
+      store.restore()
     end
   end)
   on("WinEnter", windows.on_enter)
@@ -73,6 +71,7 @@ function M.start()
   on({ "FocusGained", "FocusLost" }, typing.on_focus)
   on("ModeChanged", selection.on_mode_changed, "[vV\22sS\19]*:*")
   lsp_clients.watch(on)
+  store.restore()
   -- The first host has connected.
   events.emit("started")
 end

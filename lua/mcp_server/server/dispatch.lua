@@ -8,6 +8,7 @@ local log = require("mcp_server.call.log")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
 local records = require("mcp_server.generated.ops")
+local verdicts = require("mcp_server.review.verdicts")
 
 local M = {}
 
@@ -40,6 +41,7 @@ local function need_serving(call)
   end
 end
 
+---@async
 ---@param call mcp.Call
 ---@return any
 local function run_op(call)
@@ -52,6 +54,12 @@ local function run_op(call)
     permissions.need_group(call)
   end
   permissions.need(call, record.needs or "read")
+  if record.needs == "execute" then
+    events.emit("agent_command_started")
+    call:on_end(function()
+      events.emit("agent_command_ended")
+    end)
+  end
   local op = require("mcp_server.ops." .. record.family)[call.op]
   if call.newcomer then
     return require("mcp_server.server.restart_guard").run(call, record, op)
@@ -67,6 +75,9 @@ function M.dispatch(request)
   call = Call.new(request, function(reply)
     log.add_traceback(entry, reply and reply.error and call and call.traceback or nil)
     log.finish(entry, call and call.target, not reply and "cancelled" or reply.error and reply.error.code)
+    for _, notice in ipairs(reply and not request.incidental and verdicts.take_notices(request.session) or {}) do
+      reply.notices = vim.list_extend(reply.notices or {}, { notice })
+    end
     if not returned then
       immediate = reply
     elseif reply then

@@ -24,7 +24,7 @@ local function is_from_here(call, kind, id)
   if known[kind] or known[kind .. id] then
     return true
   elseif kind == "change" then
-    return require("mcp_server.review.journal").get(id).session == call.session
+    return require("mcp_server.review.changes").get(id).session == call.session
   end
   -- Beside a path, a wrong buffer id is refused anyway.
   return kind == "buffer" and call.args.buffer_path ~= nil

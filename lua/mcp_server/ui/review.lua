@@ -1,9 +1,7 @@
 -- The inline review: pending hunks drawn with extmarks, which the user can type around.
-local documents = require("mcp_server.review.documents")
 local events = require("mcp_server.events")
-local hunks = require("mcp_server.review.hunks")
-local journal = require("mcp_server.review.journal")
 local notify = require("mcp_server.user.notify")
+local review = require("mcp_server.review")
 
 local api = vim.api
 local M = {}
@@ -19,18 +17,25 @@ local function define_highlights()
   api.nvim_set_hl(0, "McpServerLabel", { link = "DiffChange", default = true })
 end
 
----@param block mcp.Block
+---@param block mcp.PendingHunk
 ---@return string
 local function label(block)
-  local newest = block.hunks[1].change
-  for _, hunk in ipairs(block.hunks) do
-    newest = hunk.change.id > newest.id and hunk.change or newest
-  end
-  return ("%s, change %d: +%d -%d"):format(newest.client, newest.id, #block.added, #block.old)
+  return ("%s, change %d: +%d -%d"):format(block.change.client, block.change.id, #block.new, #block.old)
+end
+
+---@return mcp.Document[]
+local function loaded_files()
+  local list = vim.tbl_filter(function(document)
+    return document.buf ~= nil
+  end, review.files())
+  table.sort(list, function(a, b)
+    return a.buf < b.buf
+  end)
+  return list
 end
 
 ---@param document mcp.Document
----@param block mcp.Block
+---@param block mcp.PendingHunk
 local function draw_old_lines(document, block)
   local virtual = {}
   for index = 1, math.min(#block.old, MAX_OLD_LINES) do
@@ -59,25 +64,20 @@ end
 
 ---@param document mcp.Document
 local function draw(document)
-  if not document.attached then
+  if not (document.buf and review.find(document.buf)) then
     return
   end
   api.nvim_buf_clear_namespace(document.buf, namespace, 0, -1)
-  for _, block in ipairs(shown and hunks.pending_blocks(documents.get(document.buf).weave) or {}) do
+  for _, block in ipairs(shown and review.hunks(document) or {}) do
     draw_old_lines(document, block)
-    local from
-    for index, row in ipairs(block.added) do
-      from = from or row
-      if block.added[index + 1] ~= row + 1 then
-        local lines = { end_row = row + 1, hl_group = "McpServerAdd", hl_eol = true, strict = false }
-        api.nvim_buf_set_extmark(document.buf, namespace, from, 0, lines)
-        from = nil
-      end
+    if block.last > block.first then
+      local lines = { end_row = block.last, hl_group = "McpServerAdd", hl_eol = true, strict = false }
+      api.nvim_buf_set_extmark(document.buf, namespace, block.first, 0, lines)
     end
   end
 end
 
-events.on("hunks_changed", function(changed)
+events.on("review_changed", function(changed)
   for _, document in ipairs(shown and changed or {}) do
     draw(document)
   end
@@ -87,25 +87,20 @@ function M.show()
   if not shown then
     shown = true
     define_highlights()
-    vim.tbl_map(journal.touch, journal.documents())
+    vim.schedule(function()
+      vim.tbl_map(draw, loaded_files())
+    end)
   end
-end
-
----@param document mcp.Document
----@param block mcp.Block
----@return integer line 1-based
-function M.line_of(document, block)
-  return math.min(block.first + 1, document.count)
 end
 
 function M.toggle()
   shown = not shown
   define_highlights()
   local items = {}
-  for _, document in ipairs(journal.documents()) do
+  for _, document in ipairs(loaded_files()) do
     draw(document)
-    for _, block in ipairs(hunks.pending_blocks(document.weave)) do
-      items[#items + 1] = { bufnr = document.buf, lnum = M.line_of(document, block), col = 1, text = label(block) }
+    for _, block in ipairs(review.hunks(document)) do
+      items[#items + 1] = { bufnr = document.buf, lnum = review.line_of(document, block), col = 1, text = label(block) }
     end
   end
   if shown and #items > 0 then
@@ -118,9 +113,13 @@ end
 ---@param direction 1|-1
 function M.jump(direction)
   local stops = {}
-  for _, document in ipairs(journal.documents()) do
-    for _, block in ipairs(hunks.pending_blocks(document.weave)) do
-      table.insert(stops, direction > 0 and #stops + 1 or 1, { buf = document.buf, line = M.line_of(document, block) })
+  for _, document in ipairs(loaded_files()) do
+    for _, block in ipairs(review.hunks(document)) do
+      table.insert(
+        stops,
+        direction > 0 and #stops + 1 or 1,
+        { buf = document.buf, line = review.line_of(document, block) }
+      )
     end
   end
   local buf, line = api.nvim_get_current_buf(), vim.fn.line(".")

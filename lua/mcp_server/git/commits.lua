@@ -1,0 +1,259 @@
+-- What the user commits is accepted. While anything is pending, each repository's reflog is watched for commits.
+local async = require("mcp_server.call.async")
+local documents = require("mcp_server.review.documents")
+local events = require("mcp_server.events")
+local paths = require("mcp_server.files.paths")
+local pending = require("mcp_server.review.pending")
+local process = require("mcp_server.call.process")
+local review = require("mcp_server.review")
+local saved = require("mcp_server.review.saved")
+local text = require("mcp_server.text")
+
+local M = {}
+
+local MAX_ENTRIES = 100
+local MAX_COMMANDS = 100
+local MAX_BLOB_BYTES = 256 * 1024 * 1024
+-- git updates the reflog just after it touches HEAD.
+local SETTLE_MS = 30
+
+---@class mcp.Repository
+---@field root string
+---@field documents table<mcp.Document, table<string, true>> those that are pending, and the commits compared with each
+---@field by_agent table<string, boolean> who made each commit, by its hash
+---@field checked integer how many of the agents' commands had ended when the reflog was last read
+---@field state "idle"|"checking"|"check again"
+---@field handle? uv.uv_fs_event_t
+
+---@type table<string, mcp.Repository?>
+local repositories = {}
+---@type table<mcp.Document, mcp.Repository|false>
+local repository_of = setmetatable({}, { __mode = "k" })
+
+---The times at which agents ran commands, in epoch seconds. Commands that overlap count as one.
+---@type { from: integer, to?: integer, number: integer }[]
+local commands = {}
+local running, ended = 0, 0
+
+---@param repository mcp.Repository
+---@param time integer of a commit that is seen for the first time
+---@return boolean
+local function is_agents(repository, time)
+  return vim.iter(commands):any(function(command)
+    return command.number > repository.checked and command.from <= time and time <= (command.to or math.huge)
+  end)
+end
+
+---@async
+---@param repository mcp.Repository
+---@return { hash: string, time: integer }[] commits that were made here, oldest first
+local function read_commits(repository)
+  local ended_before = ended
+  local args =
+    { "reflog", "show", "--no-show-signature", "-n", tostring(MAX_ENTRIES), "--date=unix", "--format=%H %gd %gs" }
+  local commits = {}
+  for line in vim.gsplit(process.git(args, { cwd = repository.root }).stdout, "\n") do
+    local hash, time = line:match("^(%x+) HEAD@{(%d+)} commit")
+    if hash then
+      table.insert(commits, 1, { hash = hash, time = tonumber(time) })
+      if repository.by_agent[hash] == nil then
+        repository.by_agent[hash] = is_agents(repository, commits[1].time)
+      end
+    end
+  end
+  repository.checked = ended_before
+  return commits
+end
+
+---@async
+---@param repository mcp.Repository
+---@param names string[] such as `HEAD:a.txt`
+---@return (string|false)[]? bytes of each, or false where there is no such file; absent if git failed
+local function read_blobs(repository, names)
+  local options = { cwd = repository.root, stdin = names, max_bytes = MAX_BLOB_BYTES }
+  local result = process.git({ "cat-file", "--batch" }, options)
+  if result.code ~= 0 then
+    return nil
+  end
+  local blobs, at = {}, 1
+  for index = 1, #names do
+    local stop = assert(result.stdout:find("\n", at, true))
+    local size = tonumber(result.stdout:sub(at, stop):match("^%x+ %a+ (%d+)\n$"))
+    blobs[index] = size and result.stdout:sub(stop + 1, stop + size) or false
+    at = stop + 1 + (size and size + 1 or 0)
+  end
+  return blobs
+end
+
+---@param document mcp.Document
+---@param bytes string|false
+---@return fun(hunk: mcp.PendingHunk): boolean has whether the bytes have a hunk; ask from top to bottom
+local function hunks_in(document, bytes)
+  local edits, index = bytes and text.diff(assert(document.lines), (saved.decode(bytes, document.encoding))), 1
+  return function(hunk)
+    while edits and edits[index] do
+      local edit = edits[index]
+      local borders = hunk.first == hunk.last or (edit.first == edit.last and #hunk.old > #hunk.new)
+      if edit.last > hunk.first or (borders and edit.last == hunk.first) then
+        return edit.first > hunk.last or (edit.first == hunk.last and not borders)
+      end
+      index = index + 1
+    end
+    return edits ~= false
+  end
+end
+
+---@param document mcp.Document
+---@param time integer
+---@param before string|false the file in the commit's parent
+---@param after string|false the file in the commit
+---@return mcp.Choice choice the items that this commit brought in
+local function committed(document, time, before, after)
+  local choice = { document = document, hunks = {}, operations = {} }
+  if before == after then
+    return choice
+  elseif after and document.lines and not document.missing then
+    local was_there, is_there = hunks_in(document, before), hunks_in(document, after)
+    choice.hunks = vim.tbl_filter(function(hunk)
+      return hunk.change.time <= time and is_there(hunk) and not was_there(hunk)
+    end, review.hunks(document))
+  end
+  if (document.deleted == true) == (after == false) then
+    choice.operations = vim.tbl_filter(function(operation)
+      return (operation.action ~= "move" and operation.action ~= "create") or not before or document.deleted == true
+    end, review.operations(document))
+  end
+  if document.deleted and #choice.operations > 0 then
+    choice.hunks = review.hunks(document)
+  end
+  return choice
+end
+
+---@async
+---@param repository mcp.Repository
+---@param commit { hash: string, time: integer }
+local function take_commit(repository, commit)
+  local list, names = {}, {}
+  for document, compared in pairs(repository.documents) do
+    local name = paths.below(paths.real(document.path), repository.root)
+    local is_new = not compared[commit.hash] and not vim.list_contains(document.agent_commits or {}, commit.hash)
+    compared[commit.hash] = true
+    if is_new and name and not name:find("\n") and commit.time >= review.pending_since(document) then
+      if repository.by_agent[commit.hash] then
+        -- It is stored, since after a restart nothing else tells whose commit it was.
+        document.agent_commits = vim.list_extend({ commit.hash }, document.agent_commits or {}, 1, MAX_ENTRIES)
+        documents.touch(document)
+      else
+        list[#list + 1] = document
+        vim.list_extend(names, { commit.hash .. "^:" .. name, commit.hash .. ":" .. name })
+      end
+    end
+  end
+  local blobs = #list > 0 and read_blobs(repository, names)
+  for index, document in ipairs(blobs and list or {}) do
+    documents.refresh(document)
+    local choice = committed(document, commit.time, assert(blobs)[2 * index - 1], assert(blobs)[2 * index])
+    if #choice.hunks + #choice.operations > 0 then
+      review.accept({ choice })
+    end
+    async.give_way()
+  end
+end
+
+---@async
+---@param repository mcp.Repository
+local function watch(repository)
+  local result = process.git({ "rev-parse", "--absolute-git-dir" }, { cwd = repository.root })
+  if result.code == 0 and repositories[repository.root] == repository then
+    repository.handle = assert(vim.uv.new_fs_event())
+    repository.handle:start(result.stdout:gsub("\n$", ""), {}, function(_, name)
+      if not name or name:find("^HEAD") or name:find("^index") or name == "COMMIT_EDITMSG" then
+        M.check(repository)
+      end
+    end)
+  end
+end
+
+---Looks for new commits in the background.
+---@param repository mcp.Repository
+function M.check(repository)
+  if repository.state ~= "idle" then
+    repository.state = "check again"
+    return
+  end
+  repository.state = "checking"
+  ---@async
+  local task = async.spawn("look for commits", function()
+    if not repository.handle then
+      watch(repository)
+    end
+    repeat
+      async.sleep(SETTLE_MS)
+      repository.state = "checking"
+      for _, commit in ipairs(read_commits(repository)) do
+        take_commit(repository, commit)
+      end
+    until repository.state == "checking"
+  end)
+  task:on_end(function()
+    repository.state = "idle"
+  end)
+end
+
+---@param document mcp.Document
+local function add(document)
+  local found = document.path ~= ""
+    and vim.fs.find(".git", { upward = true, path = vim.fs.dirname(paths.real(document.path)) })[1]
+  repository_of[document] = false
+  if found and vim.fn.executable("git") == 1 then
+    local root = vim.fs.dirname(found)
+    local repository = repositories[root] or { root = root, documents = {}, by_agent = {}, checked = 0, state = "idle" }
+    repositories[root], repository_of[document], repository.documents[document] = repository, repository, {}
+    M.check(repository)
+  end
+end
+
+---@param document mcp.Document
+local function drop(document)
+  local repository = repository_of[document]
+  repository_of[document] = nil
+  if repository then
+    repository.documents[document] = nil
+    if not next(repository.documents) then
+      repositories[repository.root] = nil
+      if repository.handle then
+        repository.handle:close()
+      end
+    end
+  end
+end
+
+events.on("review_changed", function(changed)
+  for _, document in ipairs(changed) do
+    if not pending.counts[document] then
+      drop(document)
+    elseif repository_of[document] == nil then
+      add(document)
+    end
+  end
+end)
+
+events.on("agent_command_started", function()
+  running = running + 1
+  if running == 1 then
+    table.insert(commands, { from = os.time(), number = ended + 1 })
+    commands = vim.list_slice(commands, math.max(1, #commands - MAX_COMMANDS))
+  end
+end)
+
+events.on("agent_command_ended", function()
+  running = math.max(0, running - 1)
+  if running == 0 and commands[#commands] and not commands[#commands].to then
+    commands[#commands].to, ended = os.time(), ended + 1
+    for _, repository in pairs(repositories) do
+      M.check(repository)
+    end
+  end
+end)
+
+return M

@@ -1,0 +1,260 @@
+-- Hunks: where a text differs from its base, and who made each difference. The base is never held whole. It is
+-- the text with each hunk's old lines put back. Hunks and their lists never change, so old lists stay valid.
+local deltas = require("mcp_server.review.core.deltas")
+local text = require("mcp_server.text")
+
+local M = {}
+
+---@class mcp.Hunk
+---@field id integer
+---@field gap integer lines between the hunk above and this one. An edit thus moves later hunks without copying them
+---@field old string[] its lines in the base
+---@field new string[] its lines in the text
+---@field changes integer[] oldest first
+---@field edited? boolean the user has changed it
+---@field written? string[] of an edited hunk: its lines before that, unless an agent has changed it since
+---@field parents? integer[] the ids of the hunks that were joined or split to make this one
+
+---One step in the life of a text.
+---@class mcp.Revision
+---@field cause "change"|"undo"|"reject"|"user"|"format"|"disk" "disk" is a write by a program other than an agent
+---@field deltas mcp.Delta[] top to bottom, not overlapping
+---@field change? integer the change that it makes or undoes
+---@field covered? mcp.Covered the pending hunks that this change overwrote, which its undo brings back
+
+---@alias mcp.Covered { changes: integer[], edited?: boolean }
+
+---Hunks and deltas that overlap, and so become one hunk.
+---@class mcp.Overlap
+---@field first integer
+---@field last integer
+---@field hunks mcp.Hunk[]
+---@field starts integer[] the first line of each hunk
+---@field deltas mcp.Delta[]
+
+local last_id = 0
+
+---@return integer
+function M.new_id()
+  last_id = last_id + 1
+  return last_id
+end
+
+---@param hunk mcp.Hunk
+---@param fields table
+---@return mcp.Hunk copy
+function M.with(hunk, fields)
+  for name, value in pairs(hunk) do
+    if fields[name] == nil then
+      fields[name] = value
+    end
+  end
+  return fields
+end
+
+---@param a? integer[]
+---@param b? integer[]
+---@return boolean
+local function share_any(a, b)
+  for _, id in ipairs(a or {}) do
+    if vim.list_contains(b or {}, id) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param a integer[] sorted
+---@param b integer[] sorted
+---@return integer[] sorted
+function M.union(a, b)
+  local result, i, j = {}, 1, 1
+  while a[i] or b[j] do
+    local id = math.min(a[i] or math.huge, b[j] or math.huge)
+    result[#result + 1] = id
+    if a[i] == id then
+      i = i + 1
+    end
+    if b[j] == id then
+      j = j + 1
+    end
+  end
+  return result
+end
+
+---@param ids integer[]
+---@param unwanted integer[]
+---@return integer[]
+function M.without(ids, unwanted)
+  return vim.tbl_filter(function(id)
+    return not vim.list_contains(unwanted, id)
+  end, ids)
+end
+
+---Whether a delta becomes part of a hunk. One that only borders on it does not, so neighbours keep their authors.
+---@param hunk mcp.Hunk
+---@param start integer
+---@param delta mcp.Delta
+---@param cause string
+---@return boolean
+local function joins(hunk, start, delta, cause)
+  local stop, first, last = start + #hunk.new, delta.first, delta.first + #delta.old
+  if first > stop or start > last then
+    return false
+  end
+  return (first < stop and start < last)
+    or (cause == "format" and first == last and start < stop)
+    or share_any(delta.changes, hunk.changes)
+end
+
+---Builds a list from top to bottom, sharing the hunks that stay as they were.
+---@return mcp.Hunk[] list
+---@return fun(count: integer) skip passes lines that are the same in the base
+---@return fun(hunk: mcp.Hunk) add
+local function builder()
+  local list, count, gap = {}, 0, 0
+  local function skip(lines)
+    gap = gap + lines
+  end
+  local function add(hunk)
+    if hunk.gap ~= gap then
+      hunk = M.with(hunk, { gap = gap })
+    end
+    count, gap = count + 1, 0
+    list[count] = hunk
+  end
+  return list, skip, add
+end
+
+---Takes a revision's deltas past the hunks. Those that meet no hunk go into the base, unless `claims` says otherwise.
+---@param list mcp.Hunk[]
+---@param revision mcp.Revision
+---@param claims boolean a delta that meets no hunk is passed to `resolve` too
+---@param resolve fun(overlap: mcp.Overlap): mcp.Hunk[], integer the hunks that take its place, and the lines below them
+---@return mcp.Hunk[]
+function M.walk(list, revision, claims, resolve)
+  local result, skip, add = builder()
+  local cause, stack, is_split = revision.cause, {}, {}
+  local function push(items)
+    for index = #items, 1, -1 do
+      stack[#stack + 1] = items[index]
+    end
+  end
+  push(revision.deltas)
+  -- `start` is the first line of the hunk at `index`, and `at` the first line that is not yet in the result.
+  local index, start, at = 1, list[1] and list[1].gap or 0, 0
+  local function next_hunk()
+    start = start + #list[index].new + (list[index + 1] and list[index + 1].gap or 0)
+    index = index + 1
+  end
+
+  ---The user's delta that reaches out of a hunk is cut up, so that what is outside can stay outside.
+  local function split_top(hunk, hunk_start)
+    local delta = stack[#stack]
+    local inside = delta.first >= hunk_start and delta.first + #delta.old <= hunk_start + #hunk.new
+    if inside or is_split[delta] or (cause ~= "user" and cause ~= "disk") then
+      return false
+    end
+    local parts = deltas.split(table.remove(stack), true)
+    for _, part in ipairs(parts) do
+      is_split[part] = true
+    end
+    push(parts)
+    return true
+  end
+
+  ---@return mcp.Overlap
+  local function take_overlap()
+    local delta = table.remove(stack)
+    local overlap =
+      { first = delta.first, last = delta.first + #delta.old, hunks = {}, starts = {}, deltas = { delta } }
+    while true do
+      local hunk, taken, following = list[index], #overlap.hunks, stack[#stack]
+      if hunk and (start < overlap.last or joins(hunk, start, delta, cause)) then
+        overlap.hunks[taken + 1], overlap.starts[taken + 1] = hunk, start
+        overlap.first, overlap.last = math.min(overlap.first, start), math.max(overlap.last, start + #hunk.new)
+        next_hunk()
+      elseif not (following and taken > 0 and joins(overlap.hunks[taken], overlap.starts[taken], following, cause)) then
+        return overlap
+      elseif not split_top(overlap.hunks[taken], overlap.starts[taken]) then
+        delta = table.remove(stack)
+        table.insert(overlap.deltas, delta)
+        overlap.last = math.max(overlap.last, delta.first + #delta.old)
+      end
+    end
+  end
+
+  while list[index] or #stack > 0 do
+    local hunk, delta = list[index], stack[#stack]
+    local joined = hunk and delta and joins(hunk, start, delta, cause)
+    local hunk_is_next = hunk and not joined and (not delta or start + #hunk.new <= delta.first)
+    if hunk_is_next and not (delta and start == delta.first and share_any(delta.above, hunk.changes)) then
+      skip(start - at)
+      add(hunk)
+      at = start + #hunk.new
+      next_hunk()
+    elseif not joined and not claims then
+      skip(delta.first - at + #delta.new)
+      at = table.remove(stack).first + #delta.old
+    elseif not (joined and split_top(hunk, start)) then
+      local overlap = take_overlap()
+      local pieces, below = resolve(overlap)
+      skip(overlap.first - at)
+      for _, piece in ipairs(pieces) do
+        skip(piece.gap)
+        add(piece)
+      end
+      skip(below)
+      at = overlap.last
+    end
+  end
+  return result
+end
+
+---Takes hunks out of a list. Accepted ones stay in the text, which makes them part of the base.
+---@param list mcp.Hunk[]
+---@param is_chosen fun(hunk: mcp.Hunk): boolean?
+---@param side "new"|"old" the lines that stand in the text afterwards: "new" accepts, and "old" rejects
+---@return mcp.Hunk[] rest
+---@return mcp.Delta[] deltas that put the old lines of the chosen hunks back
+function M.remove(list, is_chosen, side)
+  local rest, skip, add = builder()
+  local reverts, at = {}, 0
+  for index, hunk in ipairs(list) do
+    skip(hunk.gap)
+    at = at + hunk.gap
+    if is_chosen(hunk) then
+      local delta = { first = at, old = hunk.new, new = hunk.old, changes = hunk.changes }
+      local below = index + 1
+      while #hunk.new == 0 and list[below] and list[below].gap == 0 and #list[below].new == 0 do
+        if is_chosen(list[below]) then
+          break
+        end
+        delta.above, below = M.union(delta.above or {}, list[below].changes), below + 1
+      end
+      reverts[#reverts + 1] = delta
+      skip(#hunk[side])
+    else
+      add(hunk)
+    end
+    at = at + #hunk.new
+  end
+  return rest, reverts
+end
+
+---@param list mcp.Hunk[]
+---@param lines string[]
+---@return boolean whether each hunk's new lines stand at its place
+function M.fit(list, lines)
+  local at = 0
+  for _, hunk in ipairs(list) do
+    at = at + hunk.gap
+    if at > #lines or not text.same_lines(hunk.new, text.slice(lines, at, at + #hunk.new)) then
+      return false
+    end
+    at = at + #hunk.new
+  end
+  return true
+end
+
+return M

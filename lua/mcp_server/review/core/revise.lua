@@ -1,0 +1,199 @@
+-- What each kind of revision does to the hunks that it overlaps.
+local deltas = require("mcp_server.review.core.deltas")
+local hunks = require("mcp_server.review.core.hunks")
+local text = require("mcp_server.text")
+
+local M = {}
+
+---Joins an overlap into one hunk, as it is after the deltas. `written` holds its lines without the user's edits.
+---@param overlap mcp.Overlap
+---@return mcp.Hunk hunk
+---@return string[] before its lines before the deltas
+local function join(overlap)
+  local edits, only = deltas.to_edits(overlap.deltas), overlap.hunks[1]
+  if #overlap.hunks == 1 and overlap.last - overlap.first == #only.new then
+    local new = deltas.edited(only.new, edits, overlap.first)
+    return hunks.with(only, { gap = 0, new = new, written = not only.edited and only.new or nil }), only.new
+  end
+  local before, to_base, to_written = {}, {}, {}
+  local function fill(first, lines)
+    for index, line in ipairs(lines) do
+      before[first - overlap.first + index] = line
+    end
+  end
+  for _, delta in ipairs(overlap.deltas) do
+    fill(delta.first, delta.old)
+  end
+  local joined = { id = hunks.new_id(), gap = 0, changes = {} }
+  local written_is_known = true
+  for index, hunk in ipairs(overlap.hunks) do
+    local first, last = overlap.starts[index], overlap.starts[index] + #hunk.new
+    fill(first, hunk.new)
+    to_base[index] = { first = first, last = last, lines = hunk.old }
+    to_written[index] = { first = first, last = last, lines = hunk.written or hunk.new }
+    written_is_known = written_is_known and (hunk.written ~= nil or not hunk.edited)
+    joined.changes, joined.edited = hunks.union(joined.changes, hunk.changes), joined.edited or hunk.edited
+    joined.parents = vim.list_extend(vim.list_extend(joined.parents or {}, hunk.parents or {}), { hunk.id })
+  end
+  joined.old = deltas.edited(before, to_base, overlap.first)
+  joined.new = deltas.edited(before, edits, overlap.first)
+  if written_is_known then
+    joined.written = deltas.edited(before, to_written, overlap.first)
+  end
+  return joined, before
+end
+
+---Cuts a hunk down to the lines that differ.
+---@param hunk mcp.Hunk
+---@return mcp.Hunk[] pieces
+---@return integer below lines after the last piece
+local function narrow(hunk)
+  local parts, pieces, at = deltas.between(hunk.old, hunk.new), {}, 0
+  local parents = #parts > 1 and vim.list_extend({ hunk.id }, hunk.parents or {})
+  for index, part in ipairs(parts) do
+    pieces[index] = hunks.with(hunk, { gap = part.first - at, old = part.old, new = part.new })
+    if parents then
+      pieces[index].id, pieces[index].parents = hunks.new_id(), parents
+    end
+    at = part.first + #part.old
+  end
+  return pieces, #hunk.old - at
+end
+
+---@param before string[]
+---@param after string[]
+---@return boolean whether most of the lines that are not blank are still there
+local function mostly_survives(before, after)
+  local present, balance = {}, 0
+  for _, line in ipairs(after) do
+    present[line] = true
+  end
+  for _, line in ipairs(before) do
+    if line:find("%S") then
+      balance = balance + (present[line] and 1 or -1)
+    end
+  end
+  return balance > 0
+end
+
+---@alias mcp.Resolver fun(overlap: mcp.Overlap, revision: mcp.Revision, replay?: boolean): mcp.Hunk[], integer
+
+---@type table<string, mcp.Resolver>
+local RESOLVERS = {}
+
+function RESOLVERS.change(overlap, revision, replay)
+  local hunk = join(overlap)
+  hunk.changes, hunk.written = hunks.union(hunk.changes, { revision.change }), nil
+  -- A replay keeps a hunk even where one change cancels another, since it must still know that they overlap.
+  if replay or #overlap.hunks == 0 then
+    return { hunk }, 0
+  end
+  return narrow(hunk)
+end
+
+function RESOLVERS.user(overlap)
+  local hunk = join(overlap)
+  if text.same_lines(hunk.new, hunk.old) then
+    return {}, #hunk.new
+  end
+  hunk.edited = true
+  if hunk.written and text.same_lines(hunk.new, hunk.written) then
+    hunk.edited, hunk.written = nil, nil
+  end
+  return { hunk }, 0
+end
+
+function RESOLVERS.disk(overlap, revision)
+  -- Text that took a hunk's place, as on a switch of branch, is not the agent's work.
+  local hunk, before = join(overlap)
+  if not mostly_survives(before, hunk.new) then
+    return {}, #hunk.new
+  end
+  return RESOLVERS.user(overlap, revision)
+end
+
+function RESOLVERS.format(overlap, _, replay)
+  local hunk = join(overlap)
+  if not hunk.edited then
+    hunk.written = nil
+  end
+  if hunk.edited or (replay and #hunk.changes > 1) then
+    return { hunk }, 0
+  end
+  return narrow(hunk)
+end
+
+function RESOLVERS.undo(overlap, revision, replay)
+  local hunk = join(overlap)
+  local rest = hunks.without(hunk.changes, { revision.change })
+  if #overlap.hunks == 0 then
+    rest, hunk.edited = revision.covered.changes, revision.covered.edited
+  end
+  if #rest == 0 and (replay or hunk.edited) then
+    return {}, #hunk.new
+  elseif #rest > 0 then
+    hunk.changes = rest
+  end
+  hunk.written = nil
+  if replay and #rest > 1 then
+    return { hunk }, 0
+  end
+  return narrow(hunk)
+end
+
+---Only a replay meets this. In the pending hunks, a reject is `hunks.remove`.
+function RESOLVERS.reject(overlap)
+  local hunk = join(overlap)
+  hunk.written = nil
+  local pieces, below = narrow(hunk)
+  local edits, next_edit, growth, at = deltas.to_edits(overlap.deltas), 1, -overlap.first, 0
+  for _, piece in ipairs(pieces) do
+    at = at + piece.gap
+    while edits[next_edit] and edits[next_edit].first + growth + #edits[next_edit].lines < at do
+      local edit = edits[next_edit]
+      next_edit, growth = next_edit + 1, growth + #edit.lines - (edit.last - edit.first)
+    end
+    at = at + #piece.new
+    if edits[next_edit] and edits[next_edit].first + growth <= at then
+      piece.changes = hunks.without(piece.changes, overlap.deltas[next_edit].changes)
+    end
+  end
+  return pieces, below
+end
+
+---@param hunk mcp.Hunk
+---@return boolean
+local function has_no_author(hunk)
+  return #hunk.changes == 0
+end
+
+---The hunks after a revision.
+---@param list mcp.Hunk[]
+---@param revision mcp.Revision
+---@param replay? boolean the hunks are followed to undo a change, not to be shown
+---@return mcp.Hunk[] list
+---@return mcp.Covered? covered the hunks that the revision overlapped
+function M.apply(list, revision, replay)
+  local claims = revision.cause == "change" or (revision.cause == "undo" and revision.covered ~= nil)
+  local covered
+  local result = hunks.walk(list, revision, claims, function(overlap)
+    for _, hunk in ipairs(revision.cause == "change" and overlap.hunks or {}) do
+      covered = covered or { changes = {} }
+      covered.changes, covered.edited = hunks.union(covered.changes, hunk.changes), covered.edited or hunk.edited
+    end
+    return RESOLVERS[revision.cause](overlap, revision, replay)
+  end)
+  if revision.cause == "undo" then
+    for index, hunk in ipairs(result) do
+      if vim.list_contains(hunk.changes, revision.change) and (replay or #hunk.changes > 1) then
+        result[index] = hunks.with(hunk, { changes = hunks.without(hunk.changes, { revision.change }) })
+      end
+    end
+  end
+  if revision.cause == "undo" or revision.cause == "reject" then
+    result = hunks.remove(result, has_no_author, "new")
+  end
+  return result, covered
+end
+
+return M

@@ -1,0 +1,232 @@
+-- The review of one text: its pending hunks, and the revisions that led to them. A state never changes, so going
+-- back to an earlier one, as `u` does, is exact.
+local hunks = require("mcp_server.review.core.hunks")
+local revise = require("mcp_server.review.core.revise")
+
+local M = {}
+
+local DELTA_OVERHEAD_BYTES = 300
+local LINE_OVERHEAD_BYTES = 32
+
+---@class mcp.LogEntry: mcp.Revision
+---@field previous? mcp.LogEntry cut off when the history is trimmed
+---@field cancels? boolean a change that only took back pending work, and so left no hunk
+---@field bytes? integer its size, once that is known
+
+---@class mcp.State
+---@field hunks mcp.Hunk[]
+---@field log? mcp.LogEntry the newest revision. The log starts with an agent's change
+
+---@type mcp.State
+M.EMPTY = { hunks = {} }
+
+---@param list mcp.Hunk[]
+---@param change integer
+---@return boolean
+local function has_change(list, change)
+  for _, hunk in ipairs(list) do
+    if hunk.changes[#hunk.changes] == change then
+      return true
+    end
+  end
+  return false
+end
+
+---@param revision? mcp.Revision
+---@return mcp.Delta? delta if the user only changed one line
+local function typed_line(revision)
+  local delta = revision and revision.cause == "user" and #revision.deltas == 1 and revision.deltas[1]
+  if delta and #delta.old == 1 and #delta.new == 1 then
+    return delta
+  end
+end
+
+---@param log? mcp.LogEntry
+---@param revision mcp.Revision
+---@return mcp.LogEntry?
+local function logged(log, revision)
+  if not log and revision.cause ~= "change" then
+    return nil
+  end
+  local entry = vim.tbl_extend("force", revision, { previous = log }) --[[@as mcp.LogEntry]]
+  local earlier, later = typed_line(log), typed_line(revision)
+  if log and earlier and later and earlier.first == later.first then
+    entry.deltas, entry.previous = { { first = later.first, old = earlier.old, new = later.new } }, log.previous
+  end
+  return entry
+end
+
+---@param state mcp.State
+---@param revision mcp.Revision from anyone; a reject comes from `M.reject`
+---@return mcp.State
+function M.revise(state, revision)
+  if #revision.deltas == 0 or (state == M.EMPTY and revision.cause ~= "change") then
+    return state
+  end
+  local list, covered = revise.apply(state.hunks, revision)
+  local log = logged(state.log, revision)
+  if log and covered then
+    log.covered, log.cancels = covered, not has_change(list, revision.change) or nil
+  end
+  return { hunks = list, log = log }
+end
+
+---@param state mcp.State
+---@param is_chosen fun(hunk: mcp.Hunk): boolean?
+---@return mcp.State
+function M.accept(state, is_chosen)
+  local rest = hunks.remove(state.hunks, is_chosen, "new")
+  if #rest == #state.hunks then
+    return state
+  end
+  return { hunks = rest, log = state.log }
+end
+
+---@param state mcp.State
+---@param is_chosen fun(hunk: mcp.Hunk): boolean?
+---@return mcp.State
+---@return mcp.Delta[] deltas what it does to the text
+function M.reject(state, is_chosen)
+  local rest, reverts = hunks.remove(state.hunks, is_chosen, "old")
+  return { hunks = rest, log = logged(state.log, { cause = "reject", deltas = reverts }) }, reverts
+end
+
+---@param state mcp.State
+---@param change integer
+---@return mcp.LogEntry[] entries from the change's first revision on, oldest first; none if it was undone
+local function entries_since(state, change)
+  local newest_first, count, entry = {}, 0, state.log
+  while entry do
+    if entry.change == change and entry.cause == "undo" then
+      break
+    end
+    newest_first[#newest_first + 1] = entry
+    if entry.change == change then
+      count = #newest_first
+    end
+    entry = entry.previous
+  end
+  local entries = {}
+  for index = 1, count do
+    entries[index] = newest_first[count + 1 - index]
+  end
+  return entries
+end
+
+---@class mcp.Conflict
+---@field line integer 1-based
+---@field change? integer the later change that is in the way; absent for the user's work
+
+---Undoes a change, accepted or not, by a three-way merge. The text before the change is the base, and all that
+---followed is replayed over it. A hunk that then has a second author is a conflict.
+---@param state mcp.State
+---@param change integer
+---@param is_accepted? boolean the pending work that it overwrote was accepted with it
+---@return mcp.Revision? revision without deltas if nothing of the change is left
+---@return mcp.Conflict? conflict
+function M.undo(state, change, is_accepted)
+  local list, is_later, covered = {}, {}, nil
+  for _, entry in ipairs(entries_since(state, change)) do
+    list = revise.apply(list, entry, true)
+    if entry.change == change then
+      covered = covered or entry.covered
+    elseif entry.cause == "change" then
+      is_later[entry.change] = true
+    end
+  end
+  local function is_own(hunk)
+    return vim.list_contains(hunk.changes, change)
+  end
+  local at = 0
+  for _, hunk in ipairs(list) do
+    at = at + hunk.gap
+    if is_own(hunk) then
+      local other = vim.iter(hunk.changes):rfind(function(id)
+        return is_later[id]
+      end)
+      if other or hunk.edited then
+        return nil, { line = at + 1, change = other }
+      end
+    end
+    at = at + #hunk.new
+  end
+  local _, reverts = hunks.remove(list, is_own, "old")
+  for _, delta in ipairs(reverts) do
+    delta.changes = { change }
+  end
+  return { cause = "undo", change = change, deltas = reverts, covered = not is_accepted and covered or nil }
+end
+
+---What became of each change in this text. One that is missing was taken back by `u` or never saved.
+---@param state mcp.State
+---@return table<integer, { made?: boolean, pending?: boolean, rejected?: boolean, undone?: boolean, cancels?: boolean }>
+function M.outcomes(state)
+  local outcomes = vim.defaulttable(function()
+    return {}
+  end)
+  local entry = state.log
+  while entry do
+    if entry.cause == "change" then
+      outcomes[entry.change].made, outcomes[entry.change].cancels = true, entry.cancels
+    elseif entry.cause == "undo" then
+      outcomes[entry.change].undone = true
+    end
+    for _, delta in ipairs(entry.cause == "reject" and entry.deltas or {}) do
+      for _, id in ipairs(delta.changes) do
+        outcomes[id].rejected = true
+      end
+    end
+    entry = entry.previous
+  end
+  for _, hunk in ipairs(state.hunks) do
+    for _, id in ipairs(hunk.changes) do
+      outcomes[id].pending = true
+    end
+  end
+  return outcomes
+end
+
+---@param revision mcp.Revision
+---@return integer bytes of memory, roughly
+function M.size_of(revision)
+  local bytes = 0
+  for _, delta in ipairs(revision.deltas) do
+    bytes = bytes + DELTA_OVERHEAD_BYTES
+    for _, lines in ipairs({ delta.old, delta.new }) do
+      for _, line in ipairs(lines) do
+        bytes = bytes + #line + LINE_OVERHEAD_BYTES
+      end
+    end
+  end
+  return bytes
+end
+
+---Cuts off the old end of the log, which every state that shares it loses too. The hunks stay.
+---@param state mcp.State
+---@param is_wanted fun(change: integer): boolean?
+---@param max_entries integer
+---@param max_bytes integer
+---@return mcp.State
+---@return integer[] lost the wanted changes that were past the limits
+function M.trim(state, is_wanted, max_entries, max_bytes)
+  local entry, count, bytes, oldest, lost = state.log, 0, 0, nil, {}
+  while entry do
+    entry.bytes = entry.bytes or M.size_of(entry)
+    count, bytes = count + 1, bytes + entry.bytes
+    if entry.cause == "change" and is_wanted(entry.change) then
+      if count == 1 or (count <= max_entries and bytes <= max_bytes) then
+        oldest = entry
+      else
+        lost[#lost + 1] = entry.change
+      end
+    end
+    entry = entry.previous
+  end
+  if not oldest then
+    return { hunks = state.hunks }, lost
+  end
+  oldest.previous = nil
+  return state, lost
+end
+
+return M

@@ -1,0 +1,138 @@
+-- What is pending, and accepting it. doc/stored-review.md describes the model.
+local attach = require("mcp_server.review.attach")
+local changes = require("mcp_server.review.changes")
+local documents = require("mcp_server.review.documents")
+local pending = require("mcp_server.review.pending")
+local tracking = require("mcp_server.review.document")
+local undo_steps = require("mcp_server.review.undo_steps")
+local verdicts = require("mcp_server.review.verdicts")
+
+local M = {}
+
+---@class mcp.PendingHunk: mcp.Hunk
+---@field first integer 0-based line in the document
+---@field last integer exclusive; equal to `first` for a deletion
+---@field change mcp.Change the newest of `changes`
+
+---What a verdict is about, in one document.
+---@class mcp.Choice
+---@field document mcp.Document
+---@field hunks mcp.PendingHunk[]
+---@field operations mcp.Operation[]
+---@field whole? boolean all of the file, including a change on disk that its buffer does not have yet
+
+M.find = documents.find
+M.operations = pending.operations
+
+---@return integer items that wait for a verdict: hunks, and files that were created, moved or deleted
+function M.count()
+  attach.sync_changed()
+  return pending.total
+end
+
+---@return mcp.Document[] documents that have something pending, up to date and sorted by path
+function M.files()
+  for _, document in ipairs(vim.tbl_keys(pending.counts)) do
+    documents.refresh(document)
+  end
+  local list = vim.tbl_keys(pending.counts)
+  table.sort(list, function(a, b)
+    return a.path < b.path
+  end)
+  return list
+end
+
+---Stands in for a change that the history has forgotten, whose hunk `u` has brought back.
+---@param id integer
+---@return mcp.Change
+local function forgotten_change(id)
+  return { id = id, turn = id, client = "an agent", session = "", tool = "", time = 0, files = {}, bytes = 0 }
+end
+
+---@param document mcp.Document
+---@param first? integer 0-based
+---@param last? integer exclusive
+---@param limit? integer at most so many
+---@return mcp.PendingHunk[] hunks that lie in those lines or border on them, top to bottom
+function M.hunks(document, first, last, limit)
+  local found, at = {}, 0
+  for _, hunk in ipairs(document.state.hunks) do
+    local start = at + hunk.gap
+    at = start + #hunk.new
+    if (last and start > last) or #found == limit then
+      break
+    elseif at >= (first or 0) then
+      local id = hunk.changes[#hunk.changes]
+      local placed = { first = start, last = at, change = changes.find(id) or forgotten_change(id) }
+      found[#found + 1] = setmetatable(placed, { __index = hunk })
+    end
+  end
+  return found
+end
+
+---@param document mcp.Document
+---@param hunk mcp.PendingHunk
+---@return integer line 1-based, at which the hunk is shown
+function M.line_of(document, hunk)
+  return math.max(1, math.min(hunk.first + 1, document.count))
+end
+
+---@param document mcp.Document
+---@return number time of its oldest pending change, in epoch seconds
+function M.pending_since(document)
+  local oldest = math.huge
+  for _, hunk in ipairs(document.state.hunks) do
+    oldest = math.min(oldest, hunk.changes[#hunk.changes])
+  end
+  for _, operation in ipairs(pending.operations(document)) do
+    oldest = math.min(oldest, operation.change)
+  end
+  return (changes.find(oldest) or forgotten_change(0)).time
+end
+
+---@param choice mcp.Choice
+local function accept_choice(choice)
+  local document = choice.document
+  for _, hunk in ipairs(choice.hunks) do
+    pending.mark_accepted(document, hunk)
+    verdicts.add({ verdict = "accepted", change = hunk.change.id, document = document, line = hunk.first + 1 })
+  end
+  if document.waiting and choice.whole then
+    for _, hunk in ipairs(document.saved.state.hunks) do
+      pending.mark_accepted(document, hunk)
+    end
+    document.waiting = nil
+  end
+  for _, operation in ipairs(document.operations) do
+    -- Once part of a new file is accepted, the file is there to stay.
+    local goes_with_hunks = (operation.action == "create" or operation.action == "convert") and #choice.hunks > 0
+    if not operation.verdict and (goes_with_hunks or vim.list_contains(choice.operations, operation)) then
+      operation.verdict = "accepted"
+      verdicts.add({ verdict = "accepted", change = operation.change, document = document })
+    end
+  end
+  document.state = pending.without_accepted(document, document.state)
+  documents.touch(document)
+  local function has_pending(state)
+    return #pending.without_accepted(document, state).hunks > 0
+  end
+  if not (pending.counts[document] or document.notes or undo_steps.any(document, has_pending)) then
+    tracking.sync(document)
+    attach.stop(document)
+  end
+end
+
+---@param selection mcp.Choice[]
+---@return integer items accepted
+function M.accept(selection)
+  local before = pending.total
+  for _, choice in ipairs(selection) do
+    accept_choice(choice)
+  end
+  if #selection > 0 then
+    verdicts.finish()
+  end
+  return before - pending.total
+end
+
+return M

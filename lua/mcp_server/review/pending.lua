@@ -1,0 +1,126 @@
+-- Which documents have something pending, and how much. The count is kept up to date, so asking for it is free.
+local events = require("mcp_server.events")
+local hunks = require("mcp_server.review.core.hunks")
+local states = require("mcp_server.review.core.state")
+
+local M = {}
+
+---The number of pending items of each document that has any.
+---@type table<mcp.Document, integer?>
+M.counts = {}
+M.total = 0
+
+---@type table<mcp.Document, true>
+local touched = {}
+
+---The file operations that wait for a verdict. A file that came and went again has none.
+---@param document mcp.Document
+---@return mcp.Operation[] oldest first
+function M.operations(document)
+  local open = {}
+  for _, operation in ipairs(document.operations) do
+    if not operation.verdict then
+      open[#open + 1] = operation
+    end
+  end
+  if document.missing and #open > 0 and (open[#open].action ~= "delete" or open[1].action == "create") then
+    return {}
+  end
+  return open
+end
+
+---@param document mcp.Document
+---@return integer
+local function count_items(document)
+  local operations = M.operations(document)
+  if document.missing then
+    return math.min(#operations, 1)
+  end
+  local count, whole_file = #document.state.hunks, document.waiting ~= nil
+  for _, operation in ipairs(operations) do
+    if operation.action == "move" then
+      count = count + 1
+    else
+      whole_file = true
+    end
+  end
+  if whole_file and #document.state.hunks == 0 then
+    return count + 1
+  end
+  return count
+end
+
+---Emits `review_changed`, with the documents in which something pending came, went or moved.
+local function announce()
+  local batch = vim.tbl_keys(touched)
+  touched = {}
+  events.emit("review_changed", batch)
+end
+
+---Counts the document again, and has it announced soon. Emits `document_counted` at once, with the document.
+---@param document mcp.Document
+function M.update(document)
+  local count, before = count_items(document), M.counts[document] or 0
+  M.total = M.total + count - before
+  M.counts[document] = count
+  if count == 0 then
+    M.counts[document] = nil
+  end
+  if count + before > 0 or document.change_count > 0 or document.notes then
+    if not next(touched) then
+      vim.schedule(announce)
+    end
+    touched[document] = true
+  end
+  events.emit("document_counted", document)
+end
+
+---Notes that a hunk is accepted, so that it stays so in the earlier states that `u` brings back.
+---@param document mcp.Document
+---@param hunk mcp.Hunk
+function M.mark_accepted(document, hunk)
+  for _, id in ipairs(vim.list_extend({ hunk.id }, hunk.parents or {})) do
+    document.accepted_hunks[id] = hunk.changes[#hunk.changes]
+  end
+  for _, change in ipairs(hunk.changes) do
+    document.accepted_changes[change] = true
+  end
+end
+
+---@param document mcp.Document
+---@param state mcp.State
+---@return mcp.State state without the hunks that were accepted since
+function M.without_accepted(document, state)
+  if not next(document.accepted_hunks) then
+    return state
+  end
+  return states.accept(state, function(hunk)
+    return (document.accepted_hunks[hunk.id] or 0) >= hunk.changes[#hunk.changes]
+  end)
+end
+
+---Takes ids that no longer name a change out of the hunks. A hunk always keeps its first and its last.
+---@param document mcp.Document
+---@param is_known fun(change: integer): boolean?
+function M.drop_unknown_changes(document, is_known)
+  local list = {}
+  for index, hunk in ipairs(document.state.hunks) do
+    local ends = hunks.union({ hunk.changes[1] }, { hunk.changes[#hunk.changes] })
+    local known = hunks.union(ends, vim.tbl_filter(is_known, hunk.changes))
+    list[index] = hunk
+    if #known < #hunk.changes then
+      list[index] = hunks.with(hunk, { changes = known })
+    end
+  end
+  document.state = { hunks = list, log = document.state.log }
+  for id, change in pairs(document.accepted_hunks) do
+    if not is_known(change) then
+      document.accepted_hunks[id] = nil
+    end
+  end
+  for change in pairs(document.accepted_changes) do
+    document.accepted_changes[change] = is_known(change) or nil
+  end
+end
+
+return M

@@ -1,0 +1,64 @@
+-- Where the review is stored, and writing there so that a reader never sees half a file.
+local config = require("mcp_server.config")
+local disk = require("mcp_server.files.disk")
+
+local uv = vim.uv
+local M = {}
+
+M.PRIVATE = tonumber("600", 8)
+
+---@return boolean
+function M.is_enabled()
+  return config.get("history_days") > 0
+end
+
+---@param name string
+---@return string
+function M.path(name)
+  return ("%s/mcp-server/review/%s"):format(vim.fn.stdpath("state"), name)
+end
+
+---@param project string its directory
+---@return string
+function M.of_project(project)
+  return M.path(vim.fn.sha256(project):sub(1, 16))
+end
+
+---@param folder string
+function M.make(folder)
+  if not uv.fs_stat(folder) then
+    vim.fn.mkdir(folder, "p", tonumber("700", 8))
+  end
+end
+
+---@param folder string
+---@return string[] names none if the folder cannot be read
+function M.list(folder)
+  local names = {}
+  for name in vim.fs.dir(folder) do
+    names[#names + 1] = name
+  end
+  return names
+end
+
+---@param path string
+---@param bytes string
+function M.write(path, bytes)
+  M.make(vim.fs.dirname(path))
+  local partial = path .. ".partial"
+  uv.fs_unlink(partial)
+  disk.write(partial, bytes, "wx", M.PRIVATE)
+  local renamed, problem = uv.fs_rename(partial, path)
+  if not renamed then
+    uv.fs_unlink(partial)
+    disk.fail("write " .. path, problem)
+  end
+end
+
+---@param time integer epoch seconds
+---@return boolean whether it is more than `history_days` ago
+function M.is_too_old(time)
+  return os.time() - time > config.get("history_days") * 24 * 3600
+end
+
+return M

@@ -1,0 +1,179 @@
+-- One file's review as plain data, and back. doc/stored-review.md describes the format.
+local hunks = require("mcp_server.review.core.hunks")
+local text = require("mcp_server.text")
+
+local M = {}
+
+M.VERSION = 1
+
+local function list_of(is_item)
+  return function(value)
+    return type(value) == "table" and vim.tbl_count(value) == #value and vim.iter(value):all(is_item)
+  end
+end
+
+local function of_type(name)
+  return function(value)
+    return type(value) == name
+  end
+end
+
+local function one_of(...)
+  local allowed = { ... }
+  return function(value)
+    return vim.list_contains(allowed, value)
+  end
+end
+
+local function optional(is_valid)
+  return function(value)
+    return value == nil or is_valid(value)
+  end
+end
+
+---@param fields table<string, function>
+local function object(fields)
+  return function(value)
+    for name, is_valid in pairs(fields) do
+      if type(value) ~= "table" or not is_valid(value[name]) then
+        return false
+      end
+    end
+    return true
+  end
+end
+
+local function count(value)
+  return type(value) == "number" and value >= 0 and value % 1 == 0
+end
+
+local str, flag = of_type("string"), optional(of_type("boolean"))
+local lines, ids = list_of(str), list_of(count)
+
+local function some_ids(value)
+  return ids(value) and #value > 0
+end
+
+local HUNK = { gap = count, old = lines, new = lines, changes = some_ids, edited = flag, written = optional(lines) }
+local DELTA = { first = count, old = lines, new = lines, changes = optional(ids), above = optional(ids) }
+local REVISION = {
+  cause = one_of("change", "undo", "reject", "user", "format", "disk"),
+  deltas = list_of(object(DELTA)),
+  change = optional(count),
+  covered = optional(object({ changes = some_ids, edited = flag })),
+  cancels = flag,
+}
+M.CHANGE = {
+  id = count,
+  turn = count,
+  client = str,
+  session = str,
+  tool = str,
+  time = count,
+  on_disk = flag,
+  anonymous = flag,
+  expired = flag,
+}
+M.OPERATION = {
+  action = one_of("edit", "create", "move", "delete", "replace", "convert"),
+  change = count,
+  path = str,
+  verdict = optional(one_of("accepted", "rejected", "undone")),
+  from = optional(str),
+  folders = optional(lines),
+  fingerprint = optional(str),
+  options = optional(object({ fileformat = str, fileencoding = str, endofline = flag, bomb = flag })),
+}
+
+local function is_file_name(value)
+  return str(value) and value:find("^[%w-]+%.bytes$") ~= nil
+end
+
+local is_record = object({
+  path = str,
+  time = count,
+  deleted = flag,
+  encoding = optional(str),
+  text = optional(str),
+  hunks = list_of(object(HUNK)),
+  log = list_of(object(REVISION)),
+  changes = list_of(object(M.CHANGE)),
+  operations = list_of(object(vim.tbl_extend("error", M.OPERATION, {
+    remains = optional(object({ file = is_file_name, mode = count })),
+  }))),
+  accepted = ids,
+  agent_commits = optional(lines),
+  notes = optional(of_type("table")),
+})
+
+---@class mcp.Record
+---@field version integer
+---@field path string
+---@field time integer
+---@field deleted? boolean
+---@field encoding? string
+---@field text? string
+---@field hunks table[]
+---@field log table[]
+---@field changes table[]
+---@field operations table[]
+---@field accepted integer[]
+---@field agent_commits? string[]
+---@field notes? table[]
+
+---@param source table
+---@param fields table<string, any>
+---@return table copy with only those fields
+function M.pick(source, fields)
+  local copy = {}
+  for name in pairs(fields) do
+    copy[name] = source[name]
+  end
+  return copy
+end
+
+---@param saved mcp.Saved
+---@return { text: string, hunks: table[], log: table[] }
+function M.of_saved(saved)
+  local list, newest_first, entry = {}, {}, saved.state.log
+  for index, hunk in ipairs(saved.state.hunks) do
+    list[index] = M.pick(hunk, HUNK)
+  end
+  while entry do
+    newest_first[#newest_first + 1], entry = M.pick(entry, REVISION), entry.previous
+  end
+  return { text = table.concat(saved.lines, "\n"), hunks = list, log = vim.iter(newest_first):rev():totable() }
+end
+
+---@param record { text?: string, hunks: table[], log: table[] }
+---@return mcp.Saved? saved absent if the record has no text
+function M.to_saved(record)
+  if not record.text then
+    return nil
+  end
+  local state = { hunks = {} }
+  for index, hunk in ipairs(record.hunks) do
+    state.hunks[index] = hunks.with(M.pick(hunk, HUNK), { id = hunks.new_id() })
+  end
+  for _, revision in ipairs(record.log) do
+    state.log = vim.tbl_extend("error", M.pick(revision, REVISION), { previous = state.log })
+  end
+  return { lines = text.split(record.text), state = state }
+end
+
+---@param json string
+---@return mcp.Record? record
+---@return "damaged"|"newer"|nil problem
+function M.decode(json)
+  local ok, record = pcall(vim.json.decode, json, { luanil = { object = true } })
+  if not ok or type(record) ~= "table" or not count(record.version) then
+    return nil, "damaged"
+  elseif record.version > M.VERSION then
+    return nil, "newer"
+  elseif not is_record(record) or not hunks.fit(record.hunks, record.text and text.split(record.text) or {}) then
+    return nil, "damaged"
+  end
+  return record
+end
+
+return M

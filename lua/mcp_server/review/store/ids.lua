@@ -1,0 +1,50 @@
+-- Change numbers that no editor of this user has given before. An editor reserves a block of them by creating a file
+-- named after the block's last number, which only one editor can succeed at.
+local folder = require("mcp_server.review.store.folder")
+
+local uv = vim.uv
+local M = {}
+
+local BLOCK = 20
+local KEPT_BLOCKS = 8
+
+local last_reserved = 0
+
+---@param newest integer
+---@return integer first number of the new block
+local function reserve(newest)
+  local place = folder.path("ids")
+  folder.make(place)
+  while true do
+    local taken = vim.iter(folder.list(place)):map(tonumber):totable()
+    local highest = math.max(newest, unpack(taken))
+    local file, problem, code = uv.fs_open(("%s/%d"):format(place, highest + BLOCK), "wx", folder.PRIVATE)
+    if file then
+      uv.fs_close(file)
+      for _, number in ipairs(taken) do
+        if number < highest - KEPT_BLOCKS * BLOCK then
+          uv.fs_unlink(("%s/%d"):format(place, number))
+        end
+      end
+      return highest + 1
+    end
+    assert(code == "EEXIST", problem)
+  end
+end
+
+---@param newest integer the highest number that this editor knows of
+---@return integer
+function M.next(newest)
+  if newest < last_reserved or not folder.is_enabled() then
+    return newest + 1
+  end
+  -- A store that cannot be written must not fail an edit. The user hears of it when the change is stored.
+  local ok, first = pcall(reserve, newest)
+  if not ok then
+    return newest + 1
+  end
+  last_reserved = first + BLOCK - 1
+  return first
+end
+
+return M

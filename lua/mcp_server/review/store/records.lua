@@ -1,0 +1,122 @@
+-- Turns a document into the record that is stored of it, and a record back into a document.
+local changes = require("mcp_server.review.changes")
+local documents = require("mcp_server.review.documents")
+local format = require("mcp_server.review.store.format")
+local pending = require("mcp_server.review.pending")
+local states = require("mcp_server.review.core.state")
+local tracking = require("mcp_server.review.document")
+local turns = require("mcp_server.review.turns")
+
+local M = {}
+
+---@param document mcp.Document
+---@return mcp.Saved?
+local function saved_of(document)
+  if document.saved then
+    return { lines = document.saved.lines, state = pending.without_accepted(document, document.saved.state) }
+  elseif document.notes and document.lines then
+    return { lines = document.lines, state = states.EMPTY }
+  end
+end
+
+---@param document mcp.Document
+---@return mcp.Record? record absent if there is nothing to store
+---@return table<string, string> bytes of deleted and replaced files, by the name that the record gives them
+function M.of_document(document)
+  local saved, blobs, operations, named = saved_of(document), {}, {}, {}
+  for _, operation in ipairs(document.operations) do
+    -- A new file that was never saved goes with its buffer.
+    if operation.action ~= "create" or operation.fingerprint or document.saved then
+      local stored = format.pick(operation, format.OPERATION)
+      if operation.remains then
+        local name = ("%d-%s-%d.bytes"):format(operation.change, vim.fn.sha256(operation.path):sub(1, 16), #operations)
+        stored.remains, blobs[name] = { file = name, mode = operation.remains.mode }, operation.remains.bytes
+      end
+      operations[#operations + 1] = stored
+      named[operation.change] = named[operation.change] or operation.action == "create"
+    end
+  end
+  for id, outcome in pairs(saved and states.outcomes(saved.state) or {}) do
+    if (outcome.made or outcome.pending) and not named[id] then
+      operations[#operations + 1], named[id] = { action = "edit", change = id, path = document.path }, true
+    end
+  end
+  local record = saved and format.of_saved(saved) or { hunks = {}, log = {} }
+  record.version, record.path, record.time, record.deleted = format.VERSION, document.path, os.time(), document.deleted
+  record.encoding, record.notes, record.agent_commits = document.encoding, document.notes, document.agent_commits
+  record.accepted, record.changes = vim.tbl_keys(document.accepted_changes), {}
+  for id in pairs(named) do
+    record.changes[#record.changes + 1] = changes.find(id) and format.pick(changes.find(id) or {}, format.CHANGE)
+  end
+  record.operations = vim.tbl_filter(function(operation)
+    return changes.find(operation.change) ~= nil
+  end, operations)
+  if #record.operations == 0 and #record.hunks == 0 and not record.notes then
+    return nil, {}
+  end
+  return record, blobs
+end
+
+---@param record mcp.Record
+---@return boolean
+function M.has_pending(record)
+  return (#record.hunks > 0 and not record.deleted)
+    or record.notes ~= nil
+    or vim.iter(record.operations):any(function(operation)
+      return operation.action ~= "edit" and not operation.verdict
+    end)
+end
+
+---@param record mcp.Record
+---@return mcp.Document? document to restore it into; absent if this editor has changed the file already
+function M.document_for(record)
+  if record.deleted then
+    return tracking.new(record.path)
+  end
+  local document = documents.of_path(record.path)
+  if not tracking.is_reviewed(document) then
+    return document
+  end
+end
+
+---Puts a record into its document, merged with what has happened to the file since.
+---@param record mcp.Record
+---@param document mcp.Document
+---@param read fun(name: string): string? gives the bytes of a deleted or replaced file
+function M.restore(record, document, read)
+  for _, stored in ipairs(record.changes) do
+    if not changes.find(stored.id) then
+      local change = vim.tbl_extend("error", format.pick(stored, format.CHANGE), { files = {}, bytes = 0 })
+      changes.insert(change)
+      turns.restore(change)
+    end
+  end
+  for _, stored in ipairs(record.operations) do
+    local change, operation = changes.find(stored.change), format.pick(stored, format.OPERATION)
+    local bytes = stored.remains and read(stored.remains.file)
+    operation.document, operation.remains = document, bytes and { bytes = bytes, mode = stored.remains.mode }
+    if change then
+      changes.add_file(change, operation)
+    end
+  end
+  for _, id in ipairs(record.accepted) do
+    document.accepted_changes[id] = true
+  end
+  document.notes, document.agent_commits = record.notes, record.agent_commits
+  document.saved, document.stamp = format.to_saved(record), nil
+  if document.buf and document.saved then
+    documents.follow(document.buf)
+    document.restored, document.reloaded = true, true
+  elseif document.saved then
+    document.encoding, document.state = record.encoding, document.saved.state
+    document.lines, document.count = vim.list_slice(document.saved.lines), #document.saved.lines
+    document.views, document.sessions = {}, {}
+  end
+  if record.deleted then
+    documents.delete(document)
+  end
+  documents.refresh(document)
+  documents.touch(document)
+end
+
+return M

@@ -1,0 +1,77 @@
+-- The review's state at each of a buffer's undo steps, which `u`, CTRL-R and :earlier bring back.
+local hunks = require("mcp_server.review.core.hunks")
+
+local api = vim.api
+local M = {}
+
+local MAX_STEPS = 1000
+-- States share their hunks but not the lists of them. This bounds the lengths of those lists together.
+local MAX_LISTED = 1000000
+
+---@class mcp.UndoSteps
+---@field buf integer
+---@field by_number table<integer, { state: mcp.State, bytes: integer, listed: integer }?> by changenr()
+---@field order integer[] the keys of `by_number`, oldest first
+---@field listed integer
+---@field current? integer
+
+---@param buf integer
+---@return integer number of the undo step that the buffer is at
+---@return integer bytes
+local function position(buf)
+  local bytes = api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf) - 1)
+    + #api.nvim_buf_get_lines(buf, -2, -1, true)[1]
+  if buf == api.nvim_get_current_buf() then
+    return vim.fn.changenr(), bytes
+  end
+  return api.nvim_buf_call(buf, vim.fn.changenr), bytes
+end
+
+---Notes the document's state as that of its buffer's present undo step.
+---@param document mcp.Document
+function M.remember(document)
+  local buf = assert(document.buf)
+  if not document.undo_steps or document.undo_steps.buf ~= buf then
+    document.undo_steps = { buf = buf, by_number = {}, order = {}, listed = 0 }
+  end
+  local steps, number, bytes = assert(document.undo_steps), position(buf)
+  local earlier, listed = steps.by_number[number], #document.state.hunks
+  if not earlier then
+    table.insert(steps.order, number)
+  end
+  steps.listed = steps.listed + listed - (earlier and earlier.listed or 0)
+  steps.by_number[number], steps.current = { state = document.state, bytes = bytes, listed = listed }, number
+  while #steps.order > MAX_STEPS or (steps.listed > MAX_LISTED and #steps.order > 2) do
+    local oldest = table.remove(steps.order, 1)
+    steps.listed, steps.by_number[oldest] = steps.listed - steps.by_number[oldest].listed, nil
+  end
+end
+
+---@param document mcp.Document whose lines are up to date
+---@return mcp.State? state if the buffer has gone to an undo step that was seen before
+function M.recall(document)
+  local steps = document.undo_steps
+  if not steps or steps.buf ~= document.buf then
+    return nil
+  end
+  local number, bytes = position(steps.buf)
+  local step = number ~= steps.current and steps.by_number[number]
+  -- A number can come to mean another text: at the oldest step that is left it is 0, and :rundo brings its own.
+  if step and step.bytes == bytes and hunks.fit(step.state.hunks, document.lines) then
+    return step.state
+  end
+end
+
+---@param document mcp.Document
+---@param is_wanted fun(state: mcp.State): boolean
+---@return boolean
+function M.any(document, is_wanted)
+  for _, step in pairs(document.undo_steps and document.undo_steps.by_number or {}) do
+    if is_wanted(step.state) then
+      return true
+    end
+  end
+  return false
+end
+
+return M

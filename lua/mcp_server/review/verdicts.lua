@@ -1,0 +1,140 @@
+-- The user's verdicts, and what each agent has yet to be told of them.
+local Sessions = require("mcp_server.call.sessions")
+local attach = require("mcp_server.review.attach")
+local changes = require("mcp_server.review.changes")
+local errors = require("mcp_server.errors")
+local permissions = require("mcp_server.permissions")
+local text = require("mcp_server.text")
+local turns = require("mcp_server.review.turns")
+
+local M = {}
+
+local MAX_KEPT = 200
+local MAX_NOTICES = 20
+
+---@class mcp.Verdict
+---@field verdict "accepted"|"rejected"|"undone"
+---@field change integer
+---@field document mcp.Document
+---@field line? integer absent for a whole file
+---@field action? string of the file operation
+---@field reason? string
+---@field delta? mcp.Delta that took the hunk back
+---@field entry? mcp.LogEntry the reject or undo, which `u` takes out of the log again
+---@field told? boolean
+
+---By session: mcp.Verdict[], oldest first.
+local given = Sessions.new()
+---The sessions that have something to be told, and their clients' names.
+---@type table<string, string?>
+local untold = {}
+
+---@param verdict mcp.Verdict
+function M.add(verdict)
+  local change = changes.find(verdict.change)
+  if not change or change.anonymous then
+    return
+  end
+  local list = given:get(change.session) or {}
+  given:set(change.session, list)
+  table.insert(list, verdict)
+  if #list > 2 * MAX_KEPT then
+    given:set(change.session, vim.list_slice(list, MAX_KEPT))
+  end
+  if verdict.verdict ~= "accepted" then
+    untold[change.session] = change.client
+  end
+end
+
+---Call it after each accept, reject or undo by the user.
+function M.finish()
+  turns.finish_unhooked()
+  changes.notify()
+end
+
+---@param session string
+---@return mcp.Verdict[] verdicts that the user has not taken back, on files that the agent may know of
+local function standing(session)
+  attach.sync_changed()
+  local refusal, logged, found = permissions.path_filter(), {}, {}
+  for _, verdict in ipairs(given:get(session) or {}) do
+    local document = verdict.document
+    if not logged[document] then
+      logged[document] = { allowed = document.path == "" or not refusal(document.path) }
+      local entry = document.state.log
+      while entry do
+        logged[document][entry], entry = true, entry.previous
+      end
+    end
+    if
+      logged[document].allowed and (not verdict.entry or logged[document][verdict.entry] or not document.state.log)
+    then
+      found[#found + 1] = verdict
+    end
+  end
+  return found
+end
+
+---@param verdict mcp.Verdict
+---@return string
+local function describe(verdict)
+  if verdict.verdict == "undone" then
+    return ("The user undid change %d."):format(verdict.change)
+  end
+  local what = ("a hunk of change %d, at %s:%s"):format(verdict.change, verdict.document.path, verdict.line)
+  if not verdict.line then
+    what = ("change %d (%s) for %s"):format(verdict.change, verdict.action, verdict.document.path)
+  end
+  local reason = verdict.reason and (" Their reason: %s"):format(verdict.reason) or ""
+  return ("The user rejected %s. Do not redo it unless asked.%s"):format(what, reason)
+end
+
+---What the agent has not been told yet. Each notice is given once.
+---@param session string
+---@return string[]
+function M.take_notices(session)
+  if not untold[session] then
+    return {}
+  end
+  untold[session] = nil
+  local notices, seen = {}, {}
+  for _, verdict in ipairs(standing(session)) do
+    local notice = not verdict.told and verdict.verdict ~= "accepted" and describe(verdict)
+    verdict.told = true
+    if notice and not seen[notice] then
+      notices[#notices + 1], seen[notice] = notice, true
+    end
+  end
+  if #notices > MAX_NOTICES then
+    notices = vim.list_slice(notices, 1, MAX_NOTICES)
+    table.insert(notices, "The user rejected more than these. list_changes has each change's state.")
+  end
+  return notices
+end
+
+---Raises CONFLICT if the deltas would put back a hunk whose rejection the agent has not heard of.
+---@param session string
+---@param document mcp.Document
+---@param new_deltas mcp.Delta[]
+function M.check_not_rejected(session, document, new_deltas)
+  for _, verdict in ipairs(untold[session] and standing(session) or {}) do
+    local taken_back = not verdict.told and verdict.document == document and verdict.delta
+    for _, delta in ipairs(taken_back and new_deltas or {}) do
+      if text.same_lines(delta.new, verdict.delta.old) and text.same_lines(delta.old, verdict.delta.new) then
+        local cause = ("The user has just rejected this edit to %s."):format(document.path)
+        errors.refuse("CONFLICT", cause, "Make it again only if they ask for it.")
+      end
+    end
+  end
+end
+
+---@param session string
+---@return { change: integer, path: string, line?: integer, verdict: string, reason?: string }[] oldest first
+function M.list(session)
+  return vim.tbl_map(function(one)
+    local verdict = one.verdict == "accepted" and "accepted" or "rejected"
+    return { change = one.change, path = one.document.path, line = one.line, verdict = verdict, reason = one.reason }
+  end, standing(session))
+end
+
+return M
