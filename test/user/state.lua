@@ -1,11 +1,16 @@
 -- Everything that a user can tell about their editor, as one flat table for the twin test to compare.
--- Buffers go by name, since a hidden buffer takes up a number. Unlisted buffers that no window shows are left out.
+-- Buffers go by their short names, since a hidden buffer takes up a number and is named by its full path.
+-- Unlisted buffers that no window shows are left out.
 local project = ...
 local api, fn = vim.api, vim.fn
 local state = {}
 
 local function put(key, value)
-  state[key] = vim.json.encode(value):gsub("\\/", "/"):gsub(vim.pesc(vim.fs.dirname(project)), "")
+  state[key] = vim.json
+    .encode(value)
+    :gsub("\\/", "/")
+    :gsub(vim.pesc(project .. "/"), "")
+    :gsub(vim.pesc(vim.fs.dirname(project)), "")
 end
 
 local function name_of(buf)

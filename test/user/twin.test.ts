@@ -203,7 +203,11 @@ test("while an agent shows and edits, each key acts where and as the user meant 
   let succeeded = 0;
   // Keys that are fed do not count as recent typing. So to the plugin, the user has always just made a long pause.
   const feed = (keys: string) =>
-    both((editor) => editor.lua("vim.api.nvim_feedkeys(vim.keycode(...), 'm', false)", keys));
+    both(async (editor) => {
+      await editor.lua("vim.api.nvim_feedkeys(vim.keycode(...), 'm', false)", keys);
+      // Neovim may answer further requests before it takes the keys.
+      await until(async () => (await editor.eval("state('m')")) === "");
+    });
   const PLACE = `
     local lines = vim.api.nvim_buf_get_lines(0, 0, -1, true)
     local own = vim.tbl_filter(function(line) return not line:find("^agent") end, lines)
