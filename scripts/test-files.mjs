@@ -3,13 +3,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fail, ROOT } from "./run.mjs";
 
-const MARKS = ["heavy", "needs", "versions", "unconfined"];
+const MARKS = ["heavy", "needs", "versions", "lived-in", "unconfined"];
 
 /** @typedef {ReturnType<typeof readMarks>} TestFile */
 
 /** @param {string} path relative to the project */
 function readMarks(path) {
-  const lines = [...readFileSync(join(ROOT, path), "utf8").matchAll(/^\/\/ @([a-z]+)(?=\s)(.*)/gm)];
+  const lines = [...readFileSync(join(ROOT, path), "utf8").matchAll(/^\/\/ @([a-z-]+)(?=\s)(.*)/gm)];
   const marks = lines.map(([, mark = ""]) => mark);
   const unknown = marks.find((mark) => !MARKS.includes(mark));
   if (unknown) fail(`${path} has the mark @${unknown}. The marks are: ${MARKS.join(", ")}.`);
@@ -19,6 +19,7 @@ function readMarks(path) {
     needs,
     heavy: marks.includes("heavy") || needs.length > 0,
     versions: marks.includes("versions"),
+    livedIn: marks.includes("lived-in"),
     unconfined: marks.includes("unconfined"),
   };
 }

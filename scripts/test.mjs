@@ -57,7 +57,7 @@ function runVitest(files, version, { confined }) {
     ...flags,
     ...files.map(({ path }) => path),
   ];
-  console.error(`Neovim ${version}`);
+  console.error(`Neovim ${version} ${env.TEST_CONFIG ?? ""}`.trim());
   const { status, signal } = spawnSync(command, args, { cwd: ROOT, stdio: "inherit", env });
   const { numPassedTests = 0, numFailedTests = 0 } = existsSync(report) ? JSON.parse(readFileSync(report, "utf8")) : {};
   rmSync(folder, { recursive: true });
@@ -84,6 +84,11 @@ runFiles([...new Set((filters.length > 0 ? filters : [""]).flatMap((filter) => c
 if (all && filters.length === 0) {
   const sensitive = files.filter((file) => file.versions);
   for (const other of NEOVIM_VERSIONS.filter((one) => one !== version)) runFiles(sensitive, other);
+  process.env.TEST_CONFIG = "lived-in";
+  runFiles(
+    files.filter((file) => file.livedIn),
+    version,
+  );
 }
 if (totals.passed + totals.failed === 0) fail("No test has a name that matches the filter.");
 console.log(`${totals.passed} passed, ${totals.failed} failed`);

@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { execFileSync } from "node:child_process";
 import { symlinkSync, truncateSync } from "node:fs";

@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { describe, expect, test } from "vitest";
 import { ALL, numbered, startEditor } from "../support/editor.ts";

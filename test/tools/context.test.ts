@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
@@ -7,7 +8,12 @@ const files = { "a.txt": numbered(100), "b.txt": "bee\n", ".env": "SECRET=1\n" }
 const NONE = { error: 0, warn: 0, info: 0, hint: 0 };
 
 test("get_context says what the user is looking at, without loading the LSP modules", async () => {
-  const { nvim, agent, project } = await startEditor({ files, open: ["b.txt", "a.txt"], options: EDIT });
+  const { nvim, agent, project } = await startEditor({
+    files,
+    open: ["b.txt", "a.txt"],
+    options: EDIT,
+    livedIn: false,
+  });
   const loaded = () => nvim.lua("return { package.loaded['vim.lsp'] ~= nil, package.loaded['vim.diagnostic'] ~= nil }");
   await nvim.type("3Glx");
   const before = await loaded();

@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { expect, test } from "vitest";
 import { startEditor } from "../support/editor.ts";
@@ -15,7 +16,7 @@ test("get_cursor and set_cursor use 1-based byte columns", async () => {
 });
 
 test("a selection's text is what a yank gives, while active and afterwards", async () => {
-  const { nvim, agent } = await startEditor({ files, open });
+  const { nvim, agent } = await startEditor({ files, open, livedIn: false });
   expect(await agent.ok("get_visual_selection")).toBe('{"active":false}');
   for (const [keys, type] of [
     ["lvl", "characterwise"],
@@ -40,7 +41,7 @@ test("a selection's text is what a yank gives, while active and afterwards", asy
 });
 
 test("the last selection stays in place through later edits, and after a yank", async () => {
-  const { nvim, agent, project } = await startEditor({ files, open });
+  const { nvim, agent, project } = await startEditor({ files, open, livedIn: false });
   await nvim.type("jwvey");
   await nvim.type("Inew <Esc>ggOtop<Esc>");
   expect(await agent.json("get_visual_selection")).toEqual({

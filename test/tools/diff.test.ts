@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { describe, expect, test } from "vitest";
 import { git, startEditor } from "../support/editor.ts";
@@ -28,7 +29,7 @@ describe("show_diff", () => {
   });
 
   test("closing leaves no option or buffer changed", async () => {
-    const { nvim, agent } = await startEditor({ files: { a: "1\n", b: "2\n" }, open: ["a"] });
+    const { nvim, agent } = await startEditor({ files: { a: "1\n", b: "2\n" }, open: ["a"], livedIn: false });
     await nvim.command("tabnew | tabfirst");
     const state = () =>
       nvim.eval("[execute('ls'), tabpagenr(), &scrollopt, &diff, &wrap, &foldmethod, &scrollbind, &foldcolumn]");

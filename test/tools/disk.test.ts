@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";

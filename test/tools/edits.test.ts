@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { chmodSync } from "node:fs";
 import { describe, expect, test } from "vitest";

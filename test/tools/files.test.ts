@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { chmodSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -67,7 +68,12 @@ describe("manage_file", () => {
 
   test("move keeps the cursor, marks, folds, encoding and alternate file, and writes nothing", async () => {
     const cyrillic = Buffer.from([0xcf, 0xf0, 0xe8, 10, 97, 10, 98, 10]);
-    const { nvim, agent, project } = await startEditor({ files: { ...files, f: cyrillic }, open, options: SAVE });
+    const { nvim, agent, project } = await startEditor({
+      files: { ...files, f: cyrillic },
+      open,
+      options: SAVE,
+      livedIn: false,
+    });
     await nvim.type(":silent edit ++enc=cp1251 f<CR>Onew<Esc>jmajzfjggA!");
     await agent.ok("manage_file", { action: "move", path: "f", new_path: "g.lua" });
     await nvim.type("?<Esc>");

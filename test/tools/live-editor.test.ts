@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { existsSync, readdirSync, utimesSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -26,7 +27,7 @@ describe.each([
   });
 
   test("is EDITOR_BUSY otherwise, and never runs", async () => {
-    const { nvim, agent } = await startEditor({ files, open, options: EDIT });
+    const { nvim, agent } = await startEditor({ files, open, options: EDIT, livedIn: false });
     await nvim.type(keys);
     await agent.fails("EDITOR_BUSY", "edit_text", edit);
     expect((await agent.client.listTools()).tools.length).toBeGreaterThan(16);
@@ -142,7 +143,7 @@ describe("the user's window", () => {
   });
 
   test("with a dashboard, default reads are NOT_FOUND and open_file takes its window, not the sidebar's", async () => {
-    const { nvim, agent } = await startEditor({ files });
+    const { nvim, agent } = await startEditor({ files, livedIn: false });
     await nvim.command(`${view("start", "snacks_dashboard")} | vsplit | ${view("tree", "NvimTree")}`);
     await agent.fails("NOT_FOUND", "get_buffer");
     await agent.ok("open_file", { path: "b.txt" });

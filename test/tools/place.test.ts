@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { describe, expect, test } from "vitest";
 import { EDIT, numbered, startEditor } from "../support/editor.ts";
@@ -27,7 +28,12 @@ describe("the user's place", () => {
   });
 
   test("a one-word edit keeps the cursor, marks, extmarks and folds", async () => {
-    const { nvim, agent } = await startEditor({ files: { f: numbered(9) }, open: ["f"], options: EDIT });
+    const { nvim, agent } = await startEditor({
+      files: { f: numbered(9) },
+      open: ["f"],
+      options: EDIT,
+      livedIn: false,
+    });
     await nvim.type("2Gma7Gmb:2,4fold<CR>:6,8fold<CR>5G$");
     await nvim.lua("vim.api.nvim_buf_set_extmark(0, vim.api.nvim_create_namespace('t'), 2, 5, {})");
     await agent.ok("edit_buffer", {

@@ -1,3 +1,4 @@
+// @lived-in
 import { expect, test } from "vitest";
 import { ALL, numbered, startEditor } from "../support/editor.ts";
 import { started, TYPESCRIPT } from "../support/lsp.ts";
