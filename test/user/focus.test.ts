@@ -45,6 +45,7 @@ test("the cursor and the buffer of an insert are the user's, until they go to an
   const refusals = await Promise.all([
     agent.fails("EDITOR_BUSY", "set_cursor", { line: 9 }),
     agent.fails("EDITOR_BUSY", "close_buffer"),
+    agent.fails("EDITOR_BUSY", "manage_file", { action: "delete", path: "a.txt" }),
   ]);
   for (const text of refusals) expect(text).toContain("Insert mode");
   expect([await nvim.eval("[mode(), line('.')]"), project.read("a.txt")]).toEqual([["i", 1], files["a.txt"]]);
