@@ -172,11 +172,4 @@ function Call:wait_while(obstacle)
   end
 end
 
--- The old names, until their last callers use call/async.lua.
-Call.now, Call.attempt = async.wall_time, async.attempt
----@async
-function Call.await(_, start, timeout_ms)
-  return async.await(start, timeout_ms)
-end
-
 return Call

@@ -7,8 +7,10 @@ local file_watch = require("mcp_server.lsp.file_watch")
 local globs = require("mcp_server.files.globs")
 local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
+local paths = require("mcp_server.files.paths")
 local request_all = require("mcp_server.lsp.request_all")
 local resolver = require("mcp_server.buffer.resolver")
+local servers = require("mcp_server.lsp.servers")
 local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
 local M = {}
@@ -60,25 +62,38 @@ function M.import_updates(call, buf, from, to)
   if #lsp_clients.of(buf) == 0 and not lsp_clients.expected(buf) then
     return {}
   end
+  -- A server knows the file by its buffer's name, in which Neovim has resolved symlinked folders.
+  from = paths.of_buffer(buf)
+  if from == paths.real(from) then
+    to = paths.real(to)
+  end
+  -- This waits until the servers have started.
+  lsp_clients.offering(call, buf, "workspace/willRenameFiles")
   local clients = vim.tbl_filter(function(client)
-    return wants(client, "willRename", from)
-  end, lsp_clients.offering(call, buf, "workspace/willRenameFiles"))
+    return client.initialized and (wants(client, "willRename", from) or servers.record(client).edit_of_move ~= nil)
+  end, lsp_clients.of(buf))
   if #clients == 0 then
     call:notice("No language server offers to update imports for this file. Search for them.")
     return {}
   end
-  return (
-        ---@async
-workspace_edit.plan(workspace_edit.request(call, function()
-      ---@async
-      local answer = request_all.ask(call, clients, function(requester)
-        request_all.await_project(call, requester, buf)
-        local edit, problem = requester:ask("workspace/willRenameFiles", renaming(from, to))
-        return not workspace_edit.is_empty(edit) and edit or nil, problem
-      end)[1]
-      return answer and answer.client, answer and answer.result
-    end))
-  )
+  lsp_clients.sync_with_disk(call, clients)
+  ---@async
+  local function ask_one(requester)
+    request_all.await_project(call, requester, buf)
+    local edit, problem
+    if wants(requester.client, "willRename", from) then
+      edit, problem = requester:ask("workspace/willRenameFiles", renaming(from, to))
+    else
+      edit = servers.record(requester.client).edit_of_move(requester, from, to)
+    end
+    return not workspace_edit.is_empty(edit) and edit or nil, problem
+  end
+  ---@async
+  local function ask()
+    local answer = request_all.ask(call, clients, ask_one)[1]
+    return answer and answer.client, answer and answer.result
+  end
+  return (workspace_edit.plan(workspace_edit.request(call, ask)))
 end
 
 ---Tells the servers what a change did on disk.

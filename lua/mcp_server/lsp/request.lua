@@ -22,6 +22,23 @@ local CONTENT_MODIFIED, SERVER_CANCELLED = -32801, -32802
 local Requester = {}
 Requester.__index = Requester
 
+---Neovim 0.12 keeps a JSON null in an object, where earlier versions leave the field out.
+---@param value any
+---@return any value without such fields
+local function without_nulls(value)
+  if type(value) ~= "table" then
+    return value ~= vim.NIL and value
+  end
+  for key, field in pairs(value) do
+    if field == vim.NIL and type(key) == "string" then
+      value[key] = nil
+    elseif type(field) == "table" then
+      without_nulls(field)
+    end
+  end
+  return value
+end
+
 ---Sends a request now, and returns the function that waits for its result and error.
 ---@param method string
 ---@param params table
@@ -31,7 +48,7 @@ function Requester:send(method, params, on_answer)
   local answer, wake, client = nil, nil, self.client
   local function settle(problem, result)
     if not answer then
-      answer = { result ~= vim.NIL and result or nil, problem ~= vim.NIL and problem or nil }
+      answer = { without_nulls(result) or nil, without_nulls(problem) or nil }
       for _, callback in pairs({ on_answer, wake }) do
         callback()
       end

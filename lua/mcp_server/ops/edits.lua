@@ -227,9 +227,14 @@ function M.manage_file(call, args)
     local buf = file_operations.attach(call, path)
     imports = buf and entry.move_to and file_operations.import_updates(call, buf, path, entry.move_to) or {}
   end
+  ---@async
+  local function tell_leftovers()
+    require("mcp_server.search.leftovers").tell_of_move(call, path, entry.move_to, imports)
+    return {}, false
+  end
   return change.make(call, function()
     return vim.list_extend({ entry }, imports)
-  end, { known = action == "create", save = action == "move" })
+  end, { known = action == "create", save = action == "move", follow_up = entry.move_to and tell_leftovers })
 end
 
 function M.list_changes()

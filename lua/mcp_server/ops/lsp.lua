@@ -6,6 +6,7 @@ local diagnostics = require("mcp_server.lsp.diagnostics")
 local errors = require("mcp_server.errors")
 local format = require("mcp_server.lsp.edits.format")
 local hover = require("mcp_server.lsp.hover")
+local leftovers = require("mcp_server.search.leftovers")
 local linters = require("mcp_server.lsp.diagnostics.linters")
 local locations = require("mcp_server.lsp.locations")
 local lsp_clients = require("mcp_server.lsp.clients")
@@ -13,6 +14,7 @@ local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local rename = require("mcp_server.lsp.edits.rename")
 local resolver = require("mcp_server.buffer.resolver")
+local search = require("mcp_server.search")
 local stale_guard = require("mcp_server.review.stale_guard")
 local symbols = require("mcp_server.lsp.symbols")
 local ticks = require("mcp_server.buffer.ticks")
@@ -25,6 +27,8 @@ local M = {}
 -- With wait_ms 0, there is still time for what is known already.
 local MIN_WAIT_MS = 20
 local STALL_MS = 500
+local MAX_KINDS = 3
+local NOT_SOURCES = { "md", "txt", "json", "yaml", "yml", "toml", "lock", "xml", "html", "svg", "png" }
 
 ---@async
 ---@param call mcp.Call
@@ -104,6 +108,34 @@ function M.get_hover(call, args)
   return hover.text(call, resolver.buffer(call, args), args)
 end
 
+---Servers start with their first file. This loads one of each of the commonest kinds of source that hold the query,
+---or else that the project has.
+---@async
+---@param call mcp.Call
+---@param query string
+local function start_servers(call, query)
+  local files = search.find(call, { pattern = query:match("[^%c]*"), ignore_case = true, files_only = true, limit = 1 })
+  local kinds, by_extension = {}, {}
+  for _, file in ipairs(#files > 0 and files or search.list(call, {})) do
+    local extension = file.path:match("%.(%w+)$")
+    if extension and not by_extension[extension] and not vim.list_contains(NOT_SOURCES, extension) then
+      by_extension[extension] = { path = file.path, count = 0 }
+      table.insert(kinds, by_extension[extension])
+    end
+    if by_extension[extension] then
+      by_extension[extension].count = by_extension[extension].count + 1
+    end
+  end
+  table.sort(kinds, function(a, b)
+    return a.count > b.count
+  end)
+  local loaded = {}
+  for _, kind in ipairs(vim.list_slice(kinds, 1, MAX_KINDS)) do
+    loaded[#loaded + 1] = require("mcp_server.lsp.file_operations").attach(call, kind.path)
+  end
+  lsp_clients.await_any(loaded)
+end
+
 ---@async
 ---@param call mcp.Call
 ---@param args mcp.args.get_symbols
@@ -112,6 +144,9 @@ function M.get_symbols(call, args)
     return symbols.outline(call, resolver.buffer(call, args))
   end
   local buf = (args.buffer_id or args.buffer_path) and resolver.buffer(call, args) or nil
+  if not buf and #lsp_clients.all() == 0 then
+    start_servers(call, args.query)
+  end
   return symbols.in_workspace(call, buf, args.query)
 end
 
@@ -164,11 +199,16 @@ end
 ---@param call mcp.Call
 ---@param args mcp.args.rename_symbol
 function M.rename_symbol(call, args)
-  local drafts, counts = rename.draft(call, editable(call, args), args), {}
+  local drafts, old_name = rename.draft(call, editable(call, args), args)
+  local counts = {}
   for _, draft in ipairs(drafts) do
     counts[#counts + 1] = draft.count > 0 and { path = draft.path or draft.origin, count = draft.count } or nil
   end
-  return apply(call, drafts, { counts = counts })
+  ---@async
+  return apply(call, drafts, { counts = counts }, old_name and function()
+    leftovers.tell(call, old_name, {})
+    return {}, false
+  end)
 end
 
 ---@async
@@ -220,17 +260,31 @@ function M.format_buffer(call, args)
   if range and range[1] > range[2] then
     errors.raise("INVALID_ARGUMENT", "start_line must not be after end_line, or after the last line, %d.", count)
   end
-  local plan, formatter = format.plan(call, buf, range or nil)
-  if #plan.edits == 0 then
-    return { formatter = formatter }
+  local steps, formatters = format.steps(buf), {}
+  ---@async
+  ---@return mcp.FilePlan[] plan of the next formatter that changes something
+  local function next_plan()
+    while #steps > 0 do
+      -- The range grows and shrinks with the formatter before.
+      local lines = range and { range[1], math.max(range[1], range[2] + api.nvim_buf_line_count(buf) - count) }
+      local plan, formatter = format.plan(call, buf, table.remove(steps, 1), lines or nil)
+      formatters[#formatters + 1] = formatter
+      if #plan.edits > 0 then
+        return { plan }
+      end
+    end
+    return {}
+  end
+  local function result(outcome)
+    return { formatter = table.concat(formatters, ", "), change = outcome }
+  end
+  local plan = next_plan()
+  if #plan == 0 then
+    return result(nil)
   end
   return change.make(call, function()
-    return { plan }
-  end, {
-    result = function(outcome)
-      return { formatter = formatter, change = outcome }
-    end,
-  })
+    return plan
+  end, { follow_up = #steps > 0 and next_plan or nil, result = result })
 end
 
 return M

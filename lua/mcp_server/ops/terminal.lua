@@ -1,3 +1,4 @@
+local async = require("mcp_server.call.async")
 local errors = require("mcp_server.errors")
 local input = require("mcp_server.terminal.input")
 local paths = require("mcp_server.files.paths")
@@ -201,7 +202,7 @@ function M.stop_terminal(call, args)
   local function read()
     return terminal:read()
   end
-  call:await(function(resume)
+  async.await(function(resume)
     terminal:stop(resume)
   end, STOP_MS)
   waiting.wait(terminal, { ms = STOP_MS, read = read })

@@ -6,6 +6,7 @@ import { SAVE } from "../../support/editor.ts";
 import { started } from "../../support/lsp.ts";
 import { Neovim, type Scratch } from "../../support/neovim.ts";
 import { diagnosticCases } from "./diagnostic-cases.ts";
+import { editCases } from "./edit-cases.ts";
 import { SUBJECTS, type Subject, type SubjectName } from "./table.ts";
 
 export interface Session {
@@ -42,6 +43,7 @@ export function testServers(...names: SubjectName[]) {
         await session.nvim.quit();
       });
       diagnosticCases(session, subject, name);
+      editCases(session, subject, name);
     });
   }
 }

@@ -13,20 +13,36 @@ local M = {}
 
 local FORMATTER_MS = 10000
 
+---@param buf integer
+---@return string[] names of the formatters that conform.nvim would run
+---@return boolean with_server whether it would run the language server too
+local function conform_formatters(buf)
+  local installed, conform = pcall(require, "conform")
+  if not installed then
+    return {}, false
+  end
+  local listed, with_server = (conform.list_formatters_to_run or conform.list_formatters)(buf)
+  return vim.tbl_map(function(formatter)
+    return formatter.name
+  end, listed), with_server == true
+end
+
+---@param buf integer
+---@return string? order conform.nvim's `lsp_format` for the buffer
+local function conform_order(buf)
+  local conform, filetype = require("conform"), vim.bo[buf].filetype
+  local own = conform.formatters_by_ft[filetype] or conform.formatters_by_ft["_"] or {}
+  own = type(own) == "function" and own(buf) or own
+  return own.lsp_format or conform.default_format_opts.lsp_format
+end
+
 ---@async
 ---@param call mcp.Call
 ---@param buf integer
----@return mcp.Edit[]? edits nil if conform.nvim has no formatter for the buffer
----@return string? formatter
+---@return mcp.Edit[] edits
+---@return string formatter
 local function by_conform(call, buf)
-  local installed, conform = pcall(require, "conform")
-  local listed = installed and (conform.list_formatters_to_run or conform.list_formatters)(buf) or {}
-  local names = vim.tbl_map(function(formatter)
-    return formatter.name
-  end, listed)
-  if #names == 0 then
-    return nil
-  end
+  local conform, names = require("conform"), conform_formatters(buf)
   local formatter, lines = table.concat(names, ", "), api.nvim_buf_get_lines(buf, 0, -1, true)
   local answer = async.await(function(resume)
     conform.format_lines(
@@ -100,23 +116,38 @@ local function within(edits, range)
   return kept
 end
 
+---Who formats the buffer, in order. The second works on the text that the first leaves.
+---@param buf integer
+---@return ("conform"|"server")[]
+function M.steps(buf)
+  local names, with_server = conform_formatters(buf)
+  if #names == 0 then
+    return { "server" }
+  elseif not with_server then
+    return { "conform" }
+  end
+  return conform_order(buf) == "first" and { "server", "conform" } or { "conform", "server" }
+end
+
 ---@async
 ---@param call mcp.Call
 ---@param buf integer
+---@param step "conform"|"server"
 ---@param range? integer[] first and last line
 ---@return mcp.FilePlan plan with no edits if the text is formatted already
 ---@return string formatter
-function M.plan(call, buf, range)
+function M.plan(call, buf, step, range)
   local tick = api.nvim_buf_get_changedtick(buf)
-  local edits, formatter = by_conform(call, buf)
-  local ranged = false
-  if not edits then
+  local edits, formatter, ranged
+  if step == "conform" then
+    edits, formatter = by_conform(call, buf)
+  else
     edits, formatter, ranged = by_server(call, buf, tick, range)
   end
   if ticks.has_changed(buf, tick) then
     ticks.raise_stale(buf)
   end
-  return { buf = buf, tick = tick, edits = range and not ranged and within(edits, range) or edits }, assert(formatter)
+  return { buf = buf, tick = tick, edits = range and not ranged and within(edits, range) or edits }, formatter
 end
 
 return M

@@ -10,15 +10,27 @@ local workspace_edit = require("mcp_server.lsp.edits.workspace_edit")
 
 local M = {}
 
+---@param position mcp.Position
+---@return string?
+local function word_at(position)
+  for from, word, after in positions.line_text(position.buf, position.line):gmatch("()([%w_$\128-\255]+)()") do
+    if from <= position.column and position.column < after then
+      return word
+    end
+  end
+end
+
 ---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@param args table<string, any>
 ---@param preview? boolean
----@return mcp.Draft[]
+---@return mcp.Draft[] drafts
+---@return string? old_name
 function M.draft(call, buf, args, preview)
   local clients = lsp_clients.need(call, buf, "textDocument/rename")
   local position = symbol_position.resolve(call, buf, args)
+  local old_name = word_at(position)
   ---@async
   local drafts = workspace_edit.request(call, function()
     ---@async
@@ -42,7 +54,7 @@ function M.draft(call, buf, args, preview)
       position.column
     )
   end
-  return drafts
+  return drafts, old_name
 end
 
 ---@param drafts mcp.Draft[]

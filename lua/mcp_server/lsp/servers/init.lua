@@ -32,6 +32,7 @@ local M = {}
 ---@field code_actions? async fun(requester: mcp.Requester, params: lsp.CodeActionParams): lsp.CodeAction[]?, lsp.ResponseError?
 ---@field edit_only? string[] commands that do nothing but edit, so they need no permission to execute
 ---@field skips_command? fun(command: lsp.Command): boolean whether running it would do nothing
+---@field edit_of_move? async fun(requester: mcp.Requester, from: string, to: string): lsp.WorkspaceEdit the import updates
 ---@field edit_of_command? async fun(requester: mcp.Requester, command: lsp.Command): lsp.WorkspaceEdit? in place of running it
 
 ---@type mcp.ServerRecord[]

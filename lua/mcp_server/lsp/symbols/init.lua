@@ -27,6 +27,9 @@ local BLOCKS = { ["if"] = true, ["elseif"] = true, ["else"] = true, ["for"] = tr
 ---@field name_column integer
 ---@field parent? mcp.Symbol
 ---@field container? string for servers that give a flat list
+---@field implements? boolean it is Rust's `impl` block for the type of this name
+---@field range? lsp.Range as its server gave it
+---@field encoding? string of the columns in `range`
 
 ---@param kind integer
 ---@return string
@@ -66,6 +69,9 @@ local function flattened(buf, answer)
         name_line = start.line + 1,
         name_column = compat.to_bytes(line, answer.client.offset_encoding, start.character) + 1,
         parent = parent,
+        implements = one.name:find("^impl[ <]") ~= nil,
+        range = range,
+        encoding = answer.client.offset_encoding,
         container = type(one.containerName) == "string" and one.containerName ~= "" and one.containerName or nil,
       }
       local is_block = kind == "package" and BLOCKS[one.name]
@@ -123,7 +129,8 @@ end
 ---@param name string
 ---@return string
 local function plain(name)
-  return (name:gsub("^%(%*?([%w_]+)%)%.", "%1."):gsub("%b()", ""):gsub("impl ", ""):gsub(":+", "."))
+  name = name:gsub("^%(%*?([%w_]+)%)%.", "%1."):gsub("%b()", ""):gsub("%b<>", "")
+  return (name:gsub("impl [^.]- for ", ""):gsub("impl ", ""):gsub(":+", "."))
 end
 
 ---@param symbol mcp.Symbol
@@ -150,6 +157,14 @@ local function named(buf, all, name)
     end
   end
   local found = #exact > 0 and exact or #outer > 0 and outer or inner
+  -- `Point` is the struct, and `impl Point` the block of its methods.
+  local meant = vim.tbl_filter(function(symbol)
+    if vim.startswith(name, "impl") and name:find(" ") then
+      return full_name(symbol) == name or (symbol.implements == true and not symbol.range)
+    end
+    return not symbol.implements
+  end, found)
+  found = #meant > 0 and meant or found
   if #found == 0 then
     local names = vim.tbl_map(full_name, all)
     local near = vim.fn.matchfuzzy(names, name:match("[%w_]*$"), { limit = 10 })

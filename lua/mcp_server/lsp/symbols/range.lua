@@ -1,44 +1,80 @@
 -- The lines that a symbol takes up, for reading and replacing it by name.
+local compat = require("mcp_server.compat")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
+local positions = require("mcp_server.lsp.positions")
 local stale_guard = require("mcp_server.review.stale_guard")
 local symbols = require("mcp_server.lsp.symbols")
 local ticks = require("mcp_server.buffer.ticks")
+local value = require("mcp_server.lsp.symbols.value")
 
 local api = vim.api
 local M = {}
-
-local MAX_VALUE_LINES = 5000
 
 ---@class mcp.SymbolRange
 ---@field first integer
 ---@field last integer
 ---@field tick integer of the text that it was found in
----@field shared_with? string another symbol that starts or ends on the first or last line
+---@field shared_with? string another symbol, or other code, on the first or last line
 
----Some servers give a variable only the line of its name. Its value goes on until the brackets close.
+---The text of a symbol's lines that lies outside the range that its server gave.
 ---@param buf integer
 ---@param symbol mcp.Symbol
----@return integer line
-local function end_of_value(buf, symbol)
-  local depth, quoted = 0, false
-  for index, line in ipairs(api.nvim_buf_get_lines(buf, symbol.line - 1, symbol.line + MAX_VALUE_LINES, false)) do
-    local fences = select(2, line:gsub('"""', "")) + select(2, line:gsub("'''", ""))
-    quoted = quoted ~= (fences % 2 == 1)
-    local code = quoted and "" or line:gsub("\\.", ""):gsub('%b""', ""):gsub("%b''", ""):gsub("%s#.*", "")
-    depth = depth + select(2, code:gsub("[%[({]", "")) - select(2, code:gsub("[%])}]", ""))
-    if depth <= 0 and not quoted and not line:find("\\$") then
-      return symbol.line + index - 1
-    end
+---@return string before
+---@return string after
+local function around(buf, symbol)
+  local range, encoding = symbol.range, symbol.encoding
+  if not range or not encoding then
+    return "", ""
   end
-  return symbol.end_line
+  local first, last = positions.line_text(buf, symbol.line), positions.line_text(buf, symbol.end_line)
+  local stop = range["end"].line < symbol.end_line and compat.to_bytes(last, encoding, range["end"].character) or #last
+  return first:sub(1, compat.to_bytes(first, encoding, range.start.character)), last:sub(stop + 1)
+end
+
+---@param text string what follows a symbol on its line
+---@return boolean
+local function has_code(text)
+  text = text:gsub("^[%s;,]+", "")
+  return text ~= "" and not (text:find("^//") or text:find("^/%*") or text:find("^#") or text:find("^%-%-"))
+end
+
+---@param a lsp.Position
+---@param b lsp.Position
+---@return boolean
+local function in_order(a, b)
+  return a.line < b.line or (a.line == b.line and a.character <= b.character)
 end
 
 ---@param other mcp.Symbol
 ---@param symbol mcp.Symbol
 ---@return boolean
 local function is_part_of(other, symbol)
+  local inner, outer = other.range, symbol.range
+  -- pyright lists `self.n` under the class, though it stands in a method.
+  if inner and outer and in_order(outer.start, inner.start) and in_order(inner["end"], outer["end"]) then
+    return true
+  end
   return other == symbol or other.container == symbol.name or (other.parent ~= nil and is_part_of(other.parent, symbol))
+end
+
+---pyright lists only one of a property's getter and setter, and one of a function's overloads.
+---@param buf integer
+---@param symbol mcp.Symbol
+local function check_defined_once(buf, symbol)
+  local indent = positions.line_text(buf, symbol.line):match("^%s*")
+  local first, definitions = symbol.parent and symbol.parent.line or 1, {}
+  for index, line in
+    ipairs(api.nvim_buf_get_lines(buf, first - 1, symbol.parent and symbol.parent.end_line or -1, false))
+  do
+    if line:gsub("async ", "", 1):match("^" .. indent .. "def%s+([%w_\128-\255]+)") == symbol.name then
+      definitions[#definitions + 1] = first + index - 1
+    end
+  end
+  if #definitions > 1 then
+    local cause = ("%s is defined at lines %s."):format(symbol.name, table.concat(definitions, ", "))
+    errors.refuse("AMBIGUOUS", cause, "Give lines, or use edit_text.")
+  end
 end
 
 ---@async
@@ -51,8 +87,17 @@ function M.find(call, buf, args)
     errors.raise("INVALID_ARGUMENT", "Give either symbol or start_line and end_line, not both.")
   end
   local symbol, all = symbols.only(call, buf, args.symbol)
-  local is_value = symbol.line == symbol.end_line and (symbol.kind == "variable" or symbol.kind == "constant")
-  local last = math.min(is_value and end_of_value(buf, symbol) or symbol.end_line, api.nvim_buf_line_count(buf))
+  local tick, last = api.nvim_buf_get_changedtick(buf), math.min(symbol.end_line, api.nvim_buf_line_count(buf))
+  if vim.bo[buf].filetype == "python" then
+    check_defined_once(buf, symbol)
+  end
+  local before, after = around(buf, symbol)
+  local line = positions.line_text(buf, symbol.line)
+  if symbol.line == last and has_code(after) and line:sub(#before + 1, #line - #after) == symbol.name then
+    local cause = ("The language server does not say where %s ends, and no syntax tree does."):format(args.symbol)
+    last = value.last_line(buf, symbol) or errors.refuse("AMBIGUOUS", cause, "Give lines, or use edit_text.")
+    before, after = "", ""
+  end
   local neighbour = vim.iter(all):find(function(other)
     local touches = other.line == symbol.line
       or other.line == last
@@ -62,8 +107,8 @@ function M.find(call, buf, args)
     local encloses = other.line < symbol.line and other.end_line >= last
     return touches and not encloses and not is_part_of(other, symbol)
   end)
-  local tick = api.nvim_buf_get_changedtick(buf)
-  return { first = symbol.line, last = last, tick = tick, shared_with = neighbour and neighbour.name }
+  local other_code = (before:find("[;{]") or has_code(after)) and "other code" or nil
+  return { first = symbol.line, last = last, tick = tick, shared_with = neighbour and neighbour.name or other_code }
 end
 
 ---Raises if the edit would remove what the agent has not seen. A symbol that has only moved is safe to edit.

@@ -41,13 +41,36 @@ local function declared(node)
 end
 
 ---@param buf integer
----@return mcp.Symbol[]? symbols nil if there is no parser for the buffer
-function M.outline(buf)
+---@return TSNode? root nil if there is no parser for the buffer
+local function root_of(buf)
   if vim.api.nvim_buf_get_offset(buf, vim.api.nvim_buf_line_count(buf)) > MAX_BYTES then
     return nil
   end
   local ok, parser = pcall(vim.treesitter.get_parser, buf)
-  if not ok or not parser then
+  return ok and parser and assert(parser:parse())[1]:root() or nil
+end
+
+---@param buf integer
+---@param line integer 1-based
+---@param column integer 1-based, of a variable's name
+---@return integer? line on which the assignment to it ends
+function M.end_of_assignment(buf, line, column)
+  local root = root_of(buf)
+  local node = root and root:named_descendant_for_range(line - 1, column - 1, line - 1, column - 1)
+  while node and node:start() == line - 1 do
+    local kind = node:type()
+    if kind:find("assignment") or kind:find("declarator") or kind == "variable_declaration" then
+      return not node:has_error() and node:end_() + 1 or nil
+    end
+    node = node:parent()
+  end
+end
+
+---@param buf integer
+---@return mcp.Symbol[]? symbols nil if there is no parser for the buffer
+function M.outline(buf)
+  local root = root_of(buf)
+  if not root then
     return nil
   end
   local symbols = {}
@@ -67,6 +90,7 @@ function M.outline(buf)
         name_line = name_line + 1,
         name_column = name_column + 1,
         parent = parent,
+        implements = node:type() == "impl_item",
       }
       symbols[#symbols + 1] = parent
     end
@@ -76,7 +100,7 @@ function M.outline(buf)
       end
     end
   end
-  visit(assert(parser:parse())[1]:root())
+  visit(root)
   return symbols
 end
 

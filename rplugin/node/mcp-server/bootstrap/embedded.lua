@@ -38,7 +38,18 @@ local function startup_error()
   return (text:sub(1, MAX_ERROR_BYTES):gsub("%s+", " "))
 end
 
+---A config may leave nvim-lspconfig to lazy.nvim until a command or a key, which nobody types here.
+local function load_lspconfig()
+  local lazy = package.loaded.lazy
+  for _, plugin in ipairs(type(lazy) == "table" and lazy.plugins and lazy.plugins() or {}) do
+    if plugin.name == "nvim-lspconfig" then
+      lazy.load({ plugins = { plugin.name } })
+    end
+  end
+end
+
 local function report()
+  load_lspconfig()
   vim.on_key(nil, keys)
   if vim.fn.getcwd(-1, -1) ~= directory then
     pcall(vim.api.nvim_set_current_dir, directory)

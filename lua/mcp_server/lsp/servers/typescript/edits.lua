@@ -38,23 +38,22 @@ function M.code_actions(requester, params)
     problem
 end
 
+-- vtsls ends its actions with one of these, which prompt for a name or count the use.
+local AFTERWARDS = { "editor.action.rename", "_typescript.didOrganizeImports", "_typescript.didApplyRefactoring" }
+
 -- TypeScript attaches a command to every fix. It is there to install packages, and mostly has none to install.
 function M.skips_command(command)
   local extras = vim.tbl_get(command, "arguments", 1, "action", "commands")
-  return command.command == "_typescript.applyFixAllCodeAction"
+  return vim.list_contains(AFTERWARDS, command.command)
+    or command.command == "_typescript.applyFixAllCodeAction"
     or (command.command == "_typescript.applyCodeActionCommand" and (type(extras) ~= "table" or #extras == 0))
 end
 
--- To move code to a new file, TypeScript would first create that file on disk by itself, past the gate.
----@async
-function M.edit_of_command(requester, command)
-  ---@type any
-  local args = command.command == "_typescript.applyRefactoring" and assert(command.arguments)[1]
-  if not (args and vim.startswith(args.refactor, "Move to")) then
-    return nil
-  end
-  local body, changes = tsserver.send(requester, "getEditsForRefactor", args)(), {}
-  for _, file in ipairs(body and body.edits or {}) do
+---@param files? { fileName: string, textChanges: table[] }[] as the compiler gives edits
+---@return lsp.WorkspaceEdit
+local function workspace_edit(files)
+  local changes = {}
+  for _, file in ipairs(files or {}) do
     local uri = vim.uri_from_fname(file.fileName)
     changes[#changes + 1] = not vim.uv.fs_stat(file.fileName) and { kind = "create", uri = uri } or nil
     changes[#changes + 1] = {
@@ -65,6 +64,24 @@ function M.edit_of_command(requester, command)
     }
   end
   return { documentChanges = changes }
+end
+
+-- vtsls does not offer workspace/willRenameFiles.
+---@async
+function M.edit_of_move(requester, from, to)
+  return workspace_edit(tsserver.send(requester, "getEditsForFileRename", { oldFilePath = from, newFilePath = to })())
+end
+
+-- To move code to a new file, TypeScript would first create that file on disk by itself, past the gate.
+---@async
+function M.edit_of_command(requester, command)
+  ---@type any
+  local args = command.command == "_typescript.applyRefactoring" and assert(command.arguments)[1]
+  if not (args and vim.startswith(args.refactor, "Move to")) then
+    return nil
+  end
+  local body = tsserver.send(requester, "getEditsForRefactor", args)()
+  return workspace_edit(body and body.edits)
 end
 
 return M
