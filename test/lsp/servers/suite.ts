@@ -7,6 +7,7 @@ import { started } from "../../support/lsp.ts";
 import { Neovim, type Scratch } from "../../support/neovim.ts";
 import { diagnosticCases } from "./diagnostic-cases.ts";
 import { editCases } from "./edit-cases.ts";
+import { quitWithServers } from "./quit.ts";
 import { SUBJECTS, type Subject, type SubjectName } from "./table.ts";
 
 export interface Session {
@@ -40,7 +41,7 @@ export function testServers(...names: SubjectName[]) {
       afterEach(() => reset(session, subject));
       afterAll(async () => {
         await session.agent?.client.close();
-        await session.nvim.quit();
+        await quitWithServers(session.nvim);
       });
       diagnosticCases(session, subject, name);
       editCases(session, subject, name);

@@ -172,6 +172,7 @@ function M.find(call, plan, deadline)
   for _, entry in ipairs(vim.list_slice(plan, 1, MAX_CHANGED_FILES)) do
     local buf = entry.buf or ((entry.delete or entry.move_to) and file_operations.loaded_buffer(entry.path))
     for _, client in ipairs(buf and diagnostics.checkers(buf) or {}) do
+      ---@cast buf integer
       ---@async
       local function run(requester)
         local function offers(method)
