@@ -1,6 +1,7 @@
 -- The editor events that ops depend on. Keys and windows are watched only while a host is connected.
 local config = require("mcp_server.config")
 local events = require("mcp_server.events")
+local live_reload = require("mcp_server.edit.live_reload")
 local lsp_clients = require("mcp_server.lsp.clients")
 local project = require("mcp_server.files.project")
 local reload = require("mcp_server.buffer.reload")
@@ -72,6 +73,7 @@ function M.start()
   on("ModeChanged", selection.on_mode_changed, "[vV\22sS\19]*:*")
   lsp_clients.watch(on)
   store.restore()
+  live_reload.start()
   -- The first host has connected.
   events.emit("started")
 end
@@ -80,6 +82,7 @@ function M.stop()
   vim.on_key(nil, keys)
   vim.api.nvim_del_augroup_by_name(GROUP)
   selection.forget()
+  live_reload.stop()
   -- The last host has gone. Each module removes what it put into the editor, but for what a pending review needs.
   events.emit("stopped")
 end

@@ -2,6 +2,7 @@
 local changes = require("mcp_server.review.changes")
 local errors = require("mcp_server.errors")
 local notify = require("mcp_server.user.notify")
+local overlaps = require("mcp_server.edit.overlaps")
 local reject = require("mcp_server.edit.reject")
 local review = require("mcp_server.review")
 local select = require("mcp_server.review.select")
@@ -38,12 +39,19 @@ end
 ---@param scope mcp.Scope
 function M.accept(scope)
   local count = review.accept(choose(scope))
+  -- Taking an overlap replaces the user's own lines, so it must be pointed at.
+  if scope.all == 0 then
+    count = count + overlaps.take(vim.api.nvim_get_current_buf(), scope.line1, scope.line2)
+  end
   notify.info(count > 0 and "accepted " .. counted(count) or none_found(scope))
 end
 
 ---@param scope mcp.Scope
 function M.reject(scope)
+  local buf = vim.api.nvim_get_current_buf()
+  local left = scope.all == 1 and overlaps.leave_all() or overlaps.leave(buf, scope.line1, scope.line2)
   local outcome = reject.reject(choose(scope), {})
+  outcome.rejected = outcome.rejected + left
   local rejected, total, on_disk = outcome.rejected, outcome.rejected + outcome.kept, outcome.unsaved
   local failure = outcome.failures[1] and errors.without_remedy(outcome.failures[1])
   local parts = {}
