@@ -4,6 +4,7 @@ local async = require("mcp_server.call.async")
 local before_after = require("mcp_server.lsp.diagnostics.before_after")
 local diagnostics = require("mcp_server.lsp.diagnostics")
 local file_operations = require("mcp_server.buffer.file_operations")
+local find_text = require("mcp_server.edit.find_text")
 local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
@@ -46,6 +47,21 @@ local function deadline_for(call, buffers)
   return async.now() + math.min(diagnostics.wait_ms(call, buffers), MAX_WAIT_MS)
 end
 
+---What the edit will do to a buffer, so that only the uses of the declarations there are searched for.
+---@param event mcp.HookEvent
+---@param path string
+---@param buf integer
+---@return mcp.Edit[]? edits nil if that is not known, which stands for the whole file
+local function expected_edits(event, path, buf)
+  local replacements = vim.tbl_filter(function(edit)
+    return edit.path == path and edit.old_text ~= nil
+  end, event.edits or {})
+  local found, edit = pcall(find_text.plan, buf, replacements)
+  if found and #replacements > 0 then
+    return { edit }
+  end
+end
+
 ---Learns the diagnostics before an edit.
 ---@async
 ---@param call mcp.Call
@@ -54,8 +70,10 @@ function M.before(call, event)
   local plan = {}
   for _, path in ipairs(vim.list_slice(event.paths or {}, 1, MAX_FILES)) do
     local buf = buffer_of(call, event, path)
-    if buf or not vim.uv.fs_stat(path) then
-      plan[#plan + 1] = { path = path, buf = buf, create = not buf or nil }
+    if buf then
+      plan[#plan + 1] = { path = path, buf = buf, edits = expected_edits(event, path, buf) }
+    elseif not vim.uv.fs_stat(path) then
+      plan[#plan + 1] = { path = path, create = "" }
     end
   end
   local baseline = before_after.start(call, plan)
@@ -124,6 +142,9 @@ function M.after(call, event, reply)
       if not baseline.own[check.buf] and not diagnostics.is_fresh(check) then
         check.found = nil
       end
+    end
+    if baseline.dependents then
+      baseline.dependents.only_gaps = true
     end
     baseline.deadline = deadline_for(call, buffers)
     reply.diagnostics = before_after.measure(call, baseline, { files = files })

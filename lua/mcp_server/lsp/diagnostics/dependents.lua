@@ -30,6 +30,7 @@ local GROUPING = { [1] = true, [2] = true, [3] = true, [4] = true }
 ---@field files { path: string, client: vim.lsp.Client }[]
 ---@field unsearched string[] names of the declarations whose uses were not found in time
 ---@field interrupted? boolean the time ran out
+---@field only_gaps? boolean the report names only what was not checked
 
 ---The last search of each server that ran out of time.
 ---@type table<vim.lsp.Client, { at: number, allowed_ms: number }>
@@ -212,7 +213,7 @@ function M.report(call, found, checked)
   if left[1] then
     local notice = "These files use %s and were not checked: %s. Give them to get_diagnostics."
     call:notice(notice:format(some(found.names), some(left)))
-  elseif count > 0 then
+  elseif count > 0 and not found.only_gaps then
     local files = count == 1 and "1 other file that uses" or count .. " other files that use"
     call:notice(("The check included the %s %s."):format(files, some(found.names)))
   end
