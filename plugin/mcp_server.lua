@@ -14,6 +14,7 @@ command! -bar -nargs=? -complete=customlist,v:lua.require'mcp_server.ui.config_s
   \ McpServerConfig call v:lua.require'mcp_server.commands'.config(trim(<q-args>))
 command! -bar -bang -nargs=? -complete=customlist,v:lua.require'mcp_server.ui.config_snippets'.complete
   \ McpServerSetup call v:lua.require'mcp_server.server.setup'.run(trim(<q-args>), <bang>0 ? v:true : v:false)
+command! -bar -bang McpServerWatch call v:lua.require'mcp_server.commands'.watch(<bang>0 ? v:true : v:false)
 command! -bar McpServerLog call v:lua.require'mcp_server.ui.log'.open()
 command! -bar McpServerReview call v:lua.require'mcp_server.ui.review'.toggle()
 command! -bar -range -bang McpServerAccept

@@ -17,6 +17,7 @@ const LAYERS = [
   ["search"],
   ["terminal"],
   ["edit"],
+  ["turns"],
   ["feedback"],
   ["ui"],
   ["ops"],

@@ -84,7 +84,7 @@ end
 ---@param turn mcp.Turn
 ---@return mcp.Change[] newest first
 function M.changes_of(turn)
-  return vim.iter(vim.list_slice(turn.changes)):rev():map(changes.find):totable()
+  return vim.iter(vim.list_extend(vim.list_slice(turn.shared or {}), turn.changes)):rev():map(changes.find):totable()
 end
 
 ---Gives a file a buffer that is as new as the disk, without waiting.

@@ -1,6 +1,7 @@
 -- What an agent's hooks report. ts/agents has turned each agent's own form into one event.
 local async = require("mcp_server.call.async")
 local config = require("mcp_server.config")
+local turns = require("mcp_server.turns")
 
 local M = {}
 
@@ -63,7 +64,7 @@ function M.hook(call, event)
   end
 
   ---@type mcp.HookReply
-  local reply = vim.empty_dict()
+  local reply = vim.tbl_extend("force", vim.empty_dict(), turns.handle(call, event))
 
   if call.incidental then
     return reply

@@ -11,6 +11,7 @@ local PAUSE_MS = 60000
 ---@field client string
 ---@field session string
 ---@field changes integer[] oldest first
+---@field shared? integer[] changes without an author, kept in another turn, that may be this one's
 ---@field time integer when it began, in epoch seconds
 ---@field open? boolean
 ---@field hooked? boolean
@@ -109,6 +110,16 @@ function M.add(change, turn)
         M.finish(turn)
       end)
     )
+  end
+end
+
+---Notes that a change without an author may be this turn's, so that undoing the turn names it too.
+---@param change mcp.Change
+---@param turn mcp.Turn
+function M.share(change, turn)
+  turn.shared = turn.shared or {}
+  if not vim.list_contains(turn.shared, change.id) then
+    table.insert(turn.shared, change.id)
   end
 end
 

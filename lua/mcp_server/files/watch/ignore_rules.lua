@@ -40,6 +40,7 @@ end
 ---@param stdin? string
 ---@return mcp.ProcessResult result without a code if git is missing, or the folder has just gone
 function Rules:git(args, stdin)
+  ---@async
   local ok, result = async.attempt(function()
     return process.git(args, { cwd = self.top, stdin = stdin })
   end)

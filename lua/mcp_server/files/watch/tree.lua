@@ -40,7 +40,7 @@ function Tree.new(options, deliver)
   return tree
 end
 
----@private
+---@package
 ---@param folder mcp.Folder
 function Tree:unwatch(folder)
   handles.close(folder.handle)
@@ -48,7 +48,7 @@ function Tree:unwatch(folder)
 end
 
 ---Opens a new handle even if there is one, since the folder may have been replaced by another of its name.
----@private
+---@package
 ---@param folder mcp.Folder
 function Tree:watch(folder)
   if not folder.parent then
@@ -142,6 +142,7 @@ function Tree:read()
     jobs[#jobs + 1] = { folder = folder, names = names }
   end
   self.named, self.jobs, self.waiting = {}, {}, {}
+  ---@async
   self.task = async.spawn("watch", function()
     local events = self.listing:update(jobs)
     if self.listing.too_large then

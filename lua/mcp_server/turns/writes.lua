@@ -1,0 +1,296 @@
+-- Turns writes on disk into changes: it compares the written files with the snapshot, and tells the review.
+local async = require("mcp_server.call.async")
+local checkouts = require("mcp_server.turns.checkouts")
+local disk_changes = require("mcp_server.review.disk_changes")
+local documents = require("mcp_server.review.documents")
+local events = require("mcp_server.events")
+local paths = require("mcp_server.files.paths")
+local permissions = require("mcp_server.permissions")
+local review_turns = require("mcp_server.review.turns")
+local tool_runs = require("mcp_server.turns.tool_runs")
+local versions = require("mcp_server.turns.versions")
+
+local M = {}
+
+local FILES_AT_ONCE = 20
+---Past this much new text from one tool, its files are listed without their lines.
+local MAX_SHOWN_BYTES = 64 * 1024 * 1024
+
+---@class mcp.FileWrite
+---@field path string
+---@field from? string
+---@field before? mcp.Version
+---@field after? mcp.Version
+
+---What is known about a set of writes, beyond each file.
+---@class mcp.WriteContext
+---@field ending? mcp.ToolRun
+---@field checkouts? table<string, mcp.Checkout>
+---@field blobs? table<string, string>
+---@field moved_from? table<string, string> by new path
+
+---The files that were recorded before their command had ended, because a buffer was about to read them.
+---Only afterwards can the reflog say that it was a checkout.
+---@type table<string, { before?: mcp.Version, changes: table<mcp.Change, true> }>
+local early = {}
+
+---@param version? mcp.Version
+---@return string|boolean bytes false if there is no file; true if there is one, but its bytes are not kept
+local function for_review(version)
+  if not version then
+    return false
+  end
+  return not version.link and version.bytes or true
+end
+
+---@param write mcp.FileWrite
+---@return "edit"|"create"|"delete"|"move"
+local function action_of(write)
+  if write.from then
+    return "move"
+  elseif not write.before then
+    return "create"
+  end
+  return write.after and "edit" or "delete"
+end
+
+---@param run mcp.ToolRun
+---@param anonymous? boolean
+---@param writes mcp.FileWrite[]
+---@return mcp.Change?
+local function tell_review(run, anonymous, writes)
+  local items = vim.tbl_map(function(write)
+    local before, after = for_review(write.before), for_review(write.after)
+    if type(after) == "string" then
+      run.shown_bytes = run.shown_bytes + #after
+      after = run.shown_bytes > MAX_SHOWN_BYTES or after
+    end
+    local mode = write.before and write.before.mode
+    return { path = write.path, from = write.from, before = before, after = after, mode = mode }
+  end, writes)
+  local key, turn = anonymous and "anonymous" or "own", run.turn
+  local author = { client = turn.client, session = turn.session, tool = run.tool, turn = turn }
+  if anonymous then
+    author.client, author.anonymous = "unknown", true
+  end
+  local change = disk_changes.record(run.changes[key] or author, items)
+  if not change then
+    return nil
+  end
+  run.changes[key] = change
+  for _, other in ipairs(anonymous and tool_runs.list() or {}) do
+    if other.turn ~= turn and other.kind == run.kind then
+      review_turns.share(change, other.turn)
+    end
+  end
+  for index, item in ipairs(items) do
+    run.files[item.path] = run.files[item.path] or { path = item.path, action = action_of(writes[index]) }
+    if paths.buffer_of(item.path) then
+      events.emit("agent_wrote", { path = item.path, before = item.before, after = item.after, change = change })
+    end
+  end
+  return change
+end
+
+---@param snapshot mcp.Snapshot
+---@param path string
+---@param run mcp.ToolRun
+---@param context mcp.WriteContext
+---@return mcp.FileWrite? write nil if the file is as it was, or as a checkout left it
+local function compare(snapshot, path, run, context)
+  local from = context.moved_from and context.moved_from[path]
+  local before, after = snapshot:get(from or path, run.since), versions.read(path)
+  if from then
+    snapshot:put(from, nil)
+  end
+  if not from and versions.same(before, after) and (not after or after.stamp == snapshot:stamp(path)) then
+    snapshot.written[path] = nil
+  else
+    snapshot:put(path, after)
+  end
+  local checkout, blobs = context.checkouts and context.checkouts[path], context.blobs or {}
+  if checkout and checkouts.is_blob((early[path] or { before = before }).before, checkout.old, blobs) then
+    for change in pairs(early[path] and early[path].changes or {}) do
+      disk_changes.discard(change, path)
+    end
+    run.files[path] = nil
+    if checkouts.is_blob(after, checkout.new, blobs) then
+      documents.on_disk_changed(path)
+      return nil
+    end
+    before = checkouts.version(checkout, blobs, after)
+  end
+  if from or not versions.same(before, after) then
+    return { path = path, from = from, before = before, after = after }
+  end
+end
+
+---@param snapshot mcp.Snapshot
+---@param list string[]
+---@param context mcp.WriteContext
+---@return table<string, { before?: mcp.Version, change: mcp.Change }> recorded by path
+local function record(snapshot, list, context)
+  local refusal, groups, recorded = permissions.path_filter(), {}, {}
+  for _, path in ipairs(list) do
+    local run, anonymous = tool_runs.writer_of(path, context.ending)
+    local write
+    if not run or refusal(path) then
+      snapshot:pass_over(path)
+      documents.on_disk_changed(path)
+    else
+      write = compare(snapshot, path, run, context)
+    end
+    if write then
+      local last = groups[#groups]
+      if not last or last.run ~= run or last.anonymous ~= anonymous then
+        last = { run = run, anonymous = anonymous, writes = {} }
+        groups[#groups + 1] = last
+      end
+      table.insert(last.writes, write)
+    end
+  end
+  for _, group in ipairs(groups) do
+    local change = tell_review(group.run, group.anonymous, group.writes)
+    for _, write in ipairs(change and group.writes or {}) do
+      recorded[write.path] = { before = write.before, change = change }
+    end
+  end
+  return recorded
+end
+
+---Records a running tool's write to this file at once, if there is one, because the editor is about to read or
+---write the file.
+---@param snapshot mcp.Snapshot
+---@param path string
+function M.record_early(snapshot, path)
+  local run = tool_runs.writer_of(path)
+  if not run or not (run.paths or snapshot.written[path] or snapshot:has(path)) then
+    return
+  elseif not snapshot.written[path] and snapshot:stamp(path) == nil and not run.paths then
+    -- It has not been copied yet, so nothing says that it was written.
+    return
+  end
+  local recorded = record(snapshot, { path }, {})[path]
+  if recorded and not run.paths then
+    early[path] = early[path] or { before = recorded.before, changes = {} }
+    early[path].changes[recorded.change] = true
+  end
+end
+
+---Pairs each new file with the deleted one whose inode, size and time it has, and leaves the deleted one out.
+---@async
+---@param snapshot mcp.Snapshot
+---@param list string[]
+---@param context mcp.WriteContext
+---@return string[]
+local function pair_moves(snapshot, list, context)
+  local refusal, deleted, created, paired = permissions.path_filter(), {}, {}, {}
+  for _, path in ipairs(list) do
+    local old, new = snapshot:stamp(path), versions.stat(path)
+    if old and not new and not context.checkouts[path] and not refusal(path) then
+      deleted[old] = path
+    elseif new and not snapshot:has(path) and not context.checkouts[path] and not refusal(path) then
+      created[new.stamp] = path
+    end
+    async.give_way()
+  end
+  context.moved_from = {}
+  for stamp, path in pairs(created) do
+    local from = deleted[stamp]
+    if from and tool_runs.writer_of(from, context.ending) == tool_runs.writer_of(path, context.ending) then
+      context.moved_from[path], paired[from] = from, true
+    end
+  end
+  return vim.tbl_filter(function(path)
+    return not paired[path]
+  end, list)
+end
+
+---@class mcp.CollectOptions
+---@field paths? string[] only these files, whether or not the watcher has reported them
+---@field ending? mcp.ToolRun
+---@field went_on? fun(): number? when the agent stopped waiting for the hook, if it has. Later writes are left alone
+
+---Whether the file was written after the hook that is being handled late.
+---@param snapshot mcp.Snapshot
+---@param path string
+---@param options mcp.CollectOptions
+---@return boolean
+local function is_later(snapshot, path, options)
+  local time = options.went_on and options.went_on()
+  if not time then
+    return false
+  elseif options.ending then
+    return versions.stat(path) ~= nil and versions.written_at(path) > time
+  elseif versions.written_at(path) < time - versions.CLOCK_TICK_MS then
+    return false
+  end
+  if (snapshot.written[path] or time) < time and not tool_runs.writer_of(path) then
+    -- An earlier write lies between the copy and this one.
+    snapshot:invalidate(path)
+  end
+  return true
+end
+
+---Copies the file that an edit tool is about to write, which needs neither the watcher nor a whole snapshot.
+---@param snapshot mcp.Snapshot
+---@param path string
+---@param went_on fun(): number?
+function M.prepare_edit(snapshot, path, went_on)
+  if is_later(snapshot, path, { went_on = went_on }) then
+    return
+  end
+  M.record_early(snapshot, path)
+  local copy, present = snapshot:get(path, math.huge), versions.read(path)
+  if not (copy and copy.bytes and versions.same(copy, present)) then
+    snapshot:put(path, present)
+    documents.on_disk_changed(path)
+  end
+end
+
+---Gives each write so far to the tool that is running, or passes over it.
+---@async
+---@param snapshot mcp.Snapshot
+---@param options mcp.CollectOptions
+function M.collect(snapshot, options)
+  if not options.paths then
+    snapshot:sync()
+  end
+  local owned, since = {}, math.huge
+  for _, path in ipairs(options.paths or vim.tbl_keys(vim.tbl_extend("keep", snapshot.written, early))) do
+    local run = tool_runs.writer_of(path, options.ending)
+    if not is_later(snapshot, path, options) then
+      if run then
+        owned[#owned + 1], since = path, math.min(since, run.since)
+      else
+        record(snapshot, { path }, {})
+        early[path] = nil
+      end
+    end
+    async.give_way()
+  end
+  table.sort(owned)
+  local is_edit = options.ending and options.ending.kind == "edit"
+  ---@type mcp.WriteContext
+  local context = { ending = options.ending, checkouts = is_edit and {} or checkouts.find(owned, since) }
+  owned = pair_moves(snapshot, owned, context)
+  for first = 1, #owned, FILES_AT_ONCE do
+    local some, brought = vim.list_slice(owned, first, first + FILES_AT_ONCE - 1), {}
+    for _, path in ipairs(some) do
+      table.insert(brought, context.checkouts[path])
+    end
+    context.blobs = checkouts.read_blobs(brought)
+    record(snapshot, some, context)
+    for _, path in ipairs(some) do
+      early[path] = nil
+    end
+    async.give_way()
+  end
+end
+
+function M.forget()
+  early = {}
+  checkouts.forget()
+end
+
+return M
