@@ -258,6 +258,7 @@ describe("without permission", () => {
   test("a buffer keeps its text when its file can no longer be read", async () => {
     const { nvim, agent, project } = await startEditor({ files: { f: "one\n" }, open: ["f"], wrapper });
     chmodSync(project.path("f"), 0);
+    project.write({ f: "changed\n" });
     expect(await agent.fails("EDITOR_ERROR", "get_buffer")).toMatch(/permission denied.*permissions/);
     expect(await nvim.lines()).toEqual(["one"]);
   });
