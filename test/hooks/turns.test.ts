@@ -77,6 +77,21 @@ test("a write is the agent's only during its tool, and the editor's own writes n
   expect((await news()).filter((change) => change.startsWith("claude"))).toEqual([]);
 });
 
+test("a command's write is recorded before the user's :w or :e can take it for their own", async () => {
+  const files = { "a.txt": numbered(9), "closed.txt": "old\n" };
+  const { nvim, project, claude, sh } = await startHooked({ files, open: ["a.txt"], repository: false });
+  await claude.use("Bash", { command: "make" }, async () => {
+    await nvim.command("call setline(1, 'typed')");
+    sh("sed -i 's/line 9/agent/' a.txt; echo agent >closed.txt");
+    await nvim.command("write | edit closed.txt | call append(1, 'mine') | write");
+  });
+  expect(project.read("a.txt")).toBe(numbered(9).replace("line 1", "typed").replace("line 9", "agent"));
+  expect((await nvim.status()).pending).toBe(2);
+  await undoTurn(nvim);
+  expect(project.read("a.txt")).toBe(numbered(9).replace("line 1", "typed"));
+  expect(project.read("closed.txt")).toBe("old\nmine\n");
+});
+
 test("two agents keep their edits apart, and a write during both their commands has no author", async () => {
   const files = { "a.txt": "a\n", "b.txt": "b\n", "both.txt": "both\n", "alone.txt": "alone\n" };
   const { nvim, project, claude, sh, news } = await startHooked({ files });

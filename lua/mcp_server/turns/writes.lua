@@ -12,7 +12,8 @@ local versions = require("mcp_server.turns.versions")
 
 local M = {}
 
-local FILES_AT_ONCE = 20
+---For how many files git is asked at once for their committed text.
+local FILES_AT_ONCE = 50
 ---Past this much new text from one tool, its files are listed without their lines.
 local MAX_SHOWN_BYTES = 64 * 1024 * 1024
 
@@ -54,26 +55,25 @@ local function action_of(write)
   return write.after and "edit" or "delete"
 end
 
+---Emits `agent_wrote` for a file that has a buffer, so that the write is merged into unsaved work.
 ---@param run mcp.ToolRun
 ---@param anonymous? boolean
----@param writes mcp.FileWrite[]
+---@param write mcp.FileWrite
 ---@return mcp.Change?
-local function tell_review(run, anonymous, writes)
-  local items = vim.tbl_map(function(write)
-    local before, after = for_review(write.before), for_review(write.after)
-    if type(after) == "string" then
-      run.shown_bytes = run.shown_bytes + #after
-      after = run.shown_bytes > MAX_SHOWN_BYTES or after
-    end
-    local mode = write.before and write.before.mode
-    return { path = write.path, from = write.from, before = before, after = after, mode = mode }
-  end, writes)
+local function tell_review(run, anonymous, write)
+  local path, before, after = write.path, for_review(write.before), for_review(write.after)
+  if type(after) == "string" then
+    run.shown_bytes = run.shown_bytes + #after
+    after = run.shown_bytes > MAX_SHOWN_BYTES or after
+  end
+  local mode = write.before and write.before.mode
+  local item = { path = path, from = write.from, before = before, after = after, mode = mode }
   local key, turn = anonymous and "anonymous" or "own", run.turn
   local author = { client = turn.client, session = turn.session, tool = run.tool, turn = turn }
   if anonymous then
     author.client, author.anonymous = "unknown", true
   end
-  local change = disk_changes.record(run.changes[key] or author, items)
+  local change = disk_changes.record(run.changes[key] or author, { item })
   if not change then
     return nil
   end
@@ -83,11 +83,9 @@ local function tell_review(run, anonymous, writes)
       review_turns.share(change, other.turn)
     end
   end
-  for index, item in ipairs(items) do
-    run.files[item.path] = run.files[item.path] or { path = item.path, action = action_of(writes[index]) }
-    if paths.buffer_of(item.path) then
-      events.emit("agent_wrote", { path = item.path, before = item.before, after = item.after, change = change })
-    end
+  run.files[path] = run.files[path] or { path = path, action = action_of(write) }
+  if paths.buffer_of(path) then
+    events.emit("agent_wrote", { path = path, before = before, after = after, change = change })
   end
   return change
 end
@@ -126,36 +124,21 @@ local function compare(snapshot, path, run, context)
 end
 
 ---@param snapshot mcp.Snapshot
----@param list string[]
+---@param path string
 ---@param context mcp.WriteContext
----@return table<string, { before?: mcp.Version, change: mcp.Change }> recorded by path
-local function record(snapshot, list, context)
-  local refusal, groups, recorded = permissions.path_filter(), {}, {}
-  for _, path in ipairs(list) do
-    local run, anonymous = tool_runs.writer_of(path, context.ending)
-    local write
-    if not run or refusal(path) then
-      snapshot:pass_over(path)
-      documents.on_disk_changed(path)
-    else
-      write = compare(snapshot, path, run, context)
-    end
-    if write then
-      local last = groups[#groups]
-      if not last or last.run ~= run or last.anonymous ~= anonymous then
-        last = { run = run, anonymous = anonymous, writes = {} }
-        groups[#groups + 1] = last
-      end
-      table.insert(last.writes, write)
-    end
+---@return mcp.Change? change if the write is now part of one
+---@return mcp.Version? before
+local function record(snapshot, path, context)
+  local run, anonymous = tool_runs.writer_of(path, context.ending)
+  if not run or permissions.path_filter()(path) then
+    snapshot:pass_over(path)
+    documents.on_disk_changed(path)
+    return nil
   end
-  for _, group in ipairs(groups) do
-    local change = tell_review(group.run, group.anonymous, group.writes)
-    for _, write in ipairs(change and group.writes or {}) do
-      recorded[write.path] = { before = write.before, change = change }
-    end
+  local write = compare(snapshot, path, run, context)
+  if write then
+    return tell_review(run, anonymous, write), write.before
   end
-  return recorded
 end
 
 ---Records a running tool's write to this file at once, if there is one, because the editor is about to read or
@@ -170,10 +153,10 @@ function M.record_early(snapshot, path)
     -- It has not been copied yet, so nothing says that it was written.
     return
   end
-  local recorded = record(snapshot, { path }, {})[path]
-  if recorded and not run.paths then
-    early[path] = early[path] or { before = recorded.before, changes = {} }
-    early[path].changes[recorded.change] = true
+  local change, before = record(snapshot, path, {})
+  if change and not run.paths then
+    early[path] = early[path] or { before = before, changes = {} }
+    early[path].changes[change] = true
   end
 end
 
@@ -263,7 +246,7 @@ function M.collect(snapshot, options)
       if run then
         owned[#owned + 1], since = path, math.min(since, run.since)
       else
-        record(snapshot, { path }, {})
+        record(snapshot, path, {})
         early[path] = nil
       end
     end
@@ -280,11 +263,11 @@ function M.collect(snapshot, options)
       table.insert(brought, context.checkouts[path])
     end
     context.blobs = checkouts.read_blobs(brought)
-    record(snapshot, some, context)
     for _, path in ipairs(some) do
+      record(snapshot, path, context)
       early[path] = nil
+      async.give_way()
     end
-    async.give_way()
   end
 end
 
