@@ -16,17 +16,18 @@ command! -bar -bang -nargs=? -complete=customlist,v:lua.require'mcp_server.ui.co
   \ McpServerSetup call v:lua.require'mcp_server.server.setup'.run(trim(<q-args>), <bang>0 ? v:true : v:false)
 command! -bar -bang McpServerWatch call v:lua.require'mcp_server.commands'.watch(<bang>0 ? v:true : v:false)
 command! -bar McpServerLog call v:lua.require'mcp_server.ui.log'.open()
-command! -bar McpServerReview call v:lua.require'mcp_server.ui.review'.toggle()
-command! -bar -range -bang McpServerAccept
-  \ call v:lua.require'mcp_server.ui.accept_reject'.accept(#{all: <bang>0, line1: <line1>, line2: <line2>})
-command! -bar -range -bang McpServerReject
-  \ call v:lua.require'mcp_server.ui.accept_reject'.reject(#{all: <bang>0, line1: <line1>, line2: <line2>})
-command! -bar -nargs=? McpServerUndo call v:lua.require'mcp_server.ui.accept_reject'.undo(trim(<q-args>))
+command! -bar McpServerReview call v:lua.require'mcp_server.ui.review'.run('review')
+command! -bar McpServerChanges call v:lua.require'mcp_server.ui.review'.run('changes')
+command! -bar -range -bang -nargs=? McpServerAccept call v:lua.require'mcp_server.ui.review'.run('accept',
+  \ #{text: trim(<q-args>), bang: <bang>0, range: <range>, line1: <line1>, line2: <line2>})
+command! -range -bang -nargs=? McpServerReject execute v:lua.require'mcp_server.ui.review'.reject(
+  \ #{text: trim(<q-args>), bang: <bang>0, range: <range>, line1: <line1>, line2: <line2>})
+command! -bar -nargs=? McpServerUndo call v:lua.require'mcp_server.ui.review'.run('undo', #{text: trim(<q-args>)})
 
-noremap <silent> <Plug>(McpServerAccept) :McpServerAccept<CR>
-noremap <silent> <Plug>(McpServerReject) :McpServerReject<CR>
-nnoremap <Plug>(McpServerNext) <Cmd>lua require('mcp_server.ui.review').jump(1)<CR>
-nnoremap <Plug>(McpServerPrevious) <Cmd>lua require('mcp_server.ui.review').jump(-1)<CR>
+noremap <Plug>(McpServerAccept) <Cmd>lua require('mcp_server.ui.review').answer('accept')<CR>
+noremap <Plug>(McpServerReject) <Cmd>lua require('mcp_server.ui.review').answer('reject')<CR>
+nnoremap <Plug>(McpServerNext) <Cmd>lua require('mcp_server.ui.review').run('next')<CR>
+nnoremap <Plug>(McpServerPrevious) <Cmd>lua require('mcp_server.ui.review').run('previous')<CR>
 
 if v:vim_did_enter
   " A plugin manager calls setup() right after this file, and its options must count.

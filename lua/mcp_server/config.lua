@@ -59,6 +59,12 @@ M.options = {
     description = "Show the inline review as soon as an agent changes a buffer.",
   },
   {
+    name = "notify",
+    type = "flag",
+    default = true,
+    description = "Show one line when an agent has changed something, at most once a turn.",
+  },
+  {
     name = "share_context",
     type = "flag",
     default = true,

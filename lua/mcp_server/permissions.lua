@@ -211,8 +211,9 @@ function M.check_read(call, buf)
   local name = vim.api.nvim_buf_get_name(buf)
   -- A diff side or a plugin's buffer shows a file under another name.
   local source = vim.b[buf].mcp_server_source
-  if source then
-    M.check_path(source)
+  local sources = source and { source } or vim.b[buf].mcp_server_sources
+  if sources then
+    vim.tbl_map(M.check_path, sources)
   elseif paths.has_scheme(name) then
     M.check_path(paths.absolute((name:gsub("^.-://", ""))))
   elseif name ~= "" then

@@ -115,6 +115,8 @@ export class Neovim {
     const init = join(mkdtempSync(join(this.scratch.root, "init-")), "init.lua");
     const lines = [
       options.plugin === false ? "" : `vim.opt.runtimepath:prepend(${JSON.stringify(ROOT)})`,
+      // That line comes a while after a change, which would make any test of the messages a race.
+      "vim.g.mcp_server_notify = 0",
       `for name, value in pairs(vim.json.decode([==[${JSON.stringify(options.options ?? {})}]==])) do`,
       '  vim.g["mcp_server_" .. name] = value',
       "end",

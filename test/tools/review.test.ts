@@ -82,7 +82,9 @@ describe("review", () => {
     await swap(agent, "line 9\n", "");
     expect(await nvim.screen()).not.toContain("line 1");
     await nvim.type(":McpServerReview<CR>");
-    expect(await nvim.screen()).toMatch(/^line 1\nfirst +tester, change 1: \+1 -1\nline 2\n.*line 8.*\nline 9\n~/s);
+    expect(await nvim.screen()).toMatch(
+      /^ +line 1\n~ first +tester, change 1: \+1 -1\n +line 2\n.*- line 8.*\n +line 9\n~/s,
+    );
     expect(await nvim.eval("map(getqflist(), 'v:val.lnum')")).toEqual([1, 8]);
     expect(await nvim.eval("execute('highlight McpServerAdd')")).toContain("links to DiffAdd");
     await nvim.type(":McpServerReview<CR>");
@@ -95,7 +97,7 @@ describe("review", () => {
     await nvim.type("Oa");
     await swap(agent, "line 4", "four");
     await nvim.type("<CR>b");
-    await expect.poll(() => nvim.screen()).toMatch(/^a\nb\nline 1\nline 2\nline 3\nline 4\nfour/);
+    await expect.poll(() => nvim.screen()).toMatch(/^ +a\n +b\n +line 1\n +line 2\n +line 3\n +line 4\n~ four/);
     expect(await nvim.eval("g:changed")).toMatchObject({ id: 1, files: [project.path("f")] });
   });
 

@@ -18,10 +18,15 @@ local keys = vim.api.nvim_create_namespace("mcp_server.keys")
 -- It listens for pending changes, to accept those that the user commits.
 require("mcp_server.git.commits")
 
-events.on("change_added", function()
+-- The review's UI is loaded only once there is something to review.
+events.on("change_added", function(change)
   if config.get("review") then
-    require("mcp_server.ui.review").show()
+    require("mcp_server.ui.review.inline").show()
   end
+  require("mcp_server.ui.review.announce").on_change(change)
+end)
+events.on("review_restored", function()
+  require("mcp_server.ui.review.announce").on_restored()
 end)
 
 ---@param name string of a group, which is cleared

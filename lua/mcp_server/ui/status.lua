@@ -12,7 +12,7 @@ function M.show(status, attached)
   local lines = {
     "mcp-server: " .. state .. (attached > 0 and ("; %d attached by nvim-mcp-server"):format(attached) or ""),
     table.concat(states, ", "),
-    status.pending > 0 and ("%d pending; see :McpServerReview"):format(status.pending) or nil,
+    status.pending > 0 and ("%d pending; see :McpServerChanges or :McpServerReview"):format(status.pending) or nil,
   }
   vim.api.nvim_echo({ { table.concat(lines, "\n") } }, true, {})
 end

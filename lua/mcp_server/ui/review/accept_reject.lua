@@ -1,0 +1,104 @@
+-- The user's answers to agents' work: accept, reject and undo, and the one line that says what each did.
+local changes = require("mcp_server.review.changes")
+local errors = require("mcp_server.errors")
+local labels = require("mcp_server.ui.review.labels")
+local notify = require("mcp_server.user.notify")
+local reject = require("mcp_server.edit.reject")
+local review = require("mcp_server.review")
+local undo = require("mcp_server.edit.undo")
+
+local M = {}
+
+---The edited item that the last reject kept. A second reject of the same takes it.
+---@type string?
+local kept_last
+
+---@param selection mcp.Choice[]
+---@return string noun for its items
+local function noun_for(selection)
+  local has_files = vim.iter(selection):any(function(choice)
+    return #choice.operations > 0
+  end)
+  return has_files and "item" or "hunk"
+end
+
+---@param copies string[]
+---@return string? words
+local function where_kept(copies)
+  return copies[1] and "removed files are kept in " .. vim.fn.fnamemodify(copies[1], ":~:h")
+end
+
+---@param selection mcp.Choice[] not empty
+function M.accept(selection)
+  local noun = noun_for(selection)
+  notify.info("accepted " .. labels.counted(review.accept(selection), noun))
+end
+
+---@param selection mcp.Choice[]
+---@return string key that changes with the selection's first item and its text
+local function key_of(selection)
+  local document, hunk = selection[1].document, selection[1].hunks[1]
+  local tick = document.buf and vim.api.nvim_buf_get_changedtick(document.buf) or 0
+  return ("%s %d %d"):format(document.path, hunk and hunk.id or 0, tick)
+end
+
+---@class mcp.UserRejectOptions: mcp.RejectOptions
+---@field single? boolean it is the one item under the cursor, which a second reject takes even if it is edited
+
+---@param selection mcp.Choice[] not empty
+---@param opts mcp.UserRejectOptions
+---@return boolean done whether all of it was rejected
+function M.reject(selection, opts)
+  local noun, key = noun_for(selection), opts.single and key_of(selection) or nil
+  local force = key ~= nil and key == kept_last
+  local outcome = reject.reject(selection, { reason = opts.reason, save = opts.save, force = force })
+  kept_last = outcome.kept > 0 and key or nil
+  local parts = {}
+  parts[#parts + 1] = outcome.rejected > 0 and "rejected " .. labels.counted(outcome.rejected, noun) or nil
+  parts[#parts + 1] = outcome.unsaved and "the text had been saved, so :write to remove it" or nil
+  if outcome.kept > 0 then
+    local how = key and "reject again to drop your edit too" or "reject one twice to drop it"
+    parts[#parts + 1] = ("kept %s changed since; %s"):format(labels.counted(outcome.kept, noun), how)
+  end
+  parts[#parts + 1] = outcome.failures[1] and errors.without_remedy(outcome.failures[1])
+  parts[#parts + 1] = #outcome.failures > 1 and ("%d more failed"):format(#outcome.failures - 1) or nil
+  parts[#parts + 1] = where_kept(outcome.copies)
+  local done = outcome.kept == 0 and #outcome.failures == 0
+  local show = done and not outcome.unsaved and notify.info or notify.warn
+  show(#parts > 0 and table.concat(parts, "; ") or "nothing was left to reject")
+  return done
+end
+
+---@param name string such as "change 3"
+---@param undone mcp.Change[]
+local function undo_all(name, undone)
+  local outcome = undo.for_user(undone)
+  local parts = { ("undid %s in %s"):format(name, labels.counted(#outcome.files, "file")) }
+  parts[#parts + 1] = outcome.was_on_disk and "it had been saved, so :wall to remove it" or nil
+  if #outcome.skipped > 0 then
+    parts[#parts + 1] = "left what has no known author: "
+      .. table.concat(vim.tbl_map(labels.file, outcome.skipped), ", ")
+  end
+  local show = #parts > 1 and notify.warn or notify.info
+  parts[#parts + 1] = where_kept(outcome.copies)
+  show(table.concat(parts, "; "))
+end
+
+---@param turn? mcp.Turn
+function M.undo_turn(turn)
+  if not turn then
+    return notify.info("no turn to undo")
+  end
+  undo_all(("%s's turn"):format(labels.author(turn)), undo.changes_of(turn))
+end
+
+---@param id? integer the last change if absent
+function M.undo_change(id)
+  local change = id and changes.get(id) or undo.last_change()
+  if not change then
+    return notify.info("no change to undo")
+  end
+  undo_all("change " .. change.id, { change })
+end
+
+return M

@@ -1,0 +1,95 @@
+-- Tells the user, in one line and once a turn, that an agent has changed something.
+local async = require("mcp_server.call.async")
+local changes = require("mcp_server.review.changes")
+local config = require("mcp_server.config")
+local events = require("mcp_server.events")
+local labels = require("mcp_server.ui.review.labels")
+local notify = require("mcp_server.user.notify")
+local review = require("mcp_server.review")
+local turns = require("mcp_server.review.turns")
+
+local M = {}
+
+-- Without hooks nothing says that an agent has finished, so a short pause in its changes is taken for that.
+local PAUSE_MS = 2000
+local PROMPT_POLL_MS = 200
+
+---The turns that the user has heard of, or is about to: the task that will tell them, and when.
+---@type table<mcp.Turn, { task: mcp.Task, due: number }>
+local planned = setmetatable({}, { __mode = "k" })
+
+---@param turn mcp.Turn
+---@return string? line nil if the user has reviewed it all meanwhile
+local function summary(turn)
+  local files, count, first = {}, 0, nil
+  for _, id in ipairs(turn.changes) do
+    for _, operation in ipairs((changes.find(id) or { files = {} }).files) do
+      if not operation.unchanged and not files[operation.document] then
+        files[operation.document], count, first = true, count + 1, first or operation.document.path
+      end
+    end
+  end
+  if first and review.count() > 0 then
+    local what = count == 1 and labels.file(first) or labels.counted(count, "file")
+    return ("%s changed %s; see :McpServerChanges"):format(labels.author(turn), what)
+  end
+end
+
+---@return boolean whether a message would not overwrite a command line or a question
+local function can_tell()
+  local state = vim.api.nvim_get_mode()
+  return not state.blocking and not state.mode:find("^[cr]")
+end
+
+---@param turn mcp.Turn
+---@param delay_ms number
+local function plan(turn, delay_ms)
+  if planned[turn] then
+    planned[turn].due = async.now() + delay_ms
+  elseif config.get("notify") then
+    local plan_of_turn = { due = async.now() + delay_ms }
+    ---@async
+    plan_of_turn.task = async.spawn("notify", function()
+      while async.now() < plan_of_turn.due do
+        async.sleep(plan_of_turn.due - async.now())
+      end
+      async.wait_until(can_tell, { poll_ms = PROMPT_POLL_MS })
+      local line = summary(turn)
+      if line then
+        notify.info(line)
+      end
+      plan_of_turn.task = nil
+    end)
+    planned[turn] = plan_of_turn
+  end
+end
+
+---@param change mcp.Change that is new
+function M.on_change(change)
+  local turn = turns.get(change.turn)
+  if turn and not (turn.hooked and turn.open) then
+    plan(turn, PAUSE_MS)
+  end
+end
+
+events.on("turn_ended", function(turn)
+  if turn.hooked and #turn.changes > 0 then
+    plan(turn, 0)
+  end
+end)
+
+function M.on_restored()
+  if config.get("notify") and review.count() > 0 then
+    notify.info(("%d pending from before; see :McpServerChanges"):format(review.count()))
+  end
+end
+
+events.on("stopped", function()
+  for _, one in pairs(planned) do
+    if one.task then
+      one.task:cancel()
+    end
+  end
+end)
+
+return M

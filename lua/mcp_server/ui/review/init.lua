@@ -1,0 +1,159 @@
+-- The review's commands and mappings. plugin/mcp_server.lua calls each through `run`.
+local accept_reject = require("mcp_server.ui.review.accept_reject")
+local changes = require("mcp_server.review.changes")
+local errors = require("mcp_server.errors")
+local inline = require("mcp_server.ui.review.inline")
+local labels = require("mcp_server.ui.review.labels")
+local navigate = require("mcp_server.ui.review.navigate")
+local notify = require("mcp_server.user.notify")
+local overlaps = require("mcp_server.edit.overlaps")
+local quickfix = require("mcp_server.ui.review.quickfix")
+local review = require("mcp_server.review")
+local select = require("mcp_server.review.select")
+local selection = require("mcp_server.user.selection")
+local store = require("mcp_server.review.store")
+local undo = require("mcp_server.edit.undo")
+
+local M = {}
+
+---@class mcp.CommandArgs
+---@field text string what follows the command
+---@field bang? 0|1
+---@field range? integer how many line numbers were given
+---@field line1? integer
+---@field line2? integer
+
+---@type table<string, fun(args: mcp.CommandArgs): boolean?>
+local commands = {}
+
+---@param argument string
+---@return integer
+local function change_id(argument)
+  if not argument:match("^%d+$") then
+    errors.raise("INVALID_ARGUMENT", "%s is not a change id; :McpServerChanges shows them", argument)
+  end
+  return tonumber(argument) --[[@as integer]]
+end
+
+---@param args mcp.CommandArgs
+---@param overlaps_done integer how many of an agent's versions of the user's lines the verdict has dealt with
+---@param verb string what it did to those
+---@return mcp.Choice[]? selection nil if it is empty, which the user is told
+local function choose(args, overlaps_done, verb)
+  local chosen = args.bang == 1 and select.all() or select.range(vim.api.nvim_get_current_buf(), args.line1, args.line2)
+  if #chosen > 0 then
+    return chosen
+  elseif overlaps_done > 0 then
+    notify.info(("%s %s"):format(verb, labels.counted(overlaps_done, "hunk")))
+  else
+    notify.info(args.bang == 1 and "no pending hunks" or "no pending hunk here; :McpServerReview shows them")
+  end
+end
+
+function commands.review()
+  if inline.is_shown() then
+    inline.hide()
+    quickfix.stop()
+  else
+    inline.show()
+    if review.count() > 0 then
+      quickfix.push()
+      if not navigate.go(1) then
+        return notify.info("review on; " .. navigate.without_hunks())
+      end
+    end
+  end
+  notify.info(("review %s; %d pending"):format(inline.is_shown() and "on" or "off", review.count()))
+end
+
+function commands.changes()
+  require("mcp_server.ui.review.changes_buffer").open(M.guarded)
+end
+
+function commands.accept(args)
+  if args.text == "" then
+    -- Taking an overlap replaces the user's own lines, so it must be pointed at.
+    local taken = args.bang ~= 1 and overlaps.take(vim.api.nvim_get_current_buf(), args.line1, args.line2) or 0
+    local chosen = choose(args, taken, "accepted")
+    return chosen and (accept_reject.accept(chosen) or true)
+  end
+  local id = changes.get(change_id(args.text)).id
+  local chosen = select.changes({ id })
+  if #chosen == 0 then
+    return notify.info(("change %d has nothing pending of its own"):format(id))
+  end
+  accept_reject.accept(chosen)
+end
+
+function commands.reject(args)
+  local buf = vim.api.nvim_get_current_buf()
+  local chosen =
+    choose(args, args.bang == 1 and overlaps.leave_all() or overlaps.leave(buf, args.line1, args.line2), "rejected")
+  local single = args.bang ~= 1 and args.range == 0
+  return chosen and accept_reject.reject(chosen, { reason = args.text ~= "" and args.text or nil, single = single })
+end
+
+function commands.undo(args)
+  if args.text == "turn" then
+    accept_reject.undo_turn(undo.last_turn())
+  else
+    accept_reject.undo_change(args.text ~= "" and change_id(args.text) or nil)
+  end
+end
+
+function commands.next()
+  navigate.step(1)
+end
+
+function commands.previous()
+  navigate.step(-1)
+end
+
+---Runs `work` once the stored review is back. A failure is one line to the user.
+---@param work function
+function M.guarded(work)
+  store.restore(function()
+    local ok, problem = pcall(work)
+    if not ok then
+      notify.error(errors.without_remedy(problem))
+    end
+  end)
+end
+
+---@param name string
+---@param args? mcp.CommandArgs
+function M.run(name, args)
+  M.guarded(function()
+    commands[name](args or { text = "" })
+  end)
+end
+
+---:McpServerReject. Its reason may hold a bar or a quote, so only a bar in place of the reason starts another command.
+---@param args mcp.CommandArgs
+---@return string command to run next
+function M.reject(args)
+  local following = args.text:match("^|(.*)")
+  args.text = following and "" or args.text
+  M.run("reject", args)
+  return following or ""
+end
+
+---A mapping's verdict, on the selected lines or from the cursor's. It then goes on to the next hunk.
+---@param name "accept"|"reject"
+function M.answer(name)
+  local line = vim.fn.line(".")
+  local args = { text = "", range = vim.v.count, line1 = line, line2 = line + vim.v.count1 - 1 }
+  if selection.is_active() then
+    args.range, args.line1, args.line2 = 2, math.min(line, vim.fn.line("v")), math.max(line, vim.fn.line("v"))
+    vim.cmd("normal! \27")
+  end
+  M.guarded(function()
+    local from = navigate.cursor()
+    from.line = args.line1 - 1
+    if commands[name](args) and not navigate.go(1, from) and review.count() > 0 then
+      notify.info(navigate.without_hunks())
+    end
+  end)
+end
+
+return M

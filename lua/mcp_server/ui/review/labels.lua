@@ -1,0 +1,61 @@
+-- The words in which the review names what is pending.
+local paths = require("mcp_server.files.paths")
+
+local M = {}
+
+local VERBS = {
+  create = "created",
+  move = "moved",
+  delete = "deleted",
+  replace = "replaced",
+  convert = "converted",
+  edit = "changed",
+}
+
+---@param count integer
+---@param noun string
+---@return string words such as "1 file" or "2 files"
+function M.counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+---@param name string a client's or a file's, which may hold anything
+---@return string
+local function plain(name)
+  return (name:gsub("%c", " "))
+end
+
+---@param path string
+---@return string
+function M.file(path)
+  return path == "" and "[No Name]" or plain(paths.relative(path))
+end
+
+---@param author { client: string, anonymous?: boolean } a change or a turn
+---@return string
+function M.author(author)
+  return author.anonymous and "an unknown agent" or plain(author.client)
+end
+
+---@param hunk mcp.PendingHunk
+---@return string
+function M.hunk(hunk)
+  local edited = hunk.edited and ", edited by you" or ""
+  return ("%s, change %d: +%d -%d%s"):format(M.author(hunk.change), hunk.change.id, #hunk.new, #hunk.old, edited)
+end
+
+---@param operation mcp.Operation
+---@return string
+function M.operation(operation)
+  local words = VERBS[operation.action]
+  if operation.from then
+    return ("%s from %s"):format(words, M.file(operation.from))
+  elseif operation.action == "convert" then
+    return words .. " line ends, BOM or final newline"
+  elseif operation.action ~= "create" and not operation.remains then
+    return words .. ", cannot be restored"
+  end
+  return words
+end
+
+return M

@@ -1,0 +1,37 @@
+-- Keeps a view of the review current. It is redrawn in a pause after a change, never while a key is handled.
+local events = require("mcp_server.events")
+
+local M = {}
+
+local PAUSE_MS = 100
+
+---@param redraw fun(): boolean? returns false once the view is gone, which ends the following
+---@return function stop
+function M.follow(redraw)
+  local timer, removers = assert(vim.uv.new_timer()), {}
+  local function stop()
+    for _, remove in ipairs(removers) do
+      remove()
+    end
+    if not timer:is_closing() then
+      timer:close()
+    end
+  end
+  local function plan()
+    timer:start(
+      PAUSE_MS,
+      0,
+      vim.schedule_wrap(function()
+        if not timer:is_closing() and redraw() == false then
+          stop()
+        end
+      end)
+    )
+  end
+  for index, event in ipairs({ "review_changed", "turn_ended" }) do
+    removers[index] = events.on(event, plan)
+  end
+  return stop
+end
+
+return M
