@@ -10,7 +10,7 @@ const open = ["f"];
 
 const OPTIONS = `local values = {}
 for name, info in pairs(vim.api.nvim_get_all_options_info()) do
-  values[name] = vim.inspect({
+  values[name] = vim.fn.exists("+" .. name) == 1 and vim.inspect({
     vim.api.nvim_get_option_value(name, { scope = "global" }),
     info.scope ~= "global" and vim.api.nvim_get_option_value(name, { scope = "local" }),
   })
