@@ -7,12 +7,13 @@ import { compact } from "./compact.ts";
 import { disk } from "./disk.ts";
 import { execute } from "./execute.ts";
 import { footprint } from "./footprint.ts";
+import { hooks } from "./hooks.ts";
 import { large } from "./large.ts";
 import { lsp } from "./lsp.ts";
 import { servers, workspace } from "./servers.ts";
 import { stalls } from "./stalls.ts";
 
-const SECTIONS = { calls, large, stalls, footprint, execute, cli, compact, lsp, servers, workspace, disk };
+const SECTIONS = { calls, large, stalls, footprint, execute, cli, compact, hooks, lsp, servers, workspace, disk };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 const unknown = chosen.find((name) => !(name in SECTIONS));

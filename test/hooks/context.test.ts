@@ -62,3 +62,15 @@ test("it names no file that is denied, ignored, outside the roots or outside the
   await nvim.lua("vim.api.nvim_set_current_buf(vim.fn.bufadd(...))", "src/b\nc.txt");
   expect(lines(await prompt())).toEqual(['The user is in "src/b\\nc.txt" at line 1.']);
 });
+
+test("a rejection waits for a hook that the model hears, and is told once", async () => {
+  const { nvim, project } = await startEditor({ files: { "a.txt": "one\n" }, open: ["a.txt"] });
+  const hooks = hookSender(project);
+  await hooks.prompt();
+  await hooks.edit("a.txt", "one", "uno");
+  await expect.poll(() => nvim.lines()).toEqual(["uno"]);
+  await nvim.command("McpServerReject!");
+  await hooks.stop();
+  expect(await hooks.prompt()).toMatch(/rejected.*a\.txt/);
+  expect(await hooks.prompt()).toBe("");
+});

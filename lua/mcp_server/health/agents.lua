@@ -32,7 +32,7 @@ function M.check()
     return health.error("nvim-mcp-server setup failed: " .. result.stderr)
   end
   local has_hooks = false
-  for _, agent in ipairs(vim.json.decode(result.stdout)) do
+  for _, agent in ipairs(vim.json.decode(assert(result.stdout))) do
     report(agent)
     has_hooks = has_hooks or agent.state == "set up"
   end
