@@ -147,7 +147,7 @@ function M.after(call, event, reply)
       baseline.dependents.only_gaps = true
     end
     baseline.deadline = deadline_for(call, buffers)
-    reply.diagnostics = before_after.measure(call, baseline, { id = 0, saved = true, files = files })
+    reply.diagnostics = before_after.measure(call, baseline, { saved = true, files = files })
   end
 end
 
