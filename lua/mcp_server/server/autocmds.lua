@@ -3,6 +3,7 @@ local config = require("mcp_server.config")
 local events = require("mcp_server.events")
 local live_reload = require("mcp_server.edit.live_reload")
 local lsp_clients = require("mcp_server.lsp.clients")
+local paths = require("mcp_server.files.paths")
 local project = require("mcp_server.files.project")
 local reload = require("mcp_server.buffer.reload")
 local selection = require("mcp_server.user.selection")
@@ -38,7 +39,6 @@ local function listener(name)
   end
 end
 
----These outlive a stop, so that a conflict or a pending hunk is still known when the server starts again.
 local function watch_files()
   local on = listener(GROUP .. ".files")
   on({ "BufReadPost", "BufNewFile" }, function(event)
@@ -53,6 +53,16 @@ local function watch_files()
   on({ "BufUnload", "BufFilePost" }, function(event)
     reload.forget(event.buf)
   end)
+end
+
+---With unsaved changes the files stay watched, so that a conflict is still known when the server starts again.
+local function unwatch_files()
+  if #paths.unsaved_buffers() == 0 then
+    vim.api.nvim_del_augroup_by_name(GROUP .. ".files")
+    for _, buf in ipairs(vim.api.nvim_list_bufs()) do
+      reload.forget(buf)
+    end
+  end
 end
 
 function M.start()
@@ -86,6 +96,7 @@ end
 function M.stop()
   vim.on_key(nil, keys)
   vim.api.nvim_del_augroup_by_name(GROUP)
+  unwatch_files()
   selection.forget()
   live_reload.stop()
   -- The last host has gone. Each module removes what it put into the editor, but for what a pending review needs.
