@@ -139,6 +139,16 @@ test("events may come twice, unpaired, or never", async () => {
   expect(await working(nvim)).toBe("claude");
   killed.kill();
   await until(async () => (await working(nvim)) === null);
+
+  // An agent whose process is not known, and whose last hook came six minutes ago.
+  await nvim.lua(`
+    local async = require("mcp_server.call.async")
+    async.spawn("test", function()
+      local event = { event = "prompt", cwd = "/", at = async.wall_time() - 6 * 60000, late = true }
+      require("mcp_server.turns").handle({ client = "silent", session = "silent" }, event)
+      _G.began = require("mcp_server").status().working
+    end)`);
+  await until(() => nvim.lua("return _G.began == 'silent' and not require('mcp_server').status().working"));
 });
 
 test("events that wait for a busy editor still give each write to its tool", async () => {
@@ -171,6 +181,20 @@ test("without the old bytes, a write is listed and is never undone by a guess", 
   await nvim.command("silent! McpServerReject!");
   expect(project.read("a.txt")).toBe("early\n");
   expect(project.read("large.bin").length).toBe(11 * 1024 * 1024 + 5);
+});
+
+test("a project that is too large gets no snapshot, and the user is told", async () => {
+  const files = { "edited.txt": "old\n", "written.txt": "old\n" };
+  const { nvim, project, claude, sh, news } = await startHooked({ files, repository: false });
+  sh("truncate -s 9M $(seq 60)");
+  await claude.prompt();
+  await until(async () => (await nvim.messages()).includes("has over 512 MiB"));
+  await claude.shell("echo new >written.txt");
+  await claude.prompt();
+  await claude.edit("edited.txt", "old", "new");
+  expect(await news()).toEqual(["claude Bash written.txt", "claude Edit edited.txt"]);
+  await undoTurn(nvim);
+  expect([project.read("edited.txt"), project.read("written.txt")]).toEqual(["old\n", "new\n"]);
 });
 
 test("the home folder gets no snapshot, but edit tools are still followed", async () => {

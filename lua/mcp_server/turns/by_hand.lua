@@ -46,7 +46,7 @@ function M.start()
   ---@async
   queue.add(function()
     steps.begin_tool(turn, { kind = "watch", name = "watch", id = "watch" }, time)
-    notify.info("watching: other programs' writes to the project are pending changes. :McpServerWatch! ends it")
+    notify.info("watching for outside writes. :McpServerWatch! ends it")
     steps.collect()
   end)
 end
