@@ -12,8 +12,23 @@ import { large } from "./large.ts";
 import { lsp } from "./lsp.ts";
 import { servers, workspace } from "./servers.ts";
 import { stalls } from "./stalls.ts";
+import { turns } from "./turns.ts";
 
-const SECTIONS = { calls, large, stalls, footprint, execute, cli, compact, hooks, lsp, servers, workspace, disk };
+const SECTIONS = {
+  calls,
+  large,
+  stalls,
+  footprint,
+  execute,
+  cli,
+  compact,
+  hooks,
+  lsp,
+  servers,
+  workspace,
+  disk,
+  turns,
+};
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 const unknown = chosen.find((name) => !(name in SECTIONS));

@@ -4,10 +4,10 @@ import { lineEdit, source } from "./calls.ts";
 import { start } from "./large.ts";
 import { call, median, ratio, row } from "./measure.ts";
 
-const FRAME_MS = 16;
+export const FRAME_MS = 16;
 
 // Records the longest time that the editor's main loop was held, as a key press would meet it.
-const STALL_METER = `
+export const STALL_METER = `
 local timer, last, longest = vim.uv.new_timer(), 0, 0
 local function tick()
   local now = vim.uv.hrtime()
@@ -23,7 +23,7 @@ function _G.longest_stall()
   return longest / 1e6
 end`;
 
-const stallMeter = (nvim: Neovim) => async (work: () => unknown) => {
+export const stallMeter = (nvim: Neovim) => async (work: () => unknown) => {
   await nvim.lua("watch_stalls()");
   await work();
   return nvim.lua<number>("return longest_stall()");
