@@ -108,7 +108,7 @@ local function reject_text(choice, opts, outcome, was_closed)
   end
   local state, reverts = states.reject(document.state, function(hunk)
     return chosen[hunk.id]
-  end)
+  end, document.accepted_changes)
   local entry = { buf = document.buf, edits = deltas.to_edits(reverts), state = state }
   for _, operation in ipairs(#state.hunks == 0 and review.operations(document) or {}) do
     if operation.action == "convert" then

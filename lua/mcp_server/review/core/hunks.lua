@@ -21,6 +21,7 @@ local M = {}
 ---@field deltas mcp.Delta[] top to bottom, not overlapping
 ---@field change? integer the change that it makes or undoes
 ---@field covered? mcp.Covered the pending hunks that this change overwrote, which its undo brings back
+---@field whole? integer[] of a reject: the changes of which it leaves nothing in this text
 
 ---@alias mcp.Covered { changes: integer[], edited?: boolean }
 
@@ -104,7 +105,7 @@ local function joins(hunk, start, delta, cause)
   end
   return (first < stop and start < last)
     or (cause == "format" and first == last and start < stop)
-    or share_any(delta.changes, hunk.changes)
+    or ((first == last or start == stop) and share_any(delta.changes, hunk.changes))
 end
 
 ---Builds a list from top to bottom, sharing the hunks that stay as they were.

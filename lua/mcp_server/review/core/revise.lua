@@ -142,7 +142,7 @@ function RESOLVERS.undo(overlap, revision, replay)
 end
 
 ---Only a replay meets this. In the pending hunks, a reject is `hunks.remove`.
-function RESOLVERS.reject(overlap)
+function RESOLVERS.reject(overlap, revision)
   local hunk = join(overlap)
   hunk.written = nil
   local pieces, below = narrow(hunk)
@@ -155,7 +155,9 @@ function RESOLVERS.reject(overlap)
     end
     at = at + #piece.new
     if edits[next_edit] and edits[next_edit].first + growth <= at then
-      piece.changes = hunks.without(piece.changes, overlap.deltas[next_edit].changes)
+      -- Where another change remains, a part of a rejected one that was not rejected may lie on top of it.
+      local others = hunks.without(piece.changes, overlap.deltas[next_edit].changes)
+      piece.changes = #others == 0 and others or hunks.without(piece.changes, revision.whole or {})
     end
   end
   return pieces, below

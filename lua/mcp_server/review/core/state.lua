@@ -84,11 +84,24 @@ end
 
 ---@param state mcp.State
 ---@param is_chosen fun(hunk: mcp.Hunk): boolean?
+---@param accepted? table<integer, true?> the changes of which a part is accepted
 ---@return mcp.State
 ---@return mcp.Delta[] deltas what it does to the text
-function M.reject(state, is_chosen)
+function M.reject(state, is_chosen, accepted)
   local rest, reverts = hunks.remove(state.hunks, is_chosen, "old")
-  return { hunks = rest, log = logged(state.log, { cause = "reject", deltas = reverts }) }, reverts
+  local whole = {}
+  for _, delta in ipairs(reverts) do
+    for _, id in ipairs(delta.changes) do
+      whole[id] = not (accepted and accepted[id]) or nil
+    end
+  end
+  for _, hunk in ipairs(rest) do
+    for _, id in ipairs(hunk.changes) do
+      whole[id] = nil
+    end
+  end
+  local revision = { cause = "reject", deltas = reverts, whole = vim.tbl_keys(whole) }
+  return { hunks = rest, log = logged(state.log, revision) }, reverts
 end
 
 ---@param state mcp.State

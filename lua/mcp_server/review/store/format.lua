@@ -61,6 +61,7 @@ local REVISION = {
   deltas = list_of(object(DELTA)),
   change = optional(count),
   covered = optional(object({ changes = some_ids, edited = flag })),
+  whole = optional(ids),
   cancels = flag,
 }
 M.CHANGE = {
