@@ -69,7 +69,11 @@ local function play(kinds, alike)
   local function undo(id)
     local revision = states.undo(state, id, accepted[id])
     for _, delta in ipairs(revision and revision.deltas or {}) do
-      same(vim.list_slice(lines, delta.first + 1, delta.first + #delta.old), delta.old, "the lines that an undo replaces")
+      same(
+        vim.list_slice(lines, delta.first + 1, delta.first + #delta.old),
+        delta.old,
+        "the lines that an undo replaces"
+      )
     end
     if revision then
       revise(revision)

@@ -13,7 +13,9 @@ const MIXES = [
   ["change", "change", "undo", "user", "reject", "accept", "format", "restart"],
 ];
 
-test("reject all gives the base, accept all the text, and storing changes nothing", { timeout: 60_000 + RUNS * 100 }, async () => {
+test("reject all gives the base, accept all the text, and storing changes nothing", {
+  timeout: 60_000 + RUNS * 100,
+}, async () => {
   const nvim = await startNeovim({ ui: false });
   const code = "local file, kinds, alike, seed, runs = ... return dofile(file).run(kinds, alike, seed, runs)";
   for (const kinds of MIXES) {

@@ -52,18 +52,21 @@ test.each([
   expect([await nvim.lines("before"), await nvim.lines("after")]).toEqual([["old"], ["old"]]);
 });
 
-test("the journal and the log drop their oldest entries", async () => {
+test("the history and the log drop their oldest entries, once they are reviewed", async () => {
   const { nvim, agent, project } = await startCapped({ "a.txt": "0\n" }, ["a.txt"]);
   for (const path of many(3, (index) => `big${index}`)) {
     project.write({ [path]: Buffer.alloc(25 * 2 ** 20) });
     await agent.ok("manage_file", { action: "delete", path });
   }
+  expect((await agent.json("list_changes")).items).toHaveLength(3);
+  await nvim.command("silent McpServerAccept!");
+  await agent.ok("edit_text", { old_text: "0", new_text: "0" });
   expect(await agent.fails("NOT_FOUND", "undo_change", { id: 1 })).toContain("too old");
   await agent.ok("undo_change", { id: 2 });
   for (let round = 0; round < 1001; round++)
     await agent.ok("edit_text", { old_text: `${round}`, new_text: `${round + 1}` });
   const { items, omitted } = await agent.json("list_changes");
-  expect([items[0].id, items.length + omitted]).toEqual([1004, 1000]);
+  expect([items[0].id, items.length + omitted]).toEqual([1005, 1000]);
   await nvim.command("McpServerLog");
   expect(await nvim.eval("line('$')")).toBe(1001);
 });

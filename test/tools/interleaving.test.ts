@@ -3,7 +3,8 @@
 // it, so a lost or stray one shows. FUZZ_RUNS sets the number of sequences, and FUZZ_SEED the seed.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { SAVE, startEditor } from "../support/editor.ts";
+import { makeScratch, SAVE, startEditor } from "../support/editor.ts";
+import { until } from "../support/neovim.ts";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 150);
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
@@ -26,27 +27,41 @@ const WEIGHTS = {
   accept: 1,
   reject: 2,
   commandUndo: 1,
+  format: 2,
+  close: 1,
+  fileOperation: 1,
+  restart: 1,
 };
 const kinds = Object.entries(WEIGHTS).flatMap(([kind, weight]) => Array(weight).fill(kind));
 const step = fc.record({ kind: fc.constantFrom(...kinds), at: fc.nat(11), size: fc.nat(2), save: fc.boolean() });
+
+/** Indents a line or joins it with the next, and sets all lines at once, as formatters do. */
+const FORMAT = `local line, joins = ...
+  local lines = vim.api.nvim_buf_get_lines(0, 0, -1, true)
+  lines[line] = " " .. lines[line] .. (joins and lines[line + 1] and " " .. table.remove(lines, line + 1) or "")
+  vim.api.nvim_buf_set_lines(0, 0, -1, true, lines)`;
 
 const wordsOf = (lines: string[]): string[] => lines.join(" ").match(/\w+\./g) ?? [];
 const byUser = (words: string[]) => words.filter((word) => word.startsWith("u"));
 
 test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 }, async () => {
-  const { nvim, agent, project } = await startEditor({
+  const project = makeScratch();
+  const setup = {
+    scratch: project,
     options: { ...SAVE, review: 1 },
-    init: "vim.o.swapfile = false",
-  });
+    init: "vim.o.swapfile = false vim.o.fsync = false",
+  };
+  let { nvim, agent } = await startEditor(setup);
   let serial = 0;
   const word = (author: string) => `${author}${++serial}.`;
-  const totals = { sequences: 0, applied: 0, refused: 0, restored: 0 };
+  const totals = { sequences: 0, applied: 0, refused: 0, restored: 0, restarts: 0 };
 
   async function play(steps: { kind: string; at: number; size: number; save: boolean }[]) {
     const name = `${word("f")}txt`;
     const original = Array.from({ length: 6 }, () => word("o"));
     project.write({ [name]: `${original.join("\n")}\n` });
-    await nvim.type(`<Esc>:silent McpServerAccept!<CR>:bwipeout!<CR>:silent edit ${name}<CR>`);
+    // Closing comes first: a hunk whose rejection was not saved is then pending again.
+    await nvim.type(`<Esc>:silent %bwipeout!<CR>:silent McpServerAccept!<CR>:silent edit ${name}<CR>`);
     await agent.ok("get_buffer");
     /** What the agent takes each line to be; undefined where it cannot know. */
     let believed: (string | undefined)[] = [...original];
@@ -105,7 +120,31 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
       else if (kind === "replaceLines") await editLines("replace", first, count, (at % 3) + 1);
       else if (kind === "insertLines") await editLines("insert", first + (size % 2), 0, size + 1);
       else if (kind === "deleteLines") await editLines("delete", first, count, 0);
-      else if (kind === "agentUndo") {
+      else if (kind === "format") await nvim.lua(FORMAT, line, size === 2);
+      else if (kind === "close" && !save) {
+        reversible = false;
+        mayLose = wordsOf(before);
+        await nvim.type(`<Esc>:bwipeout!<CR>:silent edit ${name}<CR>`);
+      } else if (["close", "fileOperation", "restart"].includes(kind)) {
+        await nvim.type("<Esc>:silent write! | bdelete<CR>");
+        const { pending } = await nvim.status();
+        if (kind === "fileOperation") {
+          const operation = save ? { action: "delete" } : { action: "move", new_path: "elsewhere" };
+          await agent.ok("manage_file", { ...operation, path: name });
+          await agent.ok("undo_change");
+        } else if (kind === "restart" && at === 0 && size === 0) {
+          // A start costs as much as many sequences, so few of these steps make one.
+          await nvim.quit();
+          ({ nvim, agent } = await startEditor(setup));
+          await nvim.lua(`require("mcp_server.review.store").restore(function() vim.g.restored = 1 end)`);
+          await until(() => nvim.eval("exists('g:restored')"));
+          await agent.ok("get_buffer", { buffer_path: name });
+          believed = [...before];
+          totals.restarts++;
+        }
+        await nvim.type(`:silent edit ${name}<CR>`);
+        expect([await nvim.lines(), (await nvim.status()).pending]).toEqual([before, pending]);
+      } else if (kind === "agentUndo") {
         const { items } = await agent.json("list_changes");
         const own = items.filter((item) => item.files[0] === project.path(name));
         if (own.length) await change("undo_change", { id: own[at % own.length].id });

@@ -133,6 +133,27 @@ local function end_undo_step(buf)
   end)
 end
 
+---`U` remembers its line by number, so after lines have moved it would overwrite another. Neovim has no way to clear
+---it, but an empty edit makes it remember that line as it is. Two are made, since one may be to the same number.
+---@param buf integer
+---@param edits mcp.Edit[] that were applied
+local function reset_line_undo(buf, edits)
+  local moves_lines = vim.iter(edits):any(function(edit)
+    return #edit.lines ~= edit.last - edit.first
+  end)
+  if not moves_lines or api.nvim_buf_line_count(buf) < 2 then
+    return
+  end
+  local row = math.min(edits[1].first, api.nvim_buf_line_count(buf) - 1)
+  silence.with_modifiers("lockmarks keepjumps", function()
+    for _, one in ipairs({ row == 0 and 1 or row - 1, row }) do
+      if not (compat.set_text_shrinks_folds and in_manual_fold(buf, one)) then
+        api.nvim_buf_set_text(buf, one, 0, one, 0, { "" })
+      end
+    end
+  end)
+end
+
 ---Takes back the last undo step, leaving nothing to redo.
 ---@param buf integer
 function M.take_back(buf)
@@ -154,6 +175,7 @@ function M.apply(buf, edits)
     for index = #edits, 1, -1 do
       apply_one(buf, edits[index])
     end
+    reset_line_undo(buf, edits)
   end)
   end_undo_step(buf)
   if not ok then

@@ -16,6 +16,9 @@ local api = vim.api
 
 local M = {}
 
+local MAX_FORMATTED_PARTS = 5
+local MAX_FORMATTED_LINES = 4
+
 ---@param call mcp.Call
 function M.list_buffers(call)
   stale_guard.mark_facing(call)
@@ -126,6 +129,28 @@ function M.open_file(call, args)
   return { path = paths.display_name(buf) }
 end
 
+---Tells the agent which lines the user's autocommands changed during a write.
+---@param call mcp.Call
+---@param buf integer
+---@param before string[]
+local function tell_formatting(call, buf, before)
+  local edits = api.nvim_buf_is_loaded(buf) and text.diff(before, api.nvim_buf_get_lines(buf, 0, -1, true)) or {}
+  local parts, growth = {}, 0
+  for index, edit in ipairs(vim.list_slice(edits, 1, MAX_FORMATTED_PARTS)) do
+    parts[index] = text.excerpt(vim.list_slice(edit.lines, 1, MAX_FORMATTED_LINES), edit.first + growth + 1)
+    if #edit.lines == 0 then
+      parts[index] = ("(%d removed after line %d)"):format(edit.last - edit.first, edit.first + growth)
+    elseif #edit.lines > MAX_FORMATTED_LINES then
+      parts[index] = ("%s\n(and on to line %d)"):format(parts[index], edit.first + growth + #edit.lines)
+    end
+    growth = growth + #edit.lines - (edit.last - edit.first)
+  end
+  if #edits > 0 then
+    local notice = "The user's format-on-save changed %s (places: %d). Read it again before you edit by line.\n%s"
+    call:notice(notice:format(paths.display_name(buf), #edits, table.concat(parts, "\n")))
+  end
+end
+
 ---@param call mcp.Call
 ---@param id integer
 ---@return integer[]
@@ -163,7 +188,14 @@ function M.save_buffer(call, args)
   for _, path in ipairs(package.loaded["vim.lsp"] and vim.tbl_map(api.nvim_buf_get_name, buffers) or {}) do
     created[#created + 1] = not vim.uv.fs_stat(path) and { action = "create", path = path } or nil
   end
+  local before = {}
+  for _, buf in ipairs(args.autocmds and buffers or {}) do
+    before[buf] = api.nvim_buf_get_lines(buf, 0, -1, true)
+  end
   save.write_all(buffers, args.autocmds)
+  for buf, lines in pairs(before) do
+    tell_formatting(call, buf, lines)
+  end
   if #created > 0 then
     require("mcp_server.lsp.file_operations").announce(created)
   end

@@ -1,0 +1,120 @@
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { git, makeScratch, numbered, SAVE, startEditor } from "../support/editor.ts";
+import { ROOT, type Scratch, until } from "../support/neovim.ts";
+import { original, pendingHunks, states, swap } from "./support.ts";
+
+const files = { f: numbered(9), g: "other\n", h: "changed in between\n" };
+const SAVED = { save: true };
+
+function folderOf({ home, project }: Scratch): string {
+  const name = createHash("sha256").update(project).digest("hex").slice(0, 16);
+  return join(home, ".local/state/nvim/mcp-server/review", name);
+}
+
+const recordsOf = (scratch: Scratch) =>
+  existsSync(folderOf(scratch)) ? readdirSync(folderOf(scratch)).filter((name) => name.endsWith(".json")) : [];
+
+async function start(scratch: Scratch, options = {}) {
+  const editor = await startEditor({ scratch, open: ["f"], options: { ...SAVE, ...options } });
+  await editor.nvim.lua(`require("mcp_server.review.store").restore(function() vim.g.restored = 1 end)`);
+  await until(() => editor.nvim.eval("exists('g:restored')"));
+  return editor;
+}
+
+test("what was saved is pending after :qa! and after a kill, and a second editor leaves it alone", async () => {
+  const scratch = makeScratch(files);
+  const first = await start(scratch);
+  await swap(first.agent, "line 2", "two", SAVED);
+  await swap(first.agent, "between", "the middle", { buffer_path: "h", save: true });
+  await first.agent.ok("manage_file", { action: "delete", path: "g" });
+  await swap(first.agent, "line 8", "never saved");
+  await first.nvim.type("2GA typed<Esc>");
+  await until(() => recordsOf(scratch).length === 3);
+  const beside = await start(scratch);
+  expect((await beside.nvim.status()).pending).toBe(0);
+  await Promise.all([once(first.nvim.process, "exit"), first.nvim.api.request("nvim_input", [":qa!<CR>"])]);
+  const modes = [folderOf(scratch), join(folderOf(scratch), recordsOf(scratch)[0])].map(
+    (path) => statSync(path).mode & 0o777,
+  );
+  expect(modes).toEqual([0o700, 0o600]);
+
+  scratch.write({ f: `top\n${scratch.read("f")}`, h: "something else\n" });
+  const second = await start(scratch);
+  expect([await pendingHunks(second.nvim), (await second.nvim.status()).pending]).toEqual([["line 2 > two"], 2]);
+  await expect.poll(() => second.nvim.messages()).toContain("no longer pending: h");
+  expect(Number((await swap(second.agent, "line 5", "five", SAVED)).match(/Change (\d+)/)?.[1])).toBeGreaterThan(4);
+  await until(() =>
+    recordsOf(scratch).some((name) => readFileSync(join(folderOf(scratch), name), "utf8").includes("five")),
+  );
+  second.nvim.process.kill("SIGKILL");
+  await once(second.nvim.process, "exit");
+
+  const third = await start(scratch);
+  await third.agent.ok("undo_change", { id: 1 });
+  await third.nvim.command("silent McpServerReject!");
+  expect([await third.nvim.lines(), scratch.read("g"), scratch.read("h")]).toEqual([
+    ["top", ...original],
+    files.g,
+    "something else\n",
+  ]);
+});
+
+test("version 1 opens, a damaged record is set aside, and old or denied ones are not kept", async () => {
+  const scratch = makeScratch({ ...files, f: "one\n2\nthree\n", old: "one\n2\nthree\n" });
+  const fixture = JSON.parse(readFileSync(join(ROOT, "test/review/fixtures/version-1.json"), "utf8"));
+  const put = (number: number, content: string) =>
+    writeFileSync(join(folderOf(scratch), `4194304_0-${number}.json`), content);
+  mkdirSync(folderOf(scratch), { recursive: true });
+  put(1, JSON.stringify({ ...fixture, path: scratch.path("f"), time: Math.floor(Date.now() / 1000) }));
+  put(2, JSON.stringify({ ...fixture, path: scratch.path("old") }));
+  put(3, '{"version":1,"path"');
+  const { nvim, agent } = await start(scratch);
+  expect([await pendingHunks(nvim), (await nvim.status()).pending]).toEqual([["two > 2"], 2]);
+  await expect.poll(() => nvim.messages()).toMatch(/set aside: .*3\.json\.damaged.*history_days.*: old/s);
+  expect([recordsOf(scratch).length, await states(agent)]).toEqual([1, ["pending"]]);
+  await nvim.set("deny", ["f"]);
+  await nvim.command("silent write");
+  await expect.poll(() => recordsOf(scratch)).toEqual([]);
+});
+
+test("history_days=0 stores nothing", async () => {
+  const scratch = makeScratch(files);
+  const { nvim, agent } = await start(scratch, { history_days: 0 });
+  await swap(agent, "line 2", "two", SAVED);
+  await nvim.quit();
+  expect(existsSync(join(folderOf(scratch), ".."))).toBe(false);
+});
+
+test("the user's commit accepts, an agent's does not, and a stash or a switch of branch makes no hunk", async () => {
+  const scratch = makeScratch({ ...files, f: numbered(9).replace("line 8", "elsewhere") });
+  git(scratch, "init");
+  git(scratch, "add", ".");
+  git(scratch, "commit", "-m", "first");
+  git(scratch, "branch", "side");
+  scratch.write(files);
+  git(scratch, "commit", "-am", "second");
+  const { nvim, agent } = await start(scratch, { allow_execute: 1 });
+  const after = async (...args: string[]) => {
+    git(scratch, ...args);
+    await agent.ok("get_buffer");
+    return pendingHunks(nvim);
+  };
+  await swap(agent, "line 8", "eight", SAVED);
+  expect(await after("stash")).toEqual([]);
+  expect(await after("stash", "pop")).toEqual(["line 8 > eight"]);
+  await agent.ok("run_in_terminal", {
+    command: "git -c user.name=a -c user.email=a@example.invalid commit -qam agent",
+  });
+  expect(await after("switch", "side")).toEqual([]);
+  expect(await after("switch", "main")).toEqual(["line 8 > eight"]);
+
+  await swap(agent, "line 2", "two", SAVED);
+  await agent.ok("manage_file", { action: "delete", path: "g" });
+  await swap(agent, "line 5", "unsaved");
+  git(scratch, "commit", "-am", "user");
+  await expect.poll(() => states(agent)).toEqual(["pending", "accepted", "accepted", "pending"]);
+});

@@ -1,0 +1,22 @@
+import type { Agent } from "../support/agent.ts";
+import { numbered } from "../support/editor.ts";
+import type { Neovim } from "../support/neovim.ts";
+
+export const original = numbered(9).split("\n").slice(0, -1);
+
+export const swap = (agent: Agent, old_text: string, new_text: string, more = {}) =>
+  agent.ok("edit_text", { old_text, new_text, ...more });
+
+/** The state of each change, oldest first. */
+export const states = async (agent: Agent): Promise<string[]> =>
+  (await agent.json("list_changes")).items.map((item) => item.state).reverse();
+
+/** The current buffer's hunks, as `old > new`. */
+export function pendingHunks(nvim: Neovim): Promise<string[]> {
+  return nvim.lua(`
+    local review = require("mcp_server.review")
+    local document = review.find(vim.api.nvim_get_current_buf())
+    return vim.tbl_map(function(hunk)
+      return table.concat(hunk.old, ",") .. " > " .. table.concat(hunk.new, ",") .. (hunk.edited and " (edited)" or "")
+    end, document and review.hunks(document) or {})`);
+}
