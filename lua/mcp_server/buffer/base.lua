@@ -43,7 +43,10 @@ end
 ---@return boolean whether the file has exactly the base's bytes
 function M.is_on_disk(buf)
   local base, path = bases[buf], api.nvim_buf_get_name(buf)
-  local stat = base and vim.uv.fs_stat(path)
+  if not base then
+    return false
+  end
+  local stat = vim.uv.fs_stat(path)
   return stat ~= nil and stat.type == "file" and stat.size == #base.bytes and disk.read(path) == base.bytes
 end
 

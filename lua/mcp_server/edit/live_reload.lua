@@ -126,6 +126,7 @@ local function wake_task()
   if wake then
     wake()
   elseif next(due) and (not task or task.ended) then
+    ---@async
     task = async.spawn("live reload", function()
       update_due()
       while next(due) do
@@ -194,6 +195,7 @@ local function refollow(buf)
   end
   followed[buf], folders[name].buffers[buf] = path, true
   local subscription = folders[name].subscription
+  ---@async
   async.spawn("live reload", function()
     -- No event tells of a write between the buffer's read and the start of the watch.
     subscription:sync()
