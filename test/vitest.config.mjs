@@ -8,8 +8,10 @@ export default {
     include: ["test/**/*.test.ts"],
     testTimeout: 90_000,
     hookTimeout: 90_000,
-    // Each test runs several processes, and language servers starve when there are more tests than cores.
-    maxWorkers: Number(process.env.TEST_WORKERS ?? Math.min(3, availableParallelism())),
+    // Files share no state, and importing the MCP client anew for each would take half a second.
+    isolate: false,
+    // A test spends about a third of its time waiting. With more workers than this, language servers starve.
+    maxWorkers: Number(process.env.TEST_WORKERS ?? Math.min(4, availableParallelism() + 1)),
     expect: { poll: { timeout: 20_000, interval: 20 } },
   },
 };
