@@ -49,6 +49,19 @@ test("uncommitted text that a git command removes can be restored", async () => 
   }
 });
 
+test("a command that puts back what it took away leaves nothing pending, although the buffers followed it", async () => {
+  const { nvim, project, claude, sh } = await startHooked({ files: { "a.txt": "a\n" } });
+  project.write({ "a.txt": "uncommitted\n", "untracked.txt": "untracked\n" });
+  await nvim.command("edit untracked.txt | edit a.txt");
+  await claude.use("Bash", { command: "git stash -u; make; git stash pop" }, async () => {
+    sh("git stash -u");
+    await until(async () => (await nvim.lines())[0] === "a");
+    sh("git stash pop");
+  });
+  expect(await nvim.lines()).toEqual(["uncommitted"]);
+  expect((await nvim.status()).pending).toBe(0);
+});
+
 test("the repository is only read, none of its programs run, and a change of its ignore rules deletes nothing", async () => {
   const files = { ".gitattributes": "* filter=mark\n", ".gitignore": "dist\n", "a.txt": "a\n", "dist/out.js": "out\n" };
   const { nvim, project, claude, sh, news } = await startHooked({ files });

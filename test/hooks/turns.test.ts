@@ -190,10 +190,9 @@ test("a project that is too large gets no snapshot, and the user is told", async
   await claude.prompt();
   await until(async () => (await nvim.messages()).includes("has over 512 MiB"));
   await claude.shell("echo new >written.txt");
-  await claude.prompt();
   await claude.edit("edited.txt", "old", "new");
   expect(await news()).toEqual(["claude Bash written.txt", "claude Edit edited.txt"]);
-  await undoTurn(nvim);
+  expect(await undoTurn(nvim)).toEqual([project.path("written.txt")]);
   expect([project.read("edited.txt"), project.read("written.txt")]).toEqual(["old\n", "new\n"]);
 });
 

@@ -19,6 +19,9 @@ test("an edit of the user's unsaved lines is refused with those lines, and a rea
   expect(await claude.edit("a.txt", around, around.replace("line 5", "agent"))).not.toContain("Nothing was written");
   expect((await nvim.lines()).slice(0, 5)).toEqual(["line 1", "typed", "line 3", "line 4", "agent"]);
 
+  await nvim.command("edit new.txt | call setline(1, 'never saved')");
+  expect(await claude.write("new.txt", "agent\n")).toMatch(/Nothing was written.*1: never saved$/s);
+
   expect(await claude.read(".env")).toBe("");
   expect(await claude.edit(".env", "KEY=1", "KEY=2")).not.toContain("secret");
 });

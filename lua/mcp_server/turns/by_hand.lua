@@ -69,8 +69,9 @@ function M.finish()
   ---@async
   queue.add(function()
     steps.end_turn(turn, time)
-    review_turns.finish(turn)
     notify.info("no longer watching")
+  end, function()
+    steps.close_turn(turn)
   end)
 end
 

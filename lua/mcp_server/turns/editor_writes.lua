@@ -53,7 +53,10 @@ function M.follow(snapshot)
   local function before_use(name)
     in_project(name, function(path)
       M.check(snapshot, path)
-      writes.record_early(snapshot, path)
+      -- A file that is gone cannot be read. It may yet come back, or turn out to have been moved.
+      if vim.uv.fs_lstat(path) then
+        writes.record_early(snapshot, path)
+      end
     end)
   end
   ---@param name string

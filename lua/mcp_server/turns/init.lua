@@ -32,7 +32,8 @@ local agents = {}
 ---@async
 ---@param event { at: number, late?: boolean }
 ---@param step async fun(time: mcp.StepTime)
-local function run_step(event, step)
+---@param on_end? function is called however the step ends
+local function run_step(event, step, on_end)
   local wait_ms = event.late and 0 or WAIT_MS
   local time = steps.time(event.late and event.at or async.wall_time(), wait_ms)
   ---@async
@@ -40,10 +41,13 @@ local function run_step(event, step)
     step(time)
   end
   if event.late then
-    return queue.add(work)
+    return queue.add(work, on_end)
   end
   async.await(function(resume)
-    queue.add(work, resume)
+    queue.add(work, function()
+      resume()
+      return on_end and on_end()
+    end)
   end, wait_ms)
 end
 
@@ -60,7 +64,8 @@ local function end_turn(session, event)
   ---@async
   run_step(event, function(time)
     steps.end_turn(agent.turn, time)
-    review_turns.finish(agent.turn)
+  end, function()
+    steps.close_turn(agent.turn)
   end)
 end
 

@@ -33,9 +33,15 @@ function M.add(work, on_end)
 end
 
 events.on("stopped", function()
+  local dropped = steps
   steps = {}
   if running then
     running:cancel()
+  end
+  for _, step in ipairs(dropped) do
+    if step.on_end then
+      step.on_end()
+    end
   end
 end)
 

@@ -9,6 +9,7 @@ local events = require("mcp_server.events")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
+local review_turns = require("mcp_server.review.turns")
 local tool_runs = require("mcp_server.turns.tool_runs")
 local writes = require("mcp_server.turns.writes")
 
@@ -224,6 +225,13 @@ function M.end_turn(turn, time)
   for _, run in ipairs(runs) do
     end_run(run, time)
   end
+end
+
+---Follows `end_turn`, even if that has failed.
+---@param turn mcp.Turn
+function M.close_turn(turn)
+  vim.tbl_map(tool_runs.remove, tool_runs.of_turn(turn))
+  review_turns.finish(turn)
 end
 
 ---Records the writes so far, without waiting for their tools to end.

@@ -21,7 +21,9 @@ local function unsaved_edits(path)
     return nil, {}
   end
   local on_disk = disk.lines(buf)
-  if not on_disk then
+  if not vim.uv.fs_stat(path) then
+    return { "" }, text.diff({ "" }, vim.api.nvim_buf_get_lines(buf, 0, -1, true))
+  elseif not on_disk then
     return nil, {}
   end
   -- The file may hold a write that the buffer has yet to take. That is no edit of the user's.

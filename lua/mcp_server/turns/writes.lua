@@ -257,6 +257,8 @@ function M.collect(snapshot, options)
   ---@type mcp.WriteContext
   local context = { ending = options.ending, checkouts = is_edit and {} or checkouts.find(owned, since) }
   owned = pair_moves(snapshot, owned, context)
+  -- An error in one file must not keep the others out of the review, so it is raised last.
+  local failure
   for first = 1, #owned, FILES_AT_ONCE do
     local some, brought = vim.list_slice(owned, first, first + FILES_AT_ONCE - 1), {}
     for _, path in ipairs(some) do
@@ -264,10 +266,16 @@ function M.collect(snapshot, options)
     end
     context.blobs = checkouts.read_blobs(brought)
     for _, path in ipairs(some) do
-      record(snapshot, path, context)
+      local ok, problem = pcall(record, snapshot, path, context)
+      if not ok then
+        failure = problem
+      end
       early[path] = nil
       async.give_way()
     end
+  end
+  if failure then
+    error(failure, 0)
   end
 end
 
