@@ -9,7 +9,7 @@ import { git, makeScratch, SAVE, startEditor } from "../support/editor.ts";
 import { startResearch } from "../support/gemini.ts";
 import { LONG, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
 import { type Scratch, until } from "../support/neovim.ts";
-import { tree, undoTurn } from "../support/turns.ts";
+import { tree } from "../support/turns.ts";
 
 const files = {
   "tsconfig.json": TSCONFIG,
@@ -59,9 +59,10 @@ describe.each(Object.values(DRIVERS))("$name", { timeout: 180_000 }, (driver) =>
     ]);
     await expect.poll(() => nvim.lua("return require('mcp_server').status().working")).toBeNull();
 
-    expect(await undoTurn(nvim)).toEqual([]);
+    await nvim.command("McpServerUndo turn");
+    await expect.poll(() => tree(project)).toEqual({ ...before, "./notes.md": expect.any(String) });
+    await nvim.command("silent write");
     expect(project.read("notes.md")).toBe(`${typed.join("\n")}\n`);
-    expect(tree(project)).toEqual({ ...before, "./notes.md": expect.any(String) });
   });
 
   test("it is refused the user's unsaved line, and undoes its own turn over MCP", async () => {
