@@ -10,6 +10,7 @@ import { footprint } from "./footprint.ts";
 import { hooks } from "./hooks.ts";
 import { large } from "./large.ts";
 import { lsp } from "./lsp.ts";
+import { reads, review } from "./review.ts";
 import { servers, workspace } from "./servers.ts";
 import { stalls } from "./stalls.ts";
 import { turns } from "./turns.ts";
@@ -17,6 +18,8 @@ import { turns } from "./turns.ts";
 const SECTIONS = {
   calls,
   large,
+  reads,
+  review,
   stalls,
   footprint,
   execute,

@@ -124,6 +124,18 @@ test("a turn is undone whole, around the user's and another agent's work, or not
   await expect.poll(() => nvim.eval("g:turns")).toBe("Started Started Ended Ended ");
 });
 
+test("a closed file that is seen half written keeps its hunks", async () => {
+  const { nvim, agent, project } = await start();
+  await swap(agent, "other", "mine", { buffer_path: "g", save: true });
+  await nvim.command("bwipeout g");
+  for (const g of ["", "mi", "mine\nlater\n"]) {
+    project.write({ g });
+    await agent.ok("list_changes");
+  }
+  await nvim.command("silent McpServerReject!");
+  expect(project.read("g")).toBe("other\nlater\n");
+});
+
 test("discarding unsaved text in a large buffer leaves just the saved hunks", async () => {
   const { nvim, agent } = await startEditor({ files: { f: numbered(50_000) }, open: ["f"], options: SAVE });
   await swap(agent, "line 3\n", "saved\n", { save: true });

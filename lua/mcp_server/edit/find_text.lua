@@ -40,6 +40,7 @@ end
 ---@field old_text string
 ---@field new_text string
 ---@field replace_all? boolean
+---@field path? string
 ---@field label? string how errors name it
 
 ---@param content string

@@ -135,7 +135,7 @@ function M.edit_buffer(call, args)
     local buf = editable(call, args)
     if symbol then
       first, last = symbol.first, symbol.last
-      symbol_range.check_editable(call, buf, symbol, args)
+      assert(symbol_range).check_editable(call, buf, symbol, args)
       if args.expected_text then
         check_expected(buf, first, last, args.expected_text)
       end
@@ -163,7 +163,9 @@ function M.edit_text(call, args)
   end
   return change.make(call, function()
     local buf, edit = editable(call, args), nil
-    edit, count = find_text.plan(buf, { args })
+    edit, count = find_text.plan(buf, {
+      args --[[@as mcp.Replacement]],
+    })
     return { { buf = buf, edits = { edit } } }
   end, { known = true, result = result })
 end
@@ -181,7 +183,9 @@ function M.apply_edits(call, args)
   end
   return change.make(call, function()
     local order, by_buffer, by_path = {}, {}, {}
-    for index, replacement in ipairs(args.edits) do
+    for index, replacement in
+      ipairs(args.edits --[=[@as mcp.Replacement[]]=])
+    do
       local buf = by_path[replacement.path] or editable(call, { buffer_path = replacement.path })
       by_path[replacement.path] = buf
       order[#order + 1] = not by_buffer[buf] and buf or nil

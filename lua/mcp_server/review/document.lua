@@ -31,6 +31,7 @@ local TRIM_AFTER_BYTES = 8 * 1024 * 1024
 ---@field state mcp.State
 ---@field saved? mcp.Saved absent while the file has had none of the agents' text
 ---@field earlier mcp.Saved[] what `saved` was before others wrote the file, newest first
+---@field merged? { base: mcp.Saved, state?: mcp.State } `saved` before the latest run of such writes, and their result
 ---@field stamp? string of the file when it was last seen
 ---@field encoding? string of its last buffer
 ---@field missing? boolean it has neither a buffer nor a file
@@ -151,7 +152,7 @@ function M.take_file(document, lines)
   if not known or document.waiting or document.restored then
     state, known = saved.state_for(document, lines)
   end
-  for _, operation in ipairs(document.missing and not known and document.operations or {}) do
+  for _, operation in ipairs(document.missing and not known and #state.hunks == 0 and document.operations or {}) do
     -- This is not the file that the agent made or moved.
     operation.verdict = operation.verdict or "undone"
   end

@@ -63,6 +63,14 @@ local function set_aside(document)
   end
 end
 
+---@param differences mcp.Delta[]
+---@return integer
+local function count_lines(differences)
+  return vim.iter(differences):fold(0, function(sum, delta)
+    return sum + #delta.old + #delta.new
+  end)
+end
+
 ---The state for a text that is, or was, in the file. If it is new, someone other than an agent wrote it.
 ---@param document mcp.Document
 ---@param lines string[]
@@ -82,12 +90,23 @@ function M.state_for(document, lines)
       return pending.without_accepted(document, earlier.state), true
     end
   end
-  set_aside(document)
-  local revision = { cause = "disk", deltas = deltas.between(saved.lines, lines) }
-  if deltas.only_format(revision.deltas) then
-    revision = { cause = "format", deltas = deltas.of_formatter(saved.lines, revision.deltas) }
+  local base, differences = saved, deltas.between(saved.lines, lines)
+  -- A file can be seen half written. The text from before those outside writes may then be the closer one.
+  if document.merged and document.merged.state == saved.state then
+    local from_before = deltas.between(document.merged.base.lines, lines)
+    if count_lines(from_before) < count_lines(differences) then
+      base, differences = document.merged.base, from_before
+    end
+  else
+    document.merged = { base = saved }
   end
-  return states.revise(pending.without_accepted(document, saved.state), revision), false
+  set_aside(document)
+  local revision = { cause = "disk", deltas = differences }
+  if deltas.only_format(differences) then
+    revision = { cause = "format", deltas = deltas.of_formatter(base.lines, differences) }
+  end
+  document.merged.state = states.revise(pending.without_accepted(document, base.state), revision)
+  return document.merged.state, false
 end
 
 return M
