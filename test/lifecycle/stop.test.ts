@@ -12,7 +12,7 @@ const start = () => startNeovim({ files, open: ["a.txt"], options: ALL, livedIn:
 const TRACES = `
   local api, found = vim.api, {}
   local function add(...) found[#found + 1] = table.concat({ ... }, " ") end
-  local function is_ours(name) return name:lower():find("mcp_?server") ~= nil end
+  local function is_ours(name) return tostring(name):lower():find("mcp_?server") ~= nil end
   for _, autocmd in ipairs(api.nvim_get_autocmds({})) do
     local source = type(autocmd.callback) == "function" and debug.getinfo(autocmd.callback, "S").source or ""
     if is_ours(source .. (autocmd.group_name or "")) then add("autocommand", autocmd.event, autocmd.group_name or source) end
