@@ -1,4 +1,3 @@
-// @versions
 // What the plugin has put into the editor is gone after :McpServerStop.
 import { expect, test } from "vitest";
 import type { Agent } from "../support/agent.ts";
@@ -33,7 +32,9 @@ const TRACES = `
       if is_ours(name) and #api.nvim_buf_get_extmarks(info.bufnr, namespace, 0, -1, {}) > 0 then add("extmarks", name) end
     end
   end
-  vim.uv.walk(function(handle)
+  -- Walking the handles crashes Neovim 0.10.
+  local walk = vim.fn.has("nvim-0.11") == 1 and vim.uv.walk or function() end
+  walk(function(handle)
     local kind = handle:get_type()
     if handle:is_active() and (kind == "timer" or kind:find("^fs_")) then add("handle", kind) end
   end)
