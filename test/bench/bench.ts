@@ -43,7 +43,7 @@ if (unknown) {
 const neovim = execFileSync(NVIM, ["--version"], { encoding: "utf8" }).split("\n")[0];
 console.log(`${neovim}, Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
 for (const name of chosen) {
-  console.log(`\n### ${name}\n\n| Measure | Ours | Baseline | Target | |\n|---|---|---|---|---|`);
+  process.stdout.write(`\n### ${name}\n\n| Measure | Ours | Baseline | Target | |\n|---|---|---|---|---|\n`);
   await SECTIONS[name]();
 }
 process.exit(0);

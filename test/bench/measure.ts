@@ -35,8 +35,9 @@ const figure = (value: number) => String(Number(value.toPrecision(3)));
 
 /** Prints one row of a Markdown table. `met` is absent for a figure without a target. */
 export function row(measure: string, ours: string, baseline: string, target = "", met?: boolean): void {
-  console.log(
-    `| ${measure} | ${ours} | ${baseline} | ${target} | ${met === undefined ? "" : met ? "met" : "MISSED"} |`,
+  // The Neovim client takes console.log over once an editor with a UI sends it a window.
+  process.stdout.write(
+    `| ${measure} | ${ours} | ${baseline} | ${target} | ${met === undefined ? "" : met ? "met" : "MISSED"} |\n`,
   );
 }
 

@@ -88,6 +88,8 @@ async function rejecting() {
     for (let round = 0; round < 5; round++) {
       await makeHunks(url);
       samples.push(await time(() => nvim.command("silent McpServerReject!")));
+      // Until the agent has heard of the rejection, the same edit is refused.
+      await call(url, "list_buffers");
     }
     times.push(median(samples));
     await nvim.quit();

@@ -3,6 +3,7 @@ local attach = require("mcp_server.review.attach")
 local changes = require("mcp_server.review.changes")
 local documents = require("mcp_server.review.documents")
 local pending = require("mcp_server.review.pending")
+local positions = require("mcp_server.review.core.positions")
 local tracking = require("mcp_server.review.document")
 local undo_steps = require("mcp_server.review.undo_steps")
 local verdicts = require("mcp_server.review.verdicts")
@@ -55,17 +56,16 @@ end
 ---@param limit? integer at most so many
 ---@return mcp.PendingHunk[] hunks that lie in those lines or border on them, top to bottom
 function M.hunks(document, first, last, limit)
-  local found, at = {}, 0
-  for _, hunk in ipairs(document.state.hunks) do
-    local start = at + hunk.gap
-    at = start + #hunk.new
+  local found, list = {}, document.state.hunks
+  local stops = positions.stops(list)
+  for index = positions.find(stops, first or 0), #list do
+    local hunk, start = list[index], stops[index] - #list[index].new
     if (last and start > last) or #found == limit then
       break
-    elseif at >= (first or 0) then
-      local id = hunk.changes[#hunk.changes]
-      local placed = { first = start, last = at, change = changes.find(id) or forgotten_change(id) }
-      found[#found + 1] = setmetatable(placed, { __index = hunk })
     end
+    local id = hunk.changes[#hunk.changes]
+    local placed = { first = start, last = stops[index], change = changes.find(id) or forgotten_change(id) }
+    found[#found + 1] = setmetatable(placed, { __index = hunk })
   end
   return found
 end

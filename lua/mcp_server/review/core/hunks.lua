@@ -1,6 +1,7 @@
 -- Hunks: where a text differs from its base, and who made each difference. The base is never held whole. It is
 -- the text with each hunk's old lines put back. Hunks and their lists never change, so old lists stay valid.
 local deltas = require("mcp_server.review.core.deltas")
+local positions = require("mcp_server.review.core.positions")
 local text = require("mcp_server.text")
 
 local M = {}
@@ -108,25 +109,6 @@ local function joins(hunk, start, delta, cause)
     or ((first == last or start == stop) and share_any(delta.changes, hunk.changes))
 end
 
----Builds a list from top to bottom, sharing the hunks that stay as they were.
----@return mcp.Hunk[] list
----@return fun(count: integer) skip passes lines that are the same in the base
----@return fun(hunk: mcp.Hunk) add
-local function builder()
-  local list, count, gap = {}, 0, 0
-  local function skip(lines)
-    gap = gap + lines
-  end
-  local function add(hunk)
-    if hunk.gap ~= gap then
-      hunk = M.with(hunk, { gap = gap })
-    end
-    count, gap = count + 1, 0
-    list[count] = hunk
-  end
-  return list, skip, add
-end
-
 ---Takes a revision's deltas past the hunks. Those that meet no hunk go into the base, unless `claims` says otherwise.
 ---@param list mcp.Hunk[]
 ---@param revision mcp.Revision
@@ -134,7 +116,7 @@ end
 ---@param resolve fun(overlap: mcp.Overlap): mcp.Hunk[], integer the hunks that take its place, and the lines below them
 ---@return mcp.Hunk[]
 function M.walk(list, revision, claims, resolve)
-  local result, skip, add = builder()
+  local result, stops = positions.builder(), positions.stops(list)
   local cause, stack, is_split = revision.cause, {}, {}
   local function push(items)
     for index = #items, 1, -1 do
@@ -190,26 +172,28 @@ function M.walk(list, revision, claims, resolve)
     local joined = hunk and delta and joins(hunk, start, delta, cause)
     local hunk_is_next = hunk and not joined and (not delta or start + #hunk.new <= delta.first)
     if hunk_is_next and not (delta and start == delta.first and share_any(delta.above, hunk.changes)) then
-      skip(start - at)
-      add(hunk)
-      at = start + #hunk.new
-      next_hunk()
+      result:skip(start - at)
+      result:add(hunk)
+      local next_index = math.max(index + 1, positions.find(stops, delta and delta.first or math.huge))
+      result:copy(list, index + 1, next_index - 1)
+      index, at = next_index, stops[next_index - 1]
+      start = at + (list[index] and list[index].gap or 0)
     elseif not joined and not claims then
-      skip(delta.first - at + #delta.new)
+      result:skip(delta.first - at + #delta.new)
       at = table.remove(stack).first + #delta.old
     elseif not (joined and split_top(hunk, start)) then
       local overlap = take_overlap()
       local pieces, below = resolve(overlap)
-      skip(overlap.first - at)
+      result:skip(overlap.first - at)
       for _, piece in ipairs(pieces) do
-        skip(piece.gap)
-        add(piece)
+        result:skip(piece.gap)
+        result:add(piece)
       end
-      skip(below)
+      result:skip(below)
       at = overlap.last
     end
   end
-  return result
+  return result:finish(list)
 end
 
 ---Takes hunks out of a list. Accepted ones stay in the text, which makes them part of the base.
@@ -219,10 +203,10 @@ end
 ---@return mcp.Hunk[] rest
 ---@return mcp.Delta[] deltas that put the old lines of the chosen hunks back
 function M.remove(list, is_chosen, side)
-  local rest, skip, add = builder()
+  local result = positions.builder()
   local reverts, at = {}, 0
   for index, hunk in ipairs(list) do
-    skip(hunk.gap)
+    result:skip(hunk.gap)
     at = at + hunk.gap
     if is_chosen(hunk) then
       local delta = { first = at, old = hunk.new, new = hunk.old, changes = hunk.changes }
@@ -234,13 +218,13 @@ function M.remove(list, is_chosen, side)
         delta.above, below = M.union(delta.above or {}, list[below].changes), below + 1
       end
       reverts[#reverts + 1] = delta
-      skip(#hunk[side])
+      result:skip(#hunk[side])
     else
-      add(hunk)
+      result:add(hunk)
     end
     at = at + #hunk.new
   end
-  return rest, reverts
+  return result:finish(), reverts
 end
 
 ---@param list mcp.Hunk[]
