@@ -25,6 +25,7 @@ local M = {}
 
 ---@class mcp.Error: mcp.ErrorParts
 ---@field message string all that the agent reads
+---@field damage? boolean what had been done could not be taken back
 
 M.UNCHANGED = "Nothing was changed."
 

@@ -116,7 +116,7 @@ function M.path_filter()
   for _, root in ipairs(roots or {}) do
     -- A root in another system's form contains nothing.
     local known, path = pcall(paths.absolute, root)
-    if known then
+    if known and real_roots then
       table.insert(real_roots, paths.real(path))
     end
   end

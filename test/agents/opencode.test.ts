@@ -55,16 +55,18 @@ async function startWith(config: object) {
   return editor;
 }
 
-test("its plan agent can edit through us, unless an allow-list leaves it just the read-only tools", async () => {
+test("its plan agent can edit through us, unless an allow-list leaves it just the tools that read or show", async () => {
   const unlimited = await startWith({});
   await runOpencode(unlimited.project, [EDIT_TEXT], ["--agent", "plan"]);
   expect(await unlimited.nvim.lines()).toEqual(["edited"]);
 
   const { nvim, agent, project } = await startWith(JSON.parse(blocks("README.md")[1]));
   const { tools, results } = await runOpencode(project, [["vim_get_buffer", {}], EDIT_TEXT], ["--agent", "plan"]);
-  const readOnly = (await agent.client.listTools()).tools.filter(({ annotations }) => annotations.readOnlyHint);
+  const harmless = (await agent.client.listTools()).tools.filter(
+    ({ annotations }) => annotations.readOnlyHint || annotations.destructiveHint === false,
+  );
   expect(tools.filter((name) => name.startsWith("vim_")).sort()).toEqual(
-    readOnly.map(({ name }) => `vim_${name}`).sort(),
+    harmless.map(({ name }) => `vim_${name}`).sort(),
   );
   expect(results[0]).toContain("1: on disk");
   expect(await nvim.lines()).toEqual(["on disk"]);

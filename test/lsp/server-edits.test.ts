@@ -2,7 +2,7 @@
 import { existsSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { EDIT, SAVE, startEditor } from "../support/editor.ts";
-import { PYRIGHT, scripted, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
+import { LUA_PARSER, PYRIGHT, scripted, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
 
 const NOW = { wait_ms: 0 };
 
@@ -97,6 +97,7 @@ test("with pyright: a property is ambiguous, __init__ is whole, and a value is n
     def size(self, n):
         self.n = n
 FACE = 5  # sad :(
+ONE = 1; print()
 NEXT = (1,
     2)
 `;
@@ -110,9 +111,17 @@ NEXT = (1,
   expect(await agent.fails("AMBIGUOUS", "edit_buffer", replace("Box.size", ""))).toContain("lines 5, 8");
   await agent.ok("edit_buffer", replace("Box.__init__", "    n = 1"));
   await agent.ok("edit_buffer", replace("FACE", "FACE = 6"));
+  expect(await agent.fails("AMBIGUOUS", "edit_buffer", replace("ONE", ""))).toContain("other code");
   await nvim.lua("vim.env.PATH = ''");
   expect(await agent.fails("AMBIGUOUS", "edit_buffer", replace("NEXT", ""))).toContain("where NEXT ends");
   expect(`${(await nvim.lines()).join("\n")}\n`).toBe(
     source.replace("    def __init__(self):\n        self.n = 1", "    n = 1").replace("5  # sad :(", "6"),
   );
+});
+
+test("without a server, a function inside a call is not removed with the call", async () => {
+  const files = { "p.lua": "setup({ on_attach = function()\n  go()\nend, port = 5 })\n" };
+  const { agent, nvim } = await startEditor({ files, open: ["p.lua"], init: LUA_PARSER, options: EDIT });
+  await agent.fails("AMBIGUOUS", "edit_buffer", { action: "delete", symbol: "on_attach" });
+  expect(await nvim.eval("&modified")).toBe(0);
 });

@@ -10,13 +10,13 @@ const files = { "a.txt": "one\ntwo\nthree\n", "b.txt": "bee\n" };
 test("list_buffers gives the listed buffers, and not those loaded for an agent", async () => {
   const { nvim, agent, project } = await startEditor({ files });
   expect(await agent.ok("list_buffers")).toBe(
-    '[{"number":1,"name":"[No Name]","modified":false,"active":true,"line_count":1}]',
+    '[{"number":1,"name":"[No Name]","modified":false,"active":true,"line_count":1,"filetype":""}]',
   );
   await nvim.open("a.txt");
   await nvim.type("ox<Esc>");
   await agent.ok("get_buffer", { buffer_path: "b.txt" });
   expect(await agent.json("list_buffers")).toEqual([
-    { number: 1, name: project.path("a.txt"), modified: true, active: true, line_count: 4 },
+    { number: 1, name: project.path("a.txt"), modified: true, active: true, line_count: 4, filetype: "text" },
   ]);
 });
 

@@ -245,7 +245,11 @@ describe("permissions", () => {
 
   test("a group that is left out is neither listed nor run", async () => {
     const { agent } = await startEditor({ files: OTHER, options: { ...ALL, tools: ["context"] } });
-    expect((await agent.client.listTools()).tools.map(({ name }) => name)).toEqual(["get_context", "search"]);
+    expect((await agent.client.listTools()).tools.map(({ name }) => name)).toEqual([
+      "get_context",
+      "search",
+      "list_files",
+    ]);
     for await (const { tool, result, what } of everyCall(agent, { path: "other.txt" })) {
       const option = tool.group === "research" ? "allow_research" : "tools";
       if (tool.group !== "context") expect(result.text, what).toMatch(RegExp(`^PERMISSION_DENIED: .*_${option}`));

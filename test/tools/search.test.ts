@@ -88,6 +88,7 @@ describe.each([
       "../.gitignore": "*\n",
       ".gitignore": "dist/**\n",
       "src/a.ts": `bundled\n${"z".repeat(2999)}far\n`,
+      ".ignore": "crlf.txt\n",
       "a.min.js": bundle,
       "b.min.js": bundle,
       "crlf.txt": "the end\r\nspace \r\n",

@@ -32,7 +32,8 @@ const searchText = defineTool({
     "`context` adds that many lines as `before` and `after`, and `files_only` gives `{path}` for each file. " +
     "`path` is a folder or a file. `glob` is like `*.ts`, `src/**/*.{c,h}` or `!*.md`. Files that git ignores are " +
     "left out, unless `path` names their folder. It uses ripgrep, else git, else grep, which applies no ignore " +
-    "rules and says so. A file that is not UTF-8 is searched as its buffer shows it, and as bytes if it has none. " +
+    "rules and says so. A file that is not UTF-8 is searched as its buffer shows it, and as bytes if it has none; only " +
+    "ripgrep reads UTF-16 from the disk. " +
     "It stops at 5,000 matches or 10 s, and says so.",
   input: {
     pattern: z.string().min(1),

@@ -65,6 +65,7 @@ function M.path(input)
   return permissions.path(input)
 end
 
+---@async
 ---@param call mcp.Call
 ---@param path string
 ---@return integer buf
@@ -77,6 +78,7 @@ local function load(call, path)
 end
 
 ---Readies a buffer for reading: through the gate, loaded, and as new as its file.
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@return integer buf
@@ -121,6 +123,7 @@ function M.tell_encoding(call, buf)
 end
 
 ---The buffer of a file, which is loaded unseen if it is not open.
+---@async
 ---@param call mcp.Call
 ---@param input string a path as an agent gives it
 ---@return integer buf
@@ -148,6 +151,7 @@ function M.find(args)
 end
 
 ---The buffer that `buffer_id` or `buffer_path` names, or else that of the user's window.
+---@async
 ---@param call mcp.Call
 ---@param args { buffer_id?: integer, buffer_path?: string }
 ---@return integer buf

@@ -56,12 +56,13 @@ end
 ---@return table? options
 local function next_write(buf, base)
   local write = (waiting[base] or {})[1]
-  if not write or not vim.bo[buf].modifiable or type(write.after) ~= "string" or disk.looks_binary(write.after) then
+  local after = write and write.after
+  if not vim.bo[buf].modifiable or type(after) ~= "string" or disk.looks_binary(after) then
     return nil
   elseif write.before ~= true and (write.before or "") ~= base.bytes or write_cmd.exists(buf) then
     return nil
   end
-  local theirs, options = disk.decode_for(buf, write.after)
+  local theirs, options = disk.decode_for(buf, after)
   return theirs and disk.decode_for(buf, base.bytes) and write, theirs, options
 end
 
@@ -90,9 +91,8 @@ local function merge_one(buf, base, write, theirs, options)
       end
     end
   end)
-  base.bytes, untold[base] =
-    write.after, --[[@as string]]
-    untold[base] or {}
+  base.bytes = write.after --[[@as string]]
+  untold[base] = untold[base] or {}
   overlaps.supersede(buf, vim.list_extend(merge.agreed, merge.overlaps))
   for _, overlap in ipairs(merge.overlaps) do
     overlaps.add(buf, overlap, write.change.client)

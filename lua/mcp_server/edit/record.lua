@@ -88,7 +88,7 @@ function M.reversal(steps, verdict, call)
       documents.delete(document)
       document.state = step.state or document.state
     elseif document then
-      documents.move(document, step.move_to or step.path)
+      documents.move(document, step.move_to or assert(step.path))
     end
   end
 end

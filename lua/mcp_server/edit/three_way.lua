@@ -58,7 +58,7 @@ function M.merge(base, ours, theirs)
       table.insert(run[side], edit)
       next_of[side], last = next_of[side] + 1, math.max(last, edit.last)
       side = first_side()
-      edit = side and sides[side][next_of[side]]
+      edit = side and sides[side][next_of[side]] --[[@as mcp.Edit]]
     until not (edit and overlaps(edit, first, last))
 
     local our_lines, their_lines = edited(base, run[1], first, last), edited(base, run[2], first, last)

@@ -9,6 +9,7 @@ local MAX_BYTES = 4096
 ---@param folder string
 ---@return string? branch nil outside a work tree, with a detached HEAD, and where git keeps its refs in a reftable
 function M.of(folder)
+  ---@type string?
   local git_folder = vim.fs.find(".git", { path = folder, upward = true })[1]
   if git_folder and vim.fn.isdirectory(git_folder) == 0 then
     -- In a submodule or a linked work tree, .git is a file that names the folder.

@@ -89,6 +89,7 @@ local function diagnostics_in(call, selected)
 end
 
 ---A buffer that cannot be read, such as a log that has grown too large, should not cost the whole context.
+---@async
 ---@param call mcp.Call
 ---@param buf integer
 ---@return boolean readable
@@ -96,6 +97,7 @@ local function prepare(call, buf)
   if not permissions.may_read(call, buf) then
     return false
   end
+  ---@async
   local ok, problem = async.attempt(function()
     resolver.prepare(call, buf)
   end)
@@ -107,6 +109,7 @@ local function prepare(call, buf)
   return ok
 end
 
+---@async
 ---@param call mcp.Call
 ---@param context table
 local function add_selection(call, context)
@@ -124,6 +127,7 @@ local function add_selection(call, context)
   end
 end
 
+---@async
 ---@param call mcp.Call
 ---@param context table
 ---@return integer? win the user's

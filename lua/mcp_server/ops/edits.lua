@@ -84,10 +84,9 @@ end
 local function checked_range(call, buf, args)
   local inserts, count = args.action == "insert", api.nvim_buf_line_count(buf)
   local first = args.start_line
+    or error(errors.new("INVALID_ARGUMENT", "%s needs start_line or symbol.", args.action), 0)
   local last = not inserts and args.end_line or first
-  if not first then
-    errors.raise("INVALID_ARGUMENT", "%s needs start_line or symbol.", args.action)
-  elseif last < first then
+  if last < first then
     errors.raise("INVALID_ARGUMENT", "end_line %d is before start_line %d. Swap them.", last, first)
   elseif first >= 1 and args.expected_text then
     check_expected(buf, first, last, args.expected_text)
@@ -133,7 +132,7 @@ function M.edit_buffer(call, args)
   end
   return change.make(call, function()
     local buf = editable(call, args)
-    if symbol then
+    if symbol_range and symbol then
       first, last = symbol.first, symbol.last
       assert(symbol_range).check_editable(call, buf, symbol, args)
       if args.expected_text then
@@ -190,8 +189,8 @@ function M.apply_edits(call, args)
       by_path[replacement.path] = buf
       order[#order + 1] = not by_buffer[buf] and buf or nil
       by_buffer[buf] = by_buffer[buf] or {}
-      replacement.label = ("The old_text of edit %d"):format(index)
-      table.insert(by_buffer[buf], replacement)
+      local label = ("The old_text of edit %d"):format(index)
+      table.insert(by_buffer[buf], vim.tbl_extend("force", replacement, { label = label }))
     end
     total = 0
     return vim.tbl_map(function(buf)

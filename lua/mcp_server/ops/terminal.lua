@@ -41,6 +41,7 @@ local function report(terminal, output, tail)
   }
 end
 
+---@async
 ---@param call mcp.Call
 ---@param terminal mcp.Terminal
 ---@param wait mcp.TerminalWait

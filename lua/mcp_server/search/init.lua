@@ -73,7 +73,7 @@ local function on_disk(call, scope, query, loaded)
   return lines
 end
 
----@param lines mcp.FoundLine[]
+---@param lines { path: string }[]
 ---@return { path: string }[] files each once, in order
 local function files_of(lines)
   local seen = {}
@@ -152,6 +152,7 @@ end
 function M.list(call, args)
   local scope = scopes.of(args)
   local loaded = buffers.in_scope(call, scope)
+  ---@type { path: string }[]
   local files = on_disk(call, scope, { names = scope.names, names_only = true }, loaded)
   for path in pairs(loaded) do
     files[#files + 1] = { path = path }

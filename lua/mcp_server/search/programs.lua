@@ -85,7 +85,7 @@ M.rg = {
     -- stylua: ignore
     local command = {
       "rg", "--no-config", "--no-messages", "--color=never", "--no-heading", "--with-filename", "--null", "--column",
-      "--hidden", "--glob=!.git", query.regex and "--crlf" or "--fixed-strings",
+      "--hidden", "--glob=!.git", "--no-ignore-dot", query.regex and "--crlf" or "--fixed-strings",
       query.ignore_case and "--ignore-case" or "--case-sensitive", target.name == "-" and "--text" or "--no-text",
       query.names_only and "--files-with-matches" or "--context=" .. (query.context or 0),
     }

@@ -85,7 +85,7 @@ end
 
 ---Starts a command in an empty buffer, at the size of the window that shows it.
 ---@param buf integer
----@param spec { command?: string, cwd: string, name: string }
+---@param spec { command: string?, cwd: string, name: string }
 ---@return mcp.Job
 function Job.start(buf, spec)
   local fields =

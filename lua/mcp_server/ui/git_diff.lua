@@ -12,7 +12,7 @@ local M = {}
 local MAX_LIST_HEIGHT = 8
 local namespace = api.nvim_create_namespace("mcp_server.git_diff")
 
----@class mcp.Comparison
+---@class mcp.GitComparison
 ---@field repository mcp.Repository
 ---@field a mcp.GitSide
 ---@field b mcp.GitSide
@@ -34,7 +34,7 @@ end
 ---A version that cannot be shown, such as a binary one, gives the reason in place of its text.
 ---@async
 ---@param call mcp.Call
----@param comparison mcp.Comparison
+---@param comparison mcp.GitComparison
 ---@param index integer
 ---@return mcp.DiffSide a
 ---@return mcp.DiffSide b
@@ -42,6 +42,7 @@ local function read(call, comparison, index)
   local file, sides = comparison.files[index], {}
   for number, name in ipairs({ file.old_name or file.name, file.name }) do
     local side = vim.deepcopy(number == 1 and comparison.a or comparison.b)
+    ---@async
     local ok, problem = async.attempt(function()
       git.read_side(call, comparison.repository, side, name, diff.MAX_SIDE_BYTES)
     end)
@@ -63,7 +64,7 @@ end
 ---Reads the first file, and returns what shows the tab. Windows must be opened in one go, after any waiting.
 ---@async
 ---@param call mcp.Call
----@param comparison mcp.Comparison with at least one file
+---@param comparison mcp.GitComparison with at least one file
 ---@return fun(focus: boolean) show
 function M.prepare_all(call, comparison)
   local first_a, first_b = read(call, comparison, 1)
@@ -86,6 +87,7 @@ function M.prepare_all(call, comparison)
     if reading then
       reading:cancel()
     end
+    ---@async
     reading = async.spawn("git diff", function(task)
       -- The call is over. Its limits still hold, and what it would have told the agent goes to the user.
       local on_behalf = {

@@ -27,7 +27,7 @@ end
 
 ---Runs `work` under Ex command modifiers, which Lua cannot set on every supported version.
 ---@generic T
----@param modifiers "silent"|"silent!"|"lockmarks"|"keepalt"
+---@param modifiers string such as "silent" or "lockmarks keepjumps"
 ---@param work fun(): T?
 ---@return T
 function M.with_modifiers(modifiers, work)

@@ -28,8 +28,8 @@ local BLOCKS = { ["if"] = true, ["elseif"] = true, ["else"] = true, ["for"] = tr
 ---@field parent? mcp.Symbol
 ---@field container? string for servers that give a flat list
 ---@field implements? boolean it is Rust's `impl` block for the type of this name
----@field range? lsp.Range as its server gave it
----@field encoding? string of the columns in `range`
+---@field range lsp.Range
+---@field encoding string of the columns in `range`
 
 ---@param kind integer
 ---@return string
@@ -160,7 +160,7 @@ local function named(buf, all, name)
   -- `Point` is the struct, and `impl Point` the block of its methods.
   local meant = vim.tbl_filter(function(symbol)
     if vim.startswith(name, "impl") and name:find(" ") then
-      return full_name(symbol) == name or (symbol.implements == true and not symbol.range)
+      return full_name(symbol) == name or (symbol.implements == true and not vim.startswith(symbol.name, "impl"))
     end
     return not symbol.implements
   end, found)

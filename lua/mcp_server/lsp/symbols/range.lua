@@ -17,16 +17,13 @@ local M = {}
 ---@field tick integer of the text that it was found in
 ---@field shared_with? string another symbol, or other code, on the first or last line
 
----The text of a symbol's lines that lies outside the range that its server gave.
+---The text of a symbol's lines that lies outside its range.
 ---@param buf integer
 ---@param symbol mcp.Symbol
 ---@return string before
 ---@return string after
 local function around(buf, symbol)
   local range, encoding = symbol.range, symbol.encoding
-  if not range or not encoding then
-    return "", ""
-  end
   local first, last = positions.line_text(buf, symbol.line), positions.line_text(buf, symbol.end_line)
   local stop = range["end"].line < symbol.end_line and compat.to_bytes(last, encoding, range["end"].character) or #last
   return first:sub(1, compat.to_bytes(first, encoding, range.start.character)), last:sub(stop + 1)
@@ -52,7 +49,7 @@ end
 local function is_part_of(other, symbol)
   local inner, outer = other.range, symbol.range
   -- pyright lists `self.n` under the class, though it stands in a method.
-  if inner and outer and in_order(outer.start, inner.start) and in_order(inner["end"], outer["end"]) then
+  if in_order(outer.start, inner.start) and in_order(inner["end"], outer["end"]) then
     return true
   end
   return other == symbol or other.container == symbol.name or (other.parent ~= nil and is_part_of(other.parent, symbol))
@@ -94,9 +91,12 @@ function M.find(call, buf, args)
   local before, after = around(buf, symbol)
   local line = positions.line_text(buf, symbol.line)
   if symbol.line == last and has_code(after) and line:sub(#before + 1, #line - #after) == symbol.name then
-    local cause = ("The language server does not say where %s ends, and no syntax tree does."):format(args.symbol)
-    last = value.last_line(buf, symbol) or errors.refuse("AMBIGUOUS", cause, "Give lines, or use edit_text.")
-    before, after = "", ""
+    local value_line, bytes = value.end_of(buf, symbol)
+    if not value_line or not bytes then
+      local cause = ("The language server does not say where %s ends, and no syntax tree does."):format(args.symbol)
+      return errors.refuse("AMBIGUOUS", cause, "Give lines, or use edit_text.")
+    end
+    last, after = value_line, positions.line_text(buf, value_line):sub(bytes + 1)
   end
   local neighbour = vim.iter(all):find(function(other)
     local touches = other.line == symbol.line
@@ -107,7 +107,7 @@ function M.find(call, buf, args)
     local encloses = other.line < symbol.line and other.end_line >= last
     return touches and not encloses and not is_part_of(other, symbol)
   end)
-  local other_code = (before:find("[;{]") or has_code(after)) and "other code" or nil
+  local other_code = (before:find("[;{(:]") or has_code(after)) and "other code" or nil
   return { first = symbol.line, last = last, tick = tick, shared_with = neighbour and neighbour.name or other_code }
 end
 

@@ -54,13 +54,15 @@ end
 ---@param line integer 1-based
 ---@param column integer 1-based, of a variable's name
 ---@return integer? line on which the assignment to it ends
+---@return integer? bytes of that line up to its end
 function M.end_of_assignment(buf, line, column)
   local root = root_of(buf)
   local node = root and root:named_descendant_for_range(line - 1, column - 1, line - 1, column - 1)
   while node and node:start() == line - 1 do
     local kind = node:type()
     if kind:find("assignment") or kind:find("declarator") or kind == "variable_declaration" then
-      return not node:has_error() and node:end_() + 1 or nil
+      local row, bytes = node:end_()
+      return not node:has_error() and row + 1 or nil, bytes
     end
     node = node:parent()
   end
@@ -80,7 +82,7 @@ function M.outline(buf)
     local name, kind = declared(node)
     if name and kind then
       local outer = node:parent()
-      local first, _, last, end_column = (outer and outer:type() == "decorated_definition" and outer or node):range()
+      local first, column, last, end_column = (outer and outer:type() == "decorated_definition" and outer or node):range()
       local name_line, name_column = name:start()
       parent = {
         name = vim.treesitter.get_node_text(name, buf),
@@ -90,6 +92,8 @@ function M.outline(buf)
         name_line = name_line + 1,
         name_column = name_column + 1,
         parent = parent,
+        range = { start = { line = first, character = column }, ["end"] = { line = last, character = end_column } },
+        encoding = "utf-8",
         implements = node:type() == "impl_item",
       }
       symbols[#symbols + 1] = parent

@@ -27,7 +27,7 @@ end
 ---@param folder string
 function M.make(folder)
   if not uv.fs_stat(folder) then
-    vim.fn.mkdir(folder, "p", tonumber("700", 8))
+    vim.fn.mkdir(folder, "p", "0o700")
   end
 end
 

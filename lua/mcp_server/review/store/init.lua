@@ -164,7 +164,7 @@ end
 local function write_all()
   async.sleep(DELAY_MS)
   while next(unwritten) do
-    write_or_warn((next(unwritten)))
+    write_or_warn((assert(next(unwritten))))
     async.give_way()
   end
 end

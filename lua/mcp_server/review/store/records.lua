@@ -41,6 +41,7 @@ function M.of_document(document)
       operations[#operations + 1], named[id] = { action = "edit", change = id, path = document.path }, true
     end
   end
+  ---@type table<string, any>
   local record = saved and format.of_saved(saved) or { hunks = {}, log = {} }
   record.version, record.path, record.time, record.deleted = format.VERSION, document.path, os.time(), document.deleted
   record.encoding, record.notes, record.agent_commits = document.encoding, document.notes, document.agent_commits

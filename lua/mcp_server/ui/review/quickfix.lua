@@ -56,8 +56,8 @@ end
 
 ---@return boolean exists
 local function update()
-  local found = vim.fn.getqflist({ id = assert(list).id, idx = 0 })
-  if found.id == 0 then
+  local found = list and vim.fn.getqflist({ id = list.id, idx = 0 })
+  if not list or not found or found.id == 0 then
     list = nil
     return false
   end
