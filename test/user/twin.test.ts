@@ -130,8 +130,9 @@ test("an agent that only reads leaves no trace", LIMIT, async () => {
       const written = write && `${folder}/${write}`;
       if (written) {
         await both((editor) => type(editor, NORMAL));
-        // Under unsaved changes Neovim asks what to do, and the plugin is meant to do better than that.
-        if (await twin.eval(`getbufvar(bufnr('${written}$'), '&modified')`)) continue;
+        // With unsaved changes or 'noautoread', Neovim asks what to do, and the plugin is meant not to.
+        const option = (name: string) => `getbufvar(bufnr('${written}$'), '&${name}')`;
+        if (await twin.eval(`${option("modified")} || ${option("autoread")} is 0`)) continue;
         // A hidden buffer is reloaded as any other is, so it gains an undo step. The manual says so.
         const [ours, theirs] = await both((editor) => editor.eval(`bufloaded('${written}')`));
         if (ours !== theirs) continue;
