@@ -183,9 +183,15 @@ function Snapshot:has(path)
 end
 
 ---@param path string
+---@return mcp.Version copy without its bytes; empty if there is none
+function Snapshot:stat(path)
+  return self.copies[path] or UNKNOWN
+end
+
+---@param path string
 ---@return string? stamp of the file's copy
 function Snapshot:stamp(path)
-  return (self.copies[path] or UNKNOWN).stamp
+  return self:stat(path).stamp
 end
 
 ---@param path string
@@ -219,6 +225,7 @@ function Snapshot:put(path, version)
   end
   ---@type mcp.Copy
   local copy = { link = version.link, mode = version.mode, stamp = version.stamp, changed_at = version.changed_at }
+  copy.inode, copy.born_at = version.inode, version.born_at
   copy.size = version.bytes and #version.bytes or version.size
   if version.bytes and self.store.size < MAX_STORE_BYTES then
     copy.offset = self.store:append(version.bytes)

@@ -178,7 +178,7 @@ function M.begin_tool(turn, tool, time)
   else
     prepare_command(time)
   end
-  run.since = time.went_on() or async.wall_time()
+  run.since, run.late = time.went_on() or async.wall_time(), time.went_on() ~= nil
   tool_runs.add(run)
 end
 

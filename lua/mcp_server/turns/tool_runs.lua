@@ -11,6 +11,7 @@ local M = {}
 ---@field id string pairs the two hooks
 ---@field paths? table<string, true> the files that an edit names
 ---@field since number epoch milliseconds
+---@field late? boolean its beginning was heard of only after the agent had gone on
 ---@field doubtful? boolean its end is overdue, so it may have been refused, or interrupted
 ---@field changes table<"own"|"anonymous", mcp.Change>
 ---@field files table<string, mcp.HookFile> what it has changed so far

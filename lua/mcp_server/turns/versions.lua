@@ -16,11 +16,13 @@ M.CLOCK_TICK_MS = 20
 ---@field size? integer
 ---@field stamp? string stays the same when the file is moved
 ---@field changed_at? number epoch milliseconds
+---@field inode? integer
+---@field born_at? number epoch milliseconds; where the file system keeps no birth time, those of the last write
 
----@param stat uv.fs_stat.result
+---@param time { sec: integer, nsec: integer }
 ---@return number
-local function changed_at(stat)
-  return stat.ctime.sec * 1000 + stat.ctime.nsec / 1e6
+local function milliseconds(time)
+  return time.sec * 1000 + time.nsec / 1e6
 end
 
 ---@param path string
@@ -35,7 +37,9 @@ function M.stat(path)
     mode = stat.mode % 4096,
     size = stat.size,
     stamp = disk.stamp_of(stat),
-    changed_at = changed_at(stat),
+    changed_at = milliseconds(stat.ctime),
+    inode = stat.ino,
+    born_at = milliseconds(stat.birthtime.sec > 0 and stat.birthtime or stat.mtime),
   }
 end
 
@@ -56,7 +60,7 @@ end
 function M.written_at(path)
   local stat = vim.uv.fs_lstat(path)
   if stat then
-    return changed_at(stat)
+    return milliseconds(stat.ctime)
   end
   return M.written_at(vim.fs.dirname(path))
 end

@@ -4,6 +4,7 @@ local checkouts = require("mcp_server.turns.checkouts")
 local disk_changes = require("mcp_server.review.disk_changes")
 local documents = require("mcp_server.review.documents")
 local events = require("mcp_server.events")
+local moves = require("mcp_server.turns.moves")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local review_turns = require("mcp_server.review.turns")
@@ -130,7 +131,7 @@ end
 ---@return mcp.Version? before
 local function record(snapshot, path, context)
   local run, anonymous = tool_runs.writer_of(path, context.ending)
-  if not run or permissions.path_filter()(path) then
+  if not run or permissions.path_filter()(path) or moves.is_from_elsewhere(snapshot, path, run) then
     snapshot:pass_over(path)
     documents.on_disk_changed(path)
     return nil
@@ -152,41 +153,15 @@ function M.record_early(snapshot, path)
   elseif not snapshot.written[path] and snapshot:stamp(path) == nil and not run.paths then
     -- It has not been copied yet, so nothing says that it was written.
     return
+  elseif moves.is_from_elsewhere(snapshot, path, run) then
+    -- Only the command's other writes can show that it came from within the project.
+    return
   end
   local change, before = record(snapshot, path, {})
   if change and not run.paths then
     early[path] = early[path] or { before = before, changes = {} }
     early[path].changes[change] = true
   end
-end
-
----Pairs each new file with the deleted one whose inode, size and time it has, and leaves the deleted one out.
----@async
----@param snapshot mcp.Snapshot
----@param list string[]
----@param context mcp.WriteContext
----@return string[]
-local function pair_moves(snapshot, list, context)
-  local refusal, deleted, created, paired = permissions.path_filter(), {}, {}, {}
-  for _, path in ipairs(list) do
-    local old, new = snapshot:stamp(path), versions.stat(path)
-    if old and not new and not context.checkouts[path] and not refusal(path) then
-      deleted[old] = path
-    elseif new and not snapshot:has(path) and not context.checkouts[path] and not refusal(path) then
-      created[new.stamp] = path
-    end
-    async.give_way()
-  end
-  context.moved_from = {}
-  for stamp, path in pairs(created) do
-    local from = deleted[stamp]
-    if from and tool_runs.writer_of(from, context.ending) == tool_runs.writer_of(path, context.ending) then
-      context.moved_from[path], paired[from] = from, true
-    end
-  end
-  return vim.tbl_filter(function(path)
-    return not paired[path]
-  end, list)
 end
 
 ---@class mcp.CollectOptions
@@ -256,7 +231,7 @@ function M.collect(snapshot, options)
   local is_edit = options.ending and options.ending.kind == "edit"
   ---@type mcp.WriteContext
   local context = { ending = options.ending, checkouts = is_edit and {} or checkouts.find(owned, since) }
-  owned = pair_moves(snapshot, owned, context)
+  owned = moves.pair(snapshot, owned, context)
   -- An error in one file must not keep the others out of the review, so it is raised last.
   local failure
   for first = 1, #owned, FILES_AT_ONCE do
@@ -282,6 +257,7 @@ end
 function M.forget()
   early = {}
   checkouts.forget()
+  moves.forget()
 end
 
 return M
