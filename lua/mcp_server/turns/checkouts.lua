@@ -15,6 +15,7 @@ local LINK_MODE = "120000"
 ---@field old? string the blob that it had; absent if it did not exist
 ---@field new? string
 ---@field link? boolean the new one is a symlink
+---@field reset? boolean a reset moved HEAD, which may have left the file alone
 
 ---The reflog's newest entries when it was last read, by repository.
 ---@type table<string, string[]>
@@ -78,7 +79,7 @@ end
 ---@async
 ---@param repository string
 ---@param since number epoch milliseconds
----@return { from: string, to: string, is_commit: boolean }[] moves oldest first; neighbours of a kind are joined
+---@return { from: string, to: string, is_commit: boolean, reset?: boolean }[] moves oldest first, like ones joined
 local function new_moves(repository, since)
   local entries, count = read_reflog(repository)
   local moves = {}
@@ -86,10 +87,14 @@ local function new_moves(repository, since)
     local commit, seconds, action = entries[index]:match("^(%x+) %S-@{(%d+)} ?(.*)$")
     if commit and tonumber(seconds) >= math.floor(since / 1000) then
       local is_commit, last = vim.startswith(action, "commit"), moves[#moves]
+      local from = entries[index + 1]:match("^%x+")
       if last and last.is_commit == is_commit then
         last.to = commit
       else
-        moves[#moves + 1] = { from = entries[index + 1]:match("^%x+"), to = commit, is_commit = is_commit }
+        moves[#moves + 1] = { from = from, to = commit, is_commit = is_commit }
+      end
+      if from ~= commit and vim.startswith(action, "reset:") then
+        moves[#moves].reset = true
       end
     end
   end
@@ -118,6 +123,7 @@ local function add_checkouts(repository, since, found)
       -- What a command commits is its own work.
       if not move.is_commit then
         files[path].new, files[path].link = unless_zero(new), mode == LINK_MODE
+        files[path].reset = files[path].reset or move.reset
         found[path] = files[path]
       end
       async.give_way()

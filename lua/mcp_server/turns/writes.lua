@@ -108,6 +108,10 @@ local function compare(snapshot, path, run, context)
     snapshot:put(path, after)
   end
   local checkout, blobs = context.checkouts and context.checkouts[path], context.blobs or {}
+  if checkout and checkout.reset and not checkouts.is_blob(after, checkout.new, blobs) then
+    -- The reflog does not say whether a reset was hard, so the file may never have had the commit's text.
+    checkout = nil
+  end
   if checkout and checkouts.is_blob((early[path] or { before = before }).before, checkout.old, blobs) then
     for change in pairs(early[path] and early[path].changes or {}) do
       disk_changes.discard(change, path)
