@@ -148,6 +148,17 @@ function M.record(author, writes)
   return change
 end
 
+---Gives a change without an author to the agent that turns out to have made it.
+---@param change mcp.Change
+---@param client string
+function M.attribute(change, client)
+  change.client, change.anonymous = client, nil
+  for _, operation in ipairs(change.files) do
+    documents.touch(operation.document)
+  end
+  changes.notify(change)
+end
+
 ---Takes a file out of a change, without a verdict. The write counts as someone else's, such as a switch of branch.
 ---@param change mcp.Change
 ---@param path string

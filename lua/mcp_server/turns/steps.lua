@@ -3,6 +3,7 @@ local Rules = require("mcp_server.files.watch.ignore_rules")
 local Snapshot = require("mcp_server.turns.snapshot")
 local async = require("mcp_server.call.async")
 local checkouts = require("mcp_server.turns.checkouts")
+local disk_changes = require("mcp_server.review.disk_changes")
 local documents = require("mcp_server.review.documents")
 local editor_writes = require("mcp_server.turns.editor_writes")
 local events = require("mcp_server.events")
@@ -39,6 +40,10 @@ end
 ---@type { snapshot: mcp.Snapshot, rules: mcp.IgnoreRules, stop_following: function }?
 local current
 
+---The tools that were still running when their agent's last turn ended, by session and id.
+---@type table<string, table<string, mcp.ToolRun?>?>
+local overdue = {}
+
 ---Lets go of the snapshot, and of the tools that are running.
 local function close()
   vim.tbl_map(tool_runs.remove, tool_runs.list())
@@ -47,7 +52,7 @@ local function close()
     current.snapshot:close()
     writes.forget()
   end
-  current = nil
+  current, overdue = nil, {}
 end
 
 events.on("stopped", close)
@@ -154,6 +159,16 @@ local function find_run(turn, id)
   end)
 end
 
+---@param turn mcp.Turn
+---@param id string
+---@return mcp.ToolRun? run from the turn before, which is then forgotten
+local function take_overdue(turn, id)
+  local runs = overdue[turn.session] or {}
+  local run = runs[id]
+  runs[id] = nil
+  return run
+end
+
 ---@async
 ---@param turn mcp.Turn
 ---@param tool { kind: "edit"|"shell"|"watch", name: string, id: string, paths?: string[] }
@@ -162,6 +177,7 @@ function M.begin_tool(turn, tool, time)
   if find_run(turn, tool.id) then
     return
   end
+  take_overdue(turn, tool.id)
   ---@type mcp.ToolRun
   local run = {
     turn = turn,
@@ -195,20 +211,36 @@ local function end_run(run, time)
   tool_runs.remove(run)
 end
 
+---The hook after a tool shows that it did run, so what was written while that was in doubt is its own.
+---@param run mcp.ToolRun
+local function confirm(run)
+  local change = run.changes.anonymous
+  run.doubtful = nil
+  if change and not run.contested then
+    disk_changes.attribute(change, run.turn.client)
+    run.changes = { own = change }
+  end
+end
+
 ---@async
 ---@param turn mcp.Turn
 ---@param id string
 ---@param time mcp.StepTime
 ---@return mcp.HookFile[] files that it changed; none if its beginning was not heard of, or this end was already
 function M.end_tool(turn, id, time)
-  local run = find_run(turn, id)
+  local run = find_run(turn, id) or take_overdue(turn, id)
   if not run then
     return {}
+  elseif run.turn ~= turn then
+    -- It has outlasted a prompt. What it has written since then is part of this turn.
+    confirm(run)
+    run.turn, run.changes = turn, {}
+    tool_runs.add(run)
   end
   for _, earlier in ipairs(tool_runs.of_turn(turn)) do
     earlier.doubtful = earlier.doubtful or earlier.since < run.since
   end
-  run.doubtful = nil
+  confirm(run)
   end_run(run, time)
   return vim.tbl_values(run.files)
 end
@@ -218,10 +250,11 @@ end
 ---@param turn mcp.Turn
 ---@param time mcp.StepTime
 function M.end_turn(turn, time)
-  local runs = tool_runs.of_turn(turn)
+  local runs, by_id = tool_runs.of_turn(turn), {}
   for _, run in ipairs(runs) do
-    run.doubtful = run.kind ~= "watch"
+    run.doubtful, by_id[run.id] = run.kind ~= "watch", run
   end
+  overdue[turn.session] = next(by_id) and by_id
   for _, run in ipairs(runs) do
     end_run(run, time)
   end

@@ -13,6 +13,7 @@ local M = {}
 ---@field since number epoch milliseconds
 ---@field late? boolean its beginning was heard of only after the agent had gone on
 ---@field doubtful? boolean its end is overdue, so it may have been refused, or interrupted
+---@field contested? boolean one of its writes may have been another agent's
 ---@field changes table<"own"|"anonymous", mcp.Change>
 ---@field files table<string, mcp.HookFile> what it has changed so far
 ---@field shown_bytes integer how much of the new text has been given to the review
@@ -60,6 +61,7 @@ local RANKS = { edit = 3, shell = 2, watch = 1 }
 ---@param ending? mcp.ToolRun whose hook after it has just come
 ---@return mcp.ToolRun? run nil if the write is nobody's change
 ---@return boolean? anonymous whether another agent, or none, may have made it
+---@return boolean? has_rival whether another agent may have
 function M.writer_of(path, ending)
   local able, best, best_rank = {}, nil, 0
   for _, run in ipairs(runs) do
@@ -77,7 +79,7 @@ function M.writer_of(path, ending)
   local has_rival = vim.iter(able):any(function(run)
     return run.kind == best.kind and run.turn ~= best.turn and not (run.doubtful and run.kind == "edit")
   end)
-  return best, best.doubtful or has_rival
+  return best, best.doubtful or has_rival, has_rival
 end
 
 return M

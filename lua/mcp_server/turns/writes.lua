@@ -134,7 +134,7 @@ end
 ---@return mcp.Change? change if the write is now part of one
 ---@return mcp.Version? before
 local function record(snapshot, path, context)
-  local run, anonymous = tool_runs.writer_of(path, context.ending)
+  local run, anonymous, has_rival = tool_runs.writer_of(path, context.ending)
   if not run or permissions.path_filter()(path) or moves.is_from_elsewhere(snapshot, path, run) then
     snapshot:pass_over(path)
     documents.on_disk_changed(path)
@@ -142,6 +142,7 @@ local function record(snapshot, path, context)
   end
   local write = compare(snapshot, path, run, context)
   if write then
+    run.contested = run.contested or has_rival
     return tell_review(run, anonymous, write), write.before
   end
 end
