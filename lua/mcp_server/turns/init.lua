@@ -153,6 +153,11 @@ local function after_tool(call, event)
     files = steps.end_tool(agent.turn, id_of(event), time)
   end)
   for _, file in ipairs(files) do
+    if file.left_unsaved then
+      local notice = "The user has unsaved changes in %s, which you moved. They are not in %s, and their next save "
+        .. "makes the old file again. Tell them."
+      call:notice(notice:format(file.left_unsaved, file.path))
+    end
     local buf = paths.buffer_of(file.path)
     if buf and vim.api.nvim_buf_is_loaded(buf) then
       file.buffer, file.behind = buf, live_reload.now(call, buf)

@@ -226,7 +226,7 @@ end
 ---@param turn mcp.Turn
 ---@param id string
 ---@param time mcp.StepTime
----@return mcp.HookFile[] files that it changed; none if its beginning was not heard of, or this end was already
+---@return mcp.WrittenFile[] files that it changed; none if its beginning was not heard of, or this end was already
 function M.end_tool(turn, id, time)
   local run = find_run(turn, id) or take_overdue(turn, id)
   if not run then

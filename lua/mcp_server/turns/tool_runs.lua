@@ -3,6 +3,9 @@ local events = require("mcp_server.events")
 
 local M = {}
 
+---@class mcp.WrittenFile: mcp.HookFile
+---@field left_unsaved? string the path that it was moved from, if the buffer of that has unsaved changes
+
 ---From an agent's hook before a tool to its hook after it. :McpServerWatch is one long run.
 ---@class mcp.ToolRun
 ---@field turn mcp.Turn
@@ -15,7 +18,7 @@ local M = {}
 ---@field doubtful? boolean its end is overdue, so it may have been refused, or interrupted
 ---@field contested? boolean one of its writes may have been another agent's
 ---@field changes table<"own"|"anonymous", mcp.Change>
----@field files table<string, mcp.HookFile> what it has changed so far
+---@field files table<string, mcp.WrittenFile> what it has changed so far
 ---@field shown_bytes integer how much of the new text has been given to the review
 
 ---Oldest first.

@@ -5,6 +5,7 @@ local disk_changes = require("mcp_server.review.disk_changes")
 local documents = require("mcp_server.review.documents")
 local events = require("mcp_server.events")
 local moves = require("mcp_server.turns.moves")
+local notify = require("mcp_server.user.notify")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local review_turns = require("mcp_server.review.turns")
@@ -85,6 +86,14 @@ local function tell_review(run, anonymous, write)
     end
   end
   run.files[path] = run.files[path] or { path = path, action = action_of(write) }
+  local left = write.from and paths.buffer_of(write.from)
+  if write.from and left and vim.bo[left].modified then
+    run.files[path].left_unsaved = write.from
+    local from, to = paths.relative(write.from), paths.relative(path)
+    notify.warn(
+      ("%s moved %s to %s. Your unsaved changes are still in the buffer %s"):format(change.client, from, to, from)
+    )
+  end
   if paths.buffer_of(path) then
     events.emit("agent_wrote", { path = path, before = before, after = after, change = change })
   end
