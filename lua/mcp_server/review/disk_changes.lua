@@ -176,6 +176,11 @@ function M.discard(change, path)
     saved.set(document, before.lines, before.state)
     set_file(document, written.lines, (saved.state_for(document, written.lines)))
   end
+  -- A buffer with unsaved changes has hunks of its own, from the merge.
+  local state = states.accept(document.state, function(hunk)
+    return vim.list_contains(hunk.changes, change.id)
+  end)
+  tracking.set_state(document, state)
 end
 
 ---@param buf integer
@@ -193,7 +198,15 @@ function M.merge(buf, change, work)
   local document = documents.follow(buf)
   tracking.as_our_own(document, work)
   local merged = deltas.between(assert(document.lines), api.nvim_buf_get_lines(buf, 0, -1, true))
-  local state = states.revise(document.state, { cause = "change", change = change.id, deltas = merged })
+  local revision = { cause = "change", change = change.id, deltas = merged }
+  local has_file = vim.iter(change.files):any(function(operation)
+    return operation.document == document
+  end)
+  if not has_file then
+    -- The write was discarded while its merge waited for the user.
+    revision = { cause = "disk", deltas = merged }
+  end
+  local state = states.revise(document.state, revision)
   document.waiting = nil
   tracking.commit(document, deltas.to_edits(merged), state)
   changes.notify(change)
