@@ -37,7 +37,7 @@ function M.time(from, wait_ms)
   }
 end
 
----@type { snapshot: mcp.Snapshot, rules: mcp.IgnoreRules, stop_following: function }?
+---@type { directory: string, snapshot: mcp.Snapshot, rules: mcp.IgnoreRules, stop_following: function }?
 local current
 
 ---The tools that were still running when their agent's last turn ended, by session and id.
@@ -71,17 +71,33 @@ local function on_write(path)
   end
 end
 
+---@async
+---@param directory string the editor's
+---@return string root the top of its work tree, unless that holds the home folder or ignores the directory
+local function root_of(directory)
+  local top = vim.fs.root(directory, ".git")
+  if not top or top == directory or paths.inside_any(paths.real(assert(vim.uv.os_homedir())), { top }) then
+    return directory
+  end
+  return Rules.new(top):ignored({ directory })[directory] and directory or top
+end
+
 ---The project's snapshot, which the first event begins. A tool that is running keeps the one that it began with.
+---@async
 ---@param time mcp.StepTime
 ---@return mcp.Snapshot
 local function snapshot(time)
-  local root = paths.real(project.directory())
+  local directory = paths.real(project.directory())
+  local root = current and current.directory == directory and current.snapshot.root or root_of(directory)
   if current and #tool_runs.list() == 0 and (current.snapshot.root ~= root or current.snapshot:is_nearly_full()) then
     close()
   end
   if not current then
     local new = Snapshot.new(root, time.from, on_write)
-    current = { snapshot = new, rules = Rules.new(root), stop_following = editor_writes.follow(new) }
+    current =
+      { directory = directory, snapshot = new, rules = Rules.new(root), stop_following = editor_writes.follow(new) }
+  elseif current.snapshot.root == root then
+    current.directory = directory
   end
   return current.snapshot
 end
