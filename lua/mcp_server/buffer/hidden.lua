@@ -1,5 +1,6 @@
 -- Files loaded for an agent. Until the user shows one, it is ours to unload again, and as a rule has no swap file,
 -- since each of those holds a file descriptor open.
+local async = require("mcp_server.call.async")
 local errors = require("mcp_server.errors")
 local events = require("mcp_server.events")
 local in_flight = require("mcp_server.call.in_flight")
@@ -79,7 +80,7 @@ end
 ---@param buf integer
 function M.touch(buf)
   if borrowed[buf] then
-    borrowed[buf].used = vim.uv.now()
+    borrowed[buf].used = async.now()
   end
 end
 
@@ -110,7 +111,7 @@ local function unload_oldest()
       loan.listed = false
       set(buf, "buflisted", false)
     end
-    if not loan or (busy and vim.uv.now() - loan.used < IN_USE_MS and #idle - index < MAX_BORROWED_IN_USE) then
+    if not loan or (busy and async.now() - loan.used < IN_USE_MS and #idle - index < MAX_BORROWED_IN_USE) then
       later = true
     else
       unload(buf)
@@ -235,7 +236,7 @@ function M.load(path)
       ok and "no reason given" or errors.describe(problem)
     )
   end
-  borrowed[buf] = { used = vim.uv.now(), swapfile = vim.bo[buf].swapfile }
+  borrowed[buf] = { used = async.now(), swapfile = vim.bo[buf].swapfile }
   set(buf, "swapfile", false)
   watch_buffers()
   adopt_when_changed(buf)

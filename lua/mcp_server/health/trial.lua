@@ -1,4 +1,5 @@
 -- A host that runs only for :checkhealth, so that a stopped server can be checked too and stays stopped.
+local async = require("mcp_server.call.async")
 local config = require("mcp_server.config")
 local host = require("mcp_server.server.host")
 local subscribers = require("mcp_server.server.subscribers")
@@ -61,8 +62,8 @@ function M.with_host(check)
     host = "127.0.0.1",
     settings = subscribers.subscribe(channel),
   })
-  local listening, give_up = false, vim.uv.now() + START_MS
-  while not listening and not exit_code and vim.uv.now() < give_up do
+  local listening, give_up = false, async.now() + START_MS
+  while not listening and not exit_code and async.now() < give_up do
     local _, reason = vim.wait(20)
     if reason == -2 then
       break

@@ -3,12 +3,12 @@ local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
 local locations = require("mcp_server.lsp.locations")
 local lsp_clients = require("mcp_server.lsp.clients")
+local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
 local symbol_position = require("mcp_server.lsp.symbols.position")
 local ticks = require("mcp_server.buffer.ticks")
-local uris = require("mcp_server.lsp.uris")
 
 local M = {}
 
@@ -44,7 +44,7 @@ function M.text(call, buf, args)
     for index, answer in ipairs(answers) do
       -- Hover text quotes the declaration, with its value and its comment.
       for _, source in ipairs(answer.result.sources) do
-        local path = uris.path_of(source.uri)
+        local path = paths.from_uri(source.uri)
         if path and refusal(path) then
           errors.raise("PATH_NOT_ALLOWED", "That symbol is declared in a file that you may not read. %s", refusal(path))
         end

@@ -90,7 +90,7 @@ end
 ---@type table<string, fun(state: mcp.ServerState, params: any): any>
 local TAPS = {
   ["textDocument/publishDiagnostics"] = function(state, params)
-    local path = vim.uri_to_fname(params.uri)
+    local path = paths.from_uri(params.uri) or params.uri
     local before, version = state.pushes[path], tonumber(params.version)
     state.analysed = true
     if version or #params.diagnostics > 0 then
@@ -242,7 +242,7 @@ function M.on_sent(client_id, method, params)
     local state = M.to(client)
     state.saved_at, state.saves = async.now(), state.saves + 1
   elseif client and (closed or method == "textDocument/didChange" or method == "textDocument/didOpen") then
-    local state, path = M.to(client), vim.uri_to_fname(params.textDocument.uri)
+    local state, path = M.to(client), paths.from_uri(params.textDocument.uri) or params.textDocument.uri
     state.sent_before[path] = method == "textDocument/didChange" and (state.sent[path] or state.since) or nil
     state.sent[path] = not closed and async.now() or nil
     local opening = state.openings[path] or {}

@@ -38,18 +38,14 @@ function M.is_config(record, path)
   end)
 end
 
----@param uri string
----@return string
-local function folder_of(uri)
-  return vim.fs.normalize(vim.uri_to_fname(uri), { expand_env = false })
-end
-
 ---@param client vim.lsp.Client
 ---@return string[]
 local function workspace(client)
-  return vim.tbl_map(function(folder)
-    return folder_of(folder.uri)
-  end, client.workspace_folders or {})
+  local folders = {}
+  for _, folder in ipairs(client.workspace_folders or {}) do
+    folders[#folders + 1] = paths.from_uri(folder.uri)
+  end
+  return folders
 end
 
 ---@param client vim.lsp.Client
@@ -60,7 +56,8 @@ local function registered(client)
     for _, watcher in ipairs(vim.tbl_get(registration, "registerOptions", "watchers") or {}) do
       local glob, bases = watcher.globPattern, workspace(client)
       if type(glob) == "table" then
-        glob, bases = glob.pattern, { folder_of(type(glob.baseUri) == "table" and glob.baseUri.uri or glob.baseUri) }
+        glob, bases =
+          glob.pattern, { paths.from_uri(type(glob.baseUri) == "table" and glob.baseUri.uri or glob.baseUri) }
       elseif glob:find("^/") then
         local fixed, rest = glob:match("^([^*?[{]*)/(.*)$")
         glob, bases = rest, fixed ~= "" and { fixed } or bases

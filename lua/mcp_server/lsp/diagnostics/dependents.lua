@@ -9,7 +9,6 @@ local positions = require("mcp_server.lsp.positions")
 local request = require("mcp_server.lsp.request")
 local request_all = require("mcp_server.lsp.request_all")
 local text = require("mcp_server.text")
-local uris = require("mcp_server.lsp.uris")
 
 local api = vim.api
 local M = {}
@@ -146,7 +145,7 @@ local function search(requester, buf, hunks, found, known)
   for _, one in ipairs(vim.list_slice(wanted, 1, MAX_SYMBOLS)) do
     local params = { textDocument = document, position = one.position, context = { includeDeclaration = false } }
     for _, use in ipairs(requester:ask("textDocument/references", params) or {}) do
-      local path = uris.path_of(use.uri)
+      local path = paths.from_uri(use.uri)
       if path and not known[path] and not refusal(path) then
         known[path] = true
         table.insert(found.files, { path = path, client = client })

@@ -10,7 +10,6 @@ local resolver = require("mcp_server.buffer.resolver")
 local text = require("mcp_server.text")
 local text_edits = require("mcp_server.lsp.edits.text_edits")
 local ticks = require("mcp_server.buffer.ticks")
-local uris = require("mcp_server.lsp.uris")
 
 local api = vim.api
 local M = {}
@@ -46,7 +45,7 @@ end
 ---@param uri string
 ---@return string
 local function path_of(uri)
-  return permissions.path(uris.path_of(uri) or uri)
+  return permissions.path(paths.from_uri(uri) or uri)
 end
 
 ---@param edit? lsp.WorkspaceEdit
