@@ -12,6 +12,19 @@ local write_cmd = require("mcp_server.buffer.write_cmd")
 local api = vim.api
 local M = {}
 
+-- Buffers whose autocommands decode the file as it is read, as for gpg. Only BufWritePre can encode them again.
+---@type table<integer, true?>
+local decoded = {}
+
+---Call this before an edit, while the buffer can still be compared with its file.
+---@param buf integer
+function M.note_decoding(buf)
+  if not vim.bo[buf].modified and #api.nvim_get_autocmds({ event = "BufWritePre" }) > 0 then
+    local stat = vim.uv.fs_stat(api.nvim_buf_get_name(buf))
+    decoded[buf] = stat and stat.size <= disk.MAX_FILE_BYTES and not disk.matches(buf) or nil
+  end
+end
+
 ---Raises unless the file's encoding can hold these lines. Neovim would write `¿` for what it cannot.
 ---@param buf integer
 ---@param lines? string[] all of the buffer if absent
@@ -78,12 +91,33 @@ local function run_write(buf, autocmds)
     silence.with_options(options, {}, function()
       silence.with_options({ fixendofline = false }, { buf = buf }, function()
         api.nvim_buf_call(buf, function()
+          -- Ends the undo step, so that an :undo in BufWritePost takes back only what BufWritePre did.
+          vim.cmd("let &l:undolevels = &l:undolevels")
           -- The bang keeps Neovim from asking; `check` has made the checks that it skips.
           vim.cmd("write! ++p")
         end)
       end)
     end)
   end)
+end
+
+---@param buf integer
+---@param autocmds boolean
+local function write_in_file_form(buf, autocmds)
+  local before = vim.fn.undotree(buf)
+  run_write(buf, autocmds or decoded[buf] == true)
+  if not (autocmds or decoded[buf]) and vim.fn.undotree(buf).seq_cur < before.seq_cur then
+    -- BufWritePost meant to undo the encoding that we skipped, and took the edit instead. A new file shows it only now.
+    decoded[buf] = true
+    api.nvim_buf_call(buf, function()
+      vim.cmd("silent undo " .. before.seq_cur)
+    end)
+    run_write(buf, true)
+  end
+  if decoded[buf] and vim.fn.undotree(buf).save_last ~= before.save_last then
+    -- Decoding the text again after the write has set 'modified'.
+    vim.bo[buf].modified = false
+  end
 end
 
 ---With a bang, Neovim overwrites a file even if it could not make a backup. So we make one, or do not write.
@@ -98,17 +132,19 @@ end
 
 ---@param path string
 ---@param problem any
-local function raise_unsaved(path, problem)
+---@param by_another? boolean whether another program wrote the file meanwhile
+local function raise_unsaved(path, problem, by_another)
   errors.raise(
     "EDITOR_ERROR",
-    "Could not save %s: %s. The file on disk is as it was, and the buffer keeps the changes.",
+    "Could not save %s: %s. %s, and the buffer keeps the changes.",
     path,
-    (errors.describe(problem):gsub("%.$", ""))
+    (errors.describe(problem):gsub("%.$", "")),
+    by_another and "Another program wrote the file meanwhile" or "The file on disk is as it was"
   )
 end
 
 ---@param buf integer that has passed `check`
----@param autocmds boolean false skips format-on-save; language servers still hear of the write
+---@param autocmds boolean false skips format-on-save, unless the file needs encoding; language servers still hear of the write
 function M.write(buf, autocmds)
   M.check_encoding(buf)
   local path = paths.of_buffer(buf)
@@ -122,15 +158,35 @@ function M.write(buf, autocmds)
     end
   end
   local writes = vim.fn.undotree(buf).save_last
-  local ok, problem = pcall(run_write, buf, autocmds)
+  -- Neovim's own write begins after the last BufWritePre. What changes the file before that is not ours to take back.
+  local ignored = vim.o.eventignore:lower()
+  local began = not (autocmds or decoded[buf])
+    or write_cmd.exists(buf)
+    or ignored:find("bufwritepre") ~= nil
+    or ignored:find("all") ~= nil
+  local first_stamp = stamp
+  local last_before_write = api.nvim_create_autocmd("BufWritePre", {
+    buffer = buf,
+    callback = function()
+      if not began and disk.stamp(path) ~= stamp then
+        stamp, before = disk.stamp(path), disk.read(path) or before
+      end
+      began = true
+    end,
+  })
+  local ok, problem = pcall(write_in_file_form, buf, autocmds)
+  pcall(api.nvim_del_autocmd, last_before_write)
+  if not began then
+    stamp = disk.stamp(path)
+  end
   -- An autocommand that fails after the write does not undo it.
   local written = ok or vim.fn.undotree(buf).save_last ~= writes
   if written then
     reload.remember(buf, true)
-  elseif not before then
+  elseif stamp == disk.MISSING then
     vim.uv.fs_unlink(paths.real(path))
     file_operations.remove_folders(folders)
-  elseif disk.stamp(path) ~= stamp then
+  elseif before and disk.stamp(path) ~= stamp then
     if disk.read(path) ~= before and not pcall(disk.write, path, before, "w") then
       errors.raise(
         "EDITOR_ERROR",
@@ -141,14 +197,16 @@ function M.write(buf, autocmds)
         backup
       )
     end
-    write_cmd.accept_file(buf)
-    reload.remember(buf)
+    if stamp == first_stamp then
+      write_cmd.accept_file(buf)
+      reload.remember(buf)
+    end
   end
   if backup then
     vim.uv.fs_unlink(backup)
   end
   if not written then
-    raise_unsaved(path, problem)
+    raise_unsaved(path, problem, stamp ~= first_stamp)
   end
 end
 
