@@ -32,6 +32,14 @@ function M.loaded_buffer(path)
   return buf and api.nvim_buf_is_loaded(buf) and buf or nil
 end
 
+---The buffer that moves or goes with this file. That of another hard link to the file does not.
+---@param path string
+---@return integer? buf
+function M.own_buffer(path)
+  local buf = paths.buffer_of(path)
+  return buf and paths.real(paths.of_buffer(buf)) == paths.real(path) and buf or nil
+end
+
 ---@param path string
 ---@return string[] folders above the path that do not exist, outermost first
 function M.missing_folders(path)
@@ -228,7 +236,7 @@ end
 ---@return string[] folders that were made
 ---@return function rollback
 function M.move(from, to)
-  local buf, stale = paths.buffer_of(from), paths.buffer_of(to)
+  local buf, stale = M.own_buffer(from), paths.buffer_of(to)
   local name = buf and api.nvim_buf_get_name(buf)
   local folders, moved = make_folders(to), false
   local function rollback()
@@ -279,7 +287,7 @@ end
 ---@return mcp.Remains
 ---@return function rollback
 function M.delete(path)
-  local buf = paths.buffer_of(path)
+  local buf = M.own_buffer(path)
   local remains = {
     bytes = disk.must_read(path),
     mode = assert(uv.fs_stat(path)).mode % 4096,

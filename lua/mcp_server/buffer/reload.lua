@@ -254,8 +254,9 @@ local function compare_unsaved(buf, stat)
 end
 
 ---A plugin that writes in the background clears 'modified' when it is done, even if the user has typed meanwhile.
----So its buffer is reloaded only in an undo state that is known to have been read or written.
----@param buf integer without unsaved changes, written by a BufWriteCmd
+---So its buffer is reloaded only in an undo state that is known to have been read or written. In any other,
+---'modified' is set again, since Neovim would reload the buffer when it is next shown.
+---@param buf integer written by a BufWriteCmd
 ---@param stamp string
 ---@return boolean kept whether the buffer may be newer than its file
 local function keep_unwritten(buf, stamp)
@@ -277,7 +278,20 @@ local function keep_unwritten(buf, stamp)
     changenr = history.seq_cur,
     plugin_wrote = record.stamp ~= stamp or untouched and record.plugin_wrote,
   }
+  vim.bo[buf].modified = true
   return true
+end
+
+---Unlike 'modified', this also finds text that a plugin has marked as written, and never wrote.
+---@param buf integer
+---@return boolean
+function M.has_unsaved(buf)
+  if vim.bo[buf].modified then
+    return true
+  end
+  local stamp = disk.stamp(api.nvim_buf_get_name(buf))
+  local has_file = api.nvim_buf_is_loaded(buf) and vim.bo[buf].buftype == "" and stamp ~= disk.MISSING
+  return has_file and write_cmd.exists(buf) and keep_unwritten(buf, stamp)
 end
 
 ---Brings a buffer without unsaved changes up to date with its file.
@@ -291,7 +305,11 @@ function M.buffer(buf)
     return existed and "deleted" or nil
   end
   local differs = record ~= nil and record.stamp ~= disk.stamp_of(stat)
-  if vim.bo[buf].modified then
+  local doubtful = not vim.bo[buf].modified or record ~= nil and record.state == "unwritten"
+  local by_plugin = doubtful and write_cmd.exists(buf)
+  if by_plugin and keep_unwritten(buf, disk.stamp_of(stat)) then
+    return known[buf].state == "conflict" and "conflict" or "unwritten"
+  elseif vim.bo[buf].modified then
     if not in_cmdline_window() then
       compare_unsaved(buf, stat)
     elseif differs then
@@ -299,10 +317,7 @@ function M.buffer(buf)
     end
     return known[buf] and known[buf].state == "conflict" and "conflict" or nil
   end
-  local by_plugin = write_cmd.exists(buf)
-  if by_plugin and keep_unwritten(buf, disk.stamp_of(stat)) then
-    return known[buf].state == "conflict" and "conflict" or "unwritten"
-  elseif by_plugin and record and not differs then
+  if by_plugin and record and not differs then
     -- The plugin may not have begun to write, and the file need not look like the buffer.
     return M.remember(buf)
   elseif differs then

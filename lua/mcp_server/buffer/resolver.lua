@@ -65,6 +65,17 @@ function M.path(input)
   return permissions.path(input)
 end
 
+---As `path`, for a file that is to be moved or deleted: a similar name is offered, and never taken.
+---@param input string
+---@return string
+function M.literal_path(input)
+  local path, similar = permissions.path(input), M.path(input)
+  if similar ~= path then
+    errors.raise("NOT_FOUND", "%s does not exist. If you mean %s, give that path.", path, similar)
+  end
+  return path
+end
+
 ---@async
 ---@param call mcp.Call
 ---@param path string

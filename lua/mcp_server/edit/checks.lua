@@ -116,6 +116,7 @@ local function check_text(call, step, saving)
   elseif not vim.bo[buf].modifiable or (call and vim.bo[buf].readonly) then
     errors.refuse("EDITOR_ERROR", name .. " is read-only.", "Ask the user to make it writable.")
   end
+  save.note_decoding(buf)
   local document = documents.follow(buf)
   step.document, step.edits = document, minimal(buf, step.edits)
   step.deltas = deltas.of_edits(assert(document.lines), step.edits)
@@ -147,8 +148,9 @@ local function check_file(call, step, saving)
   elseif on_disk or not step.discard then
     file_operations.check_single(path, step.move_to and "move" or "delete")
   end
-  local buf = file_operations.loaded_buffer(path)
-  if (step.move_to or step.delete) and paths.buffer_of(path) and vim.fn.getcmdwintype() ~= "" then
+  local own = file_operations.own_buffer(path)
+  local buf = own and api.nvim_buf_is_loaded(own) and own or nil
+  if (step.move_to or step.delete) and own and vim.fn.getcmdwintype() ~= "" then
     errors.refuse("EDITOR_BUSY", "The command-line window is open.", "Try again once it is closed.")
   elseif step.create then
     local lines
@@ -160,7 +162,7 @@ local function check_file(call, step, saving)
     if buf and reload.buffer(buf) == "conflict" then
       errors.raise("CONFLICT", "Not moved: " .. resolver.CONFLICT:format(path))
     end
-  elseif step.delete and not step.discard and buf and vim.bo[buf].modified then
+  elseif step.delete and not step.discard and buf and reload.has_unsaved(buf) then
     errors.raise("CONFLICT", "%s has unsaved changes. Save or close its buffer before you delete it.", path)
   end
 end

@@ -3,6 +3,7 @@ local file_operations = require("mcp_server.buffer.file_operations")
 local hidden = require("mcp_server.buffer.hidden")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
+local reload = require("mcp_server.buffer.reload")
 local resolver = require("mcp_server.buffer.resolver")
 local save = require("mcp_server.buffer.save")
 local silence = require("mcp_server.user.silence")
@@ -221,7 +222,7 @@ local function check_closable(call, buf, force)
         errors.raise("CONFLICT", "Terminal %d is still running. Pass force to end it.", buf)
       end
     end
-  elseif vim.bo[buf].modified then
+  elseif reload.has_unsaved(buf) then
     if not force then
       errors.raise("CONFLICT", "Buffer %d has unsaved changes. Save it, or pass force to discard them.", buf)
     end

@@ -213,7 +213,7 @@ function M.manage_file(call, args)
   elseif action ~= "create" then
     permissions.need(call, "save", action == "move" and "Moving a file" or "Deleting a file")
   end
-  local path = action == "create" and permissions.path(args.path) or resolver.path(args.path)
+  local path = action == "create" and permissions.path(args.path) or resolver.literal_path(args.path)
   ---@type mcp.FilePlan
   local entry = {
     path = path,

@@ -243,7 +243,8 @@ end
 ---@return mcp.Document
 function M.of_path(path)
   local buf = paths.buffer_of(path)
-  if buf and api.nvim_buf_is_loaded(buf) then
+  -- The buffer of another hard link to the file has a document of its own.
+  if buf and api.nvim_buf_is_loaded(buf) and paths.real(paths.of_buffer(buf)) == paths.real(path) then
     return M.get(buf)
   elseif not group then
     listen()
