@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { startEditor } from "../support/editor.ts";
 import { hookSender } from "../support/hooks.ts";
 import { LONG, started, TSCONFIG, TYPESCRIPT } from "../support/lsp.ts";
+import { startHooked } from "../support/turns.ts";
 
 const files = {
   "tsconfig.json": TSCONFIG,
@@ -37,4 +38,20 @@ test("an edit hears what it broke and fixed, and a command the errors of the fil
   });
   expect(heard).toBe("");
   expect(await nvim.lines()).toEqual(["export {};", "halfTyped"]);
+});
+
+test("an edit of closed files is recorded, and does not wait for a user who has paused in an operator", async () => {
+  const texts = (text: string) => Object.fromEntries(["b", "c", "d", "e"].map((name) => [name, `${text}\n`]));
+  const init = "require('vim.lsp')";
+  const { nvim, project, news } = await startHooked({ files: { a: "a\n", ...texts("old") }, open: ["a"], init });
+  const codex = hookSender(project, { agent: "codex" });
+  await codex.prompt();
+  await codex.shell("true");
+  await nvim.type("d");
+  const updates = Object.keys(texts("")).map((name) => `*** Update File: ${name}\n@@\n-old\n+new\n`);
+  const command = `*** Begin Patch\n${updates.join("")}*** End Patch`;
+  await codex.use("apply_patch", { command }, () => project.write(texts("new")));
+  await nvim.type("<Esc>");
+  await codex.stop();
+  expect(await news()).toEqual(["codex apply_patch b c d e"]);
 });

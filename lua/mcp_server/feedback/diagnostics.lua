@@ -10,6 +10,7 @@ local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
 local resolver = require("mcp_server.buffer.resolver")
+local typing = require("mcp_server.user.typing")
 
 local M = {}
 
@@ -21,6 +22,13 @@ local MAX_LISTED = 10
 
 ---By session, then by the id of the agent's tool call.
 local baselines = Sessions.new()
+
+---Loading a file would wait for the user, and the agent with it.
+---@param path string
+---@return boolean
+local function user_is_busy(path)
+  return typing.obstacle_to_lines(file_operations.loaded_buffer(path) or -1) ~= nil
+end
 
 ---@async
 ---@param call mcp.Call
@@ -69,6 +77,9 @@ end
 function M.before(call, event)
   local plan = {}
   for _, path in ipairs(vim.list_slice(event.paths or {}, 1, MAX_FILES)) do
+    if user_is_busy(path) then
+      return
+    end
     local buf = buffer_of(call, event, path)
     if buf then
       plan[#plan + 1] = { path = path, buf = buf, edits = expected_edits(event, path, buf) }
@@ -123,8 +134,11 @@ function M.after(call, event, reply)
 
   local files, buffers, behind = {}, {}, false
   for _, file in ipairs(reply.files) do
-    local buf = file.action ~= "delete" and buffer_of(call, event, file.path) or nil
-    if buf and file.behind then
+    local busy = user_is_busy(file.path)
+    local buf = not busy and file.action ~= "delete" and buffer_of(call, event, file.path) or nil
+    if busy then
+      behind = behind or baseline ~= nil and #baseline.checks > 0
+    elseif buf and file.behind then
       behind = behind or #diagnostics.checkers(buf) > 0
     elseif buf or file.action == "delete" then
       files[#files + 1], buffers[#buffers + 1] = vim.tbl_extend("force", file, { buffer = buf }), buf

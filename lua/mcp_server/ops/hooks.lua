@@ -50,21 +50,21 @@ function M.hook(call, event)
   call.incidental = call.incidental or event.late
   call.target = table.concat({ event.event, event.tool }, " ")
 
+  -- The turn comes first, since it must hear of an edit however long the diagnostics take.
+  ---@type mcp.HookReply
+  local reply = vim.tbl_extend("force", vim.empty_dict(), turns.handle(call, event))
+
   if may_have_servers() then
     local diagnostics = require("mcp_server.feedback.diagnostics")
     if not event.kind then
       diagnostics.forget(call.session)
-    elseif event.event == "before" and event.kind == "edit" and not event.late then
-      -- The turn must hear of the edit whatever happens to its diagnostics.
+    elseif event.event == "before" and event.kind == "edit" and not event.late and not reply.refusal then
       ---@async
       async.attempt(function()
         diagnostics.before(call, event)
       end)
     end
   end
-
-  ---@type mcp.HookReply
-  local reply = vim.tbl_extend("force", vim.empty_dict(), turns.handle(call, event))
 
   if call.incidental then
     return reply
