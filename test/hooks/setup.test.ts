@@ -1,4 +1,4 @@
-import { chmodSync, lstatSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, lstatSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -110,6 +110,31 @@ test("what the user or the agent added after the set-up stays", () => {
 });
 
 test.each([
+  ["claude", ".claude.json"],
+  ["codex", ".codex/config.toml"],
+  ["opencode", ".config/opencode/opencode.json"],
+])("%s: an entry with another Node and launcher gets these, and keeps the user's flags", (agent, name) => {
+  const project = makeScratch();
+  setup(project, agent);
+  const own = homeFiles(project)[name].replace('"--compact"', '"--compact", "--no-exec"');
+  project.write(inHome({ [name]: own.replace(/"[^"]*node"/, '"/old/bin/node"').replace(project.home, "/old") }));
+  setup(project, agent);
+  expect(homeFiles(project)[name]).toBe(own);
+});
+
+test("the launcher stays for a config that came from another machine", () => {
+  const project = makeScratch();
+  setup(project, "claude");
+  rmSync(join(project.home, ".local"), { recursive: true });
+  setup(project, "claude");
+  setup(project, "gemini");
+  setup(project, "gemini", "--remove");
+  expect(homeFiles(project)).toHaveProperty([".local/share/mcp-server.nvim/launcher.cjs"]);
+});
+
+test.each([
+  ["claude", ".claude/settings.json", '{"model":"x",}', "on line 1"],
+  ["codex", ".codex/hooks.json", "// Mine.\n{}", "InvalidCommentToken on line 1"],
   ["claude", ".claude/settings.json", '{\n  "model": ,\n}', "ValueExpected on line 2"],
   ["claude", ".claude/settings.json", '{ "hooks": { "Stop": {} } }', "hooks.Stop is not an array"],
   ["claude", ".claude.json", Buffer.from('{ "name": "é" }', "latin1"), "it is not UTF-8"],

@@ -56,9 +56,16 @@ interface McpClient {
   needsSession?: true;
 }
 
+/** What an agent accepts in its configs beyond strict JSON. */
+export interface JsonSyntax {
+  comments?: boolean;
+  trailingCommas?: boolean;
+}
+
 export interface Agent {
   name: AgentName;
   title: string;
+  json?: JsonSyntax;
   /** Its hooks, by the names that it gives them. */
   events: Record<string, EventName>;
   /** Its tools that read or write files. */

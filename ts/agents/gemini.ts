@@ -21,6 +21,7 @@ export const gemini: Agent = {
   },
   refuse: (reason) => ({ decision: "deny", reason }),
   client: { name: "gemini-cli-mcp-client", perProcess: true },
+  json: { comments: true },
   parts({ read, server, hookCommand }) {
     const vim = read(inHome("settings.json"), "mcpServers", "vim");
     const manifest = { name: "mcp-server-nvim", version: "1", mcpServers: vim ? {} : { vim: server } };

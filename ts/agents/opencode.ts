@@ -41,6 +41,7 @@ export const opencode: Agent = {
   },
   refuse: (reason) => ({ reason }),
   client: { name: "opencode", perProcess: true },
+  json: { comments: true, trailingCommas: true },
   parts({ read, launcher, server }) {
     const folder = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode");
     const present = CONFIGS.map((name) => join(folder, name)).filter(existsSync);

@@ -4,6 +4,7 @@ import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve, sep } from "node:path";
 import { messageOf } from "../../errors.ts";
+import type { JsonSyntax } from "../agent.ts";
 import { parseJson } from "./json.ts";
 import { parseToml } from "./toml.ts";
 
@@ -66,12 +67,18 @@ export class Files {
   private readonly loaded = new Map<string, Loaded>();
   /** Claude Code's state can be megabytes, and is asked about once for each project in it. */
   private readonly parsed = new Map<string, unknown>();
+  private readonly syntax?: JsonSyntax;
+
+  /** Without a `syntax`, JSON may have comments and trailing commas. */
+  constructor(syntax?: JsonSyntax) {
+    this.syntax = syntax;
+  }
 
   /** The value under `key`, with the changes so far. */
   read(file: string, ...key: string[]): unknown {
     if (!this.parsed.has(file)) {
       const parse = isToml(file) ? parseToml : parseJson;
-      const content = this.about(file, () => parse(this.load(file).text ?? ""));
+      const content = this.about(file, () => parse(this.load(file).text ?? "", this.syntax));
       this.parsed.set(file, content);
     }
     return key.reduce((value, name) => (value as Record<string, unknown> | null)?.[name], this.parsed.get(file));
@@ -89,10 +96,6 @@ export class Files {
   /** Removes a file that holds nothing any more, unless it is a link. */
   removeIfEmpty(file: string): void {
     this.edit(file, (text) => (/^\s*(\{\})?\s*$/.test(text) && !isLink(file) ? undefined : text));
-  }
-
-  isChanged(file: string): boolean {
-    return this.changes().some((change) => change.file === file);
   }
 
   changes(): FileChange[] {

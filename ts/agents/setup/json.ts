@@ -10,12 +10,17 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
+import type { JsonSyntax } from "../agent.ts";
 
 const OPTIONS = { allowTrailingComma: true, allowEmptyContent: true };
 
-export function parseJson(text: string): unknown {
+export function parseJson(text: string, syntax: JsonSyntax = { comments: true, trailingCommas: true }): unknown {
   const errors: ParseError[] = [];
-  const value = parse(text, errors, OPTIONS);
+  const value = parse(text, errors, {
+    ...OPTIONS,
+    allowTrailingComma: syntax.trailingCommas === true,
+    disallowComments: !syntax.comments,
+  });
   const [first] = errors;
   if (!first) return value;
   throw new Error(`${printParseErrorCode(first.error)} on line ${text.slice(0, first.offset).split("\n").length}`);
@@ -86,4 +91,11 @@ export function removeJson(text: string, path: JSONPath): string {
   if (inside.trim() !== "") return rest;
   if (path.length > 1) return removeJson(rest, path.slice(0, -1));
   return splice(rest, container.offset + 1, container.offset + 1 + inside.length);
+}
+
+/** Replaces a string among the members of the object at `path`, or in a list there. */
+export function replaceJson(text: string, path: JSONPath, old: string, value: string): string {
+  const members = nodeAt(text, path)?.children?.flatMap((property) => property.children?.[1] ?? []) ?? [];
+  const found = members.flatMap((node) => node.children ?? node).find((node) => node.value === old);
+  return found ? splice(text, found.offset, endOf(found), JSON.stringify(value)) : text;
 }

@@ -1,14 +1,14 @@
 // What setting an agent up, or undoing that, changes in which file.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../errors.ts";
 import type { Agent, Config, Part, SetupContext } from "../agent.ts";
 import { Files, isToml } from "./files.ts";
-import { addJson, removeJson } from "./json.ts";
+import { addJson, removeJson, replaceJson } from "./json.ts";
 import { isOurHook, LAUNCHER, launcherFile, namesLauncher, PLUGIN, pointerFile, recordFile } from "./launcher.ts";
-import { addToml, removeToml } from "./toml.ts";
+import { addToml, removeToml, replaceToml } from "./toml.ts";
 
 const listIn = (value: unknown): Config[] => (Array.isArray(value) ? value : []);
 
@@ -66,17 +66,26 @@ function addHooks(files: Files, file: string, hooks: Record<string, Config>): vo
   }
 }
 
-function add(files: Files, part: Part, { server, launcher }: SetupContext): void {
+/** Points an entry of ours at this Node and this launcher. What the user has added to it stays. */
+function updateServer(files: Files, file: string, key: string[], { server, launcher }: SetupContext): void {
+  const words = ["command", "args"].flatMap((name) => files.read(file, ...key, name) ?? []).map(String);
+  const oldLauncher = words.find((word) => isAbsolute(word) && word.endsWith(".cjs") && namesLauncher(word));
+  if (!oldLauncher) return;
+  const oldNode = words.slice(0, words.indexOf(oldLauncher)).find((word) => /(^|[/\\])node[^/\\]*$/.test(word));
+  const replace = isToml(file) ? replaceToml : replaceJson;
+  if (oldLauncher !== launcher) files.edit(file, (text) => replace(text, key, oldLauncher, launcher));
+  if (oldNode && oldNode !== server.command) files.edit(file, (text) => replace(text, key, oldNode, server.command));
+}
+
+function add(files: Files, part: Part, context: SetupContext): void {
   const { file } = part;
   if ("text" in part) {
     files.edit(file, () => part.text);
   } else if ("hooks" in part) {
     addHooks(files, file, part.hooks);
+  } else if (files.read(file, ...part.key) !== undefined) {
+    updateServer(files, file, part.key, context);
   } else {
-    // An entry of ours stays with what the user has added to it, unless it starts another Node or launcher.
-    const entry = files.read(file, ...part.key);
-    if (!mentions(entry, server.command) || !mentions(entry, launcher)) removeServer(files, file, part.key);
-    if (files.read(file, ...part.key) !== undefined) return;
     files.edit(file, (text) => (isToml(file) ? addToml : addJson)(text, part.key, part.server));
   }
 }
@@ -89,7 +98,7 @@ function writeRecord(files: Files, record: SetupRecord): void {
 }
 
 export function planSetup(agent: Agent): Files {
-  const files = new Files();
+  const files = new Files(agent.json ?? {});
   const context = contextOf(files, agent);
   // These are written first, so that no config ever names a missing launcher.
   files.edit(pointerFile(), () => PLUGIN);
@@ -97,7 +106,9 @@ export function planSetup(agent: Agent): Files {
   const record = { ...(files.read(recordFile()) as SetupRecord) };
   for (const part of agent.parts(context)) {
     add(files, part, context);
-    if (files.isChanged(part.file)) record[part.file] ??= { existed: existsSync(part.file) };
+    // A config that came from another machine uses the launcher, though nothing in it had to change.
+    const isOurs = !("key" in part) || namesLauncher(files.read(part.file, ...part.key));
+    if (isOurs) record[part.file] ??= { existed: existsSync(part.file) };
   }
   writeRecord(files, record);
   return files;

@@ -1,4 +1,5 @@
 // Adds a table to a user's TOML, and removes it. All other bytes stay.
+import { isDeepStrictEqual } from "node:util";
 import { getStaticTOMLValue, parseTOML } from "toml-eslint-parser";
 
 export function parseToml(text: string): unknown {
@@ -35,4 +36,15 @@ export function removeToml(text: string, key: string[]): string {
     const isSpare = after === "" || /\n\r?\n$/.test(before) || /^\r?\n/.test(after);
     return (isSpare ? before.replace(/\r?\n$/, "") : before) + after;
   }, text);
+}
+
+/** Replaces a string among the values of the table, or in a list there. */
+export function replaceToml(text: string, key: string[], old: string, value: string): string {
+  const found = parseTOML(text)
+    .body[0].body.flatMap((node) =>
+      node.type === "TOMLTable" && isDeepStrictEqual(node.resolvedKey, key) ? node.body : [],
+    )
+    .flatMap((pair) => (pair.value.type === "TOMLArray" ? pair.value.elements : [pair.value]))
+    .find((node) => node.type === "TOMLValue" && node.value === old);
+  return found ? text.slice(0, found.range[0]) + JSON.stringify(value) + text.slice(found.range[1]) : text;
 }
