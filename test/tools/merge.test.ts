@@ -41,6 +41,29 @@ test("the write becomes pending hunks among the user's typing, and :write asks n
   expect(await nvim.lines()).toEqual(["line 1 saved", "line 2", "line 3", "line 4 mine too", "line 5", "line 6"]);
 });
 
+test("a write is merged after an autosave in Insert mode", async () => {
+  const { nvim, project, claude } = await start();
+  await nvim.type("A x<Cmd>silent noautocmd write<CR>");
+  await expect.poll(() => nvim.lua(`return require("mcp_server.buffer.reload").missed_write(1)`)).toBe(false);
+  await claude.edit("f", "line 6", "six");
+  await nvim.type("y<Esc>");
+  await expect.poll(() => nvim.lines()).toContain("six");
+  await save(nvim);
+  expect(project.read("f")).toBe(numbered(6).replace("line 1", "line 1 xy").replace("line 6", "six"));
+});
+
+test("a file that the agent deletes, and later writes again, is merged", async () => {
+  const { nvim, project, claude } = await start();
+  await nvim.type("A mine<Esc>");
+  expect(await claude.shell("rm f")).not.toContain("was merged");
+  expect(await claude.shell("seq -f 'line %g' 6 | sed 's/line 5/five/' > f")).toContain("was merged");
+  expect(await nvim.lines()).toContain("five");
+  await save(nvim);
+  expect(project.read("f")).toBe(numbered(6).replace("line 1", "line 1 mine").replace("line 5", "five"));
+  await nvim.command("McpServerReject!");
+  expect([(await nvim.lines())[0], project.read("f")]).toEqual(["line 1 mine", expect.stringContaining("mine")]);
+});
+
 test("where both changed a line, the user's stays and the agent's can be taken or left", async () => {
   const { nvim, project, claude } = await start();
   await nvim.type("A mine<Esc>3GA mine<Esc>");

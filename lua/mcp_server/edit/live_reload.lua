@@ -158,6 +158,16 @@ local function unfollow(buf)
   end
 end
 
+---An autosave plugin writes without autocommands, also in Insert mode, where `update` waits. The base must be what it
+---wrote before an agent writes too, or that write could not be merged.
+---@param buf integer
+local function renew_base(buf)
+  local saved = api.nvim_buf_is_loaded(buf) and bases.get(buf) and not vim.bo[buf].modified
+  if saved and reload.missed_write(buf) and disk.matches(buf) then
+    reload.remember(buf)
+  end
+end
+
 ---@param name string
 local function watch_folder(name)
   local buffers = {}
@@ -168,6 +178,7 @@ local function watch_folder(name)
     end
     for buf in pairs(buffers) do
       if written[followed[buf]] then
+        renew_base(buf)
         mark_due(buf)
       end
     end

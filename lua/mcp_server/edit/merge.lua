@@ -40,7 +40,9 @@ function M.add(buf, write)
   local writes = waiting[base] or {}
   local last = writes[#writes]
   waiting[base] = writes
-  if last and (last.change == write.change or #writes >= MAX_WAITING) and last.after == write.before then
+  -- A deletion cannot be merged, but together with the file's recreation it is an edit.
+  local joins = last and (last.change == write.change or last.after == false or #writes >= MAX_WAITING)
+  if last and joins and last.after == write.before then
     last.after, last.change = write.after, write.change
   elseif #writes < MAX_WAITING then
     table.insert(writes, { before = write.before, after = write.after, change = write.change })
@@ -135,7 +137,10 @@ function M.tell(call, buf)
   local kept = base and untold[base]
   if base and kept then
     untold[base] = nil
-    call:notice(("The user has unsaved changes in %s. Your write was merged into their buffer."):format(name))
+    -- Otherwise it was an earlier write that was merged.
+    if not reload.has_changed(buf) then
+      call:notice(("The user has unsaved changes in %s. Your write was merged into their buffer."):format(name))
+    end
     if #kept > 0 then
       local notice = "Where you both changed the same lines, the buffer keeps the user's, and their next save "
         .. "replaces yours unless they take them. Do not write yours again; ask them. Their lines:\n"
