@@ -141,6 +141,9 @@ local function check_file(call, step, saving)
       permissions.check_write(assert(call), named)
     end)
   end
+  if call and not step.reverts then
+    verdicts.check_file_not_rejected(call.session, step)
+  end
   if step.create or (step.restore and on_disk and not step.overwrite) then
     file_operations.check_free(path)
   elseif step.restore and not on_disk then

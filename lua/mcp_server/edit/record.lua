@@ -17,13 +17,12 @@ function M.keep_copies(steps)
   for _, step in ipairs(steps) do
     if step.reverts and (step.delete or step.overwrite) then
       local document = step.reverts[1].document
-      local bytes
       if document.buf and document.lines and vim.bo[document.buf].modified then
-        bytes = table.concat(document.lines, "\n") .. "\n"
-      elseif vim.uv.fs_lstat(step.path) then
-        bytes = disk.must_read(step.path)
+        kept[#kept + 1] = copies.keep(step.path, table.concat(document.lines, "\n") .. "\n")
       end
-      kept[#kept + 1] = bytes and copies.keep(step.path, bytes)
+      if vim.uv.fs_lstat(step.path) then
+        kept[#kept + 1] = copies.keep(step.path, disk.must_read(step.path))
+      end
     end
   end
   return kept

@@ -3,6 +3,7 @@ local deltas = require("mcp_server.review.core.deltas")
 local disk_changes = require("mcp_server.review.disk_changes")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
+local reload = require("mcp_server.buffer.reload")
 local revert_files = require("mcp_server.edit.revert_files")
 local review = require("mcp_server.review")
 local states = require("mcp_server.review.core.state")
@@ -24,34 +25,51 @@ local M = {}
 ---@field failures mcp.Error[]
 ---@field copies string[] where the bytes of removed files were put
 
+---@param document mcp.Document
+---@return boolean whether any text lies outside its hunks
+local function has_base(document)
+  local lines, in_hunks = document.lines or {}, 0
+  for _, hunk in ipairs(document.state.hunks) do
+    in_hunks = in_hunks + #hunk.new - #hunk.old
+  end
+  return in_hunks < #lines and (#lines > 1 or lines[1] ~= "")
+end
+
 ---@param operation mcp.Operation a creation
 ---@return boolean whether the file holds anything but the agents' pending work
 local function is_edited(operation)
   if operation.fingerprint then
     return not disk_changes.is_untouched(operation)
   end
-  local document, lines = operation.document, 0
-  for _, hunk in ipairs(document.state.hunks) do
+  for _, hunk in ipairs(operation.document.state.hunks) do
     if hunk.edited then
       return true
     end
-    lines = lines + #hunk.new - #hunk.old
   end
-  return lines < #document.lines and (#document.lines > 1 or document.lines[1] ~= "")
+  return has_base(operation.document)
 end
 
 ---@param operation mcp.Operation
+---@param choice mcp.Choice that it is part of
 ---@param opts mcp.RejectOptions
 ---@param outcome mcp.RejectOutcome
 ---@return boolean rejected
-local function reject_file(operation, opts, outcome)
+local function reject_file(operation, choice, opts, outcome)
   local document = operation.document
   if document.buf then
     undo.open(document)
   end
-  if operation.action == "create" and is_edited(operation) and not opts.force then
-    outcome.kept = outcome.kept + 1
-    return false
+  if operation.action == "create" then
+    local has_other_hunks = not choice.whole and #choice.hunks < #document.state.hunks
+    if has_other_hunks or (document.buf and reload.buffer(document.buf) == "conflict") then
+      errors.raise("CONFLICT", "%s holds later work, so it is not removed.", document.path)
+    elseif is_edited(operation) and not opts.force then
+      outcome.kept = outcome.kept + 1
+      return false
+    end
+  elseif review.notice_restored(document) then
+    outcome.rejected = outcome.rejected + 1
+    return true
   end
   revert_files.check({ operation })
   local plan = revert_files.plan(operation)
@@ -62,8 +80,13 @@ local function reject_file(operation, opts, outcome)
   end
   vim.list_extend(outcome.copies, transaction.run(nil, plan, {}).copies)
   outcome.rejected = outcome.rejected + 1
-  local change, action = operation.change, operation.action
-  verdicts.add({ verdict = "rejected", change = change, document = document, action = action, reason = opts.reason })
+  verdicts.add({
+    verdict = "rejected",
+    change = operation.change,
+    document = document,
+    operation = operation,
+    reason = opts.reason,
+  })
   return true
 end
 
@@ -120,6 +143,12 @@ local function reject_text(choice, opts, outcome, was_closed)
     return
   end
   transaction.run(nil, { entry }, { save = opts.save or was_closed })
+  local first = review.operations(document)[1]
+  if first and first.action == "create" and #state.hunks == 0 and has_base(document) then
+    -- What is left of the new file is the user's.
+    first.verdict = "rejected"
+    documents.touch(document)
+  end
   outcome.rejected = outcome.rejected + math.max(#reverts, 1)
   local ids = tell_agents(document, reverts, opts.reason)
   if document.buf and vim.bo[document.buf].modified then
@@ -128,13 +157,18 @@ local function reject_text(choice, opts, outcome, was_closed)
 end
 
 ---@param choice mcp.Choice
+---@param force? boolean
 ---@return mcp.Operation[] operations that go with it: to reject all of a new file's text is to reject the file
-local function operations_of(choice)
-  local all_hunks = #choice.hunks > 0 and #choice.hunks == #choice.document.state.hunks
+local function operations_of(choice, force)
+  local document = choice.document
   return vim.tbl_filter(function(operation)
-    local chosen = vim.list_contains(choice.operations, operation) or (all_hunks and operation.action == "create")
+    local chosen = vim.list_contains(choice.operations, operation)
+    if operation.action == "create" and #choice.hunks > 0 then
+      -- Without force, a chosen file that the user added to is counted as kept. With it, only the hunks go.
+      return #choice.hunks == #document.state.hunks and (not has_base(document) or (chosen and not force))
+    end
     return chosen and operation.action ~= "convert"
-  end, review.operations(choice.document))
+  end, review.operations(document))
 end
 
 ---@param selection mcp.Choice[]
@@ -142,9 +176,10 @@ end
 ---@return mcp.RejectOutcome
 function M.reject(selection, opts)
   local outcome = { rejected = 0, kept = 0, unsaved = false, failures = {}, copies = {} }
-  local operations, is_stuck, was_closed = {}, {}, {}
+  local operations, choices, is_stuck, was_closed = {}, {}, {}, {}
   for _, choice in ipairs(selection) do
-    vim.list_extend(operations, operations_of(choice))
+    vim.list_extend(operations, operations_of(choice, opts.force))
+    choices[choice.document] = choice
     was_closed[choice.document] = not (choice.document.buf and vim.bo[choice.document.buf].buflisted)
   end
   local function attempt(work, ...)
@@ -157,7 +192,7 @@ function M.reject(selection, opts)
   -- Files first, newest first: one may have to make way for another, or come back before its text can be changed.
   for _, operation in ipairs(revert_files.newest_first(operations)) do
     local document = operation.document
-    is_stuck[document] = is_stuck[document] or not attempt(reject_file, operation, opts, outcome)
+    is_stuck[document] = is_stuck[document] or not attempt(reject_file, operation, choices[document], opts, outcome)
   end
   for _, choice in ipairs(selection) do
     local document = choice.document

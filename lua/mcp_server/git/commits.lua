@@ -8,6 +8,7 @@ local process = require("mcp_server.call.process")
 local review = require("mcp_server.review")
 local saved = require("mcp_server.review.saved")
 local text = require("mcp_server.text")
+local trace = require("mcp_server.git.trace")
 
 local M = {}
 
@@ -21,6 +22,7 @@ local SETTLE_MS = 30
 ---@field root string
 ---@field documents table<mcp.Document, table<string, true>> those that are pending, and the commits compared with each
 ---@field by_agent table<string, boolean> who made each commit, by its hash
+---@field matched table<string, true?> the git processes of the agents' terminals whose commit has been seen
 ---@field checked integer how many of the agents' commands had ended when the reflog was last read
 ---@field state "idle"|"checking"|"check again"
 ---@field handle? uv.uv_fs_event_t
@@ -51,17 +53,22 @@ local function read_commits(repository)
   local ended_before = ended
   local args =
     { "reflog", "show", "--no-show-signature", "-n", tostring(MAX_ENTRIES), "--date=unix", "--format=%H %gd %gs" }
-  local commits = {}
-  for line in vim.gsplit(process.git(args, { cwd = repository.root }).stdout, "\n") do
+  local reflog = process.git(args, { cwd = repository.root }).stdout
+  local commits, matched, commits_at = {}, {}, nil
+  for line in vim.gsplit(reflog, "\n") do
     local hash, time = line:match("^(%x+) HEAD@{(%d+)} commit")
     if hash then
       table.insert(commits, 1, { hash = hash, time = tonumber(time) })
       if repository.by_agent[hash] == nil then
         repository.by_agent[hash] = is_agents(repository, commits[1].time)
+        commits_at = commits_at or trace.reader()
+        for _, id in ipairs(commits_at(commits[1].time)) do
+          repository.by_agent[hash], matched[id] = repository.by_agent[hash] or not repository.matched[id], true
+        end
       end
     end
   end
-  repository.checked = ended_before
+  repository.checked, repository.matched = ended_before, vim.tbl_extend("force", repository.matched, matched)
   return commits
 end
 
@@ -207,7 +214,8 @@ local function add(document)
   repository_of[document] = false
   if found and vim.fn.executable("git") == 1 then
     local root = vim.fs.dirname(found)
-    local repository = repositories[root] or { root = root, documents = {}, by_agent = {}, checked = 0, state = "idle" }
+    local repository = repositories[root]
+      or { root = root, documents = {}, by_agent = {}, matched = {}, checked = 0, state = "idle" }
     repositories[root], repository_of[document], repository.documents[document] = repository, repository, {}
     M.check(repository)
   end

@@ -162,6 +162,17 @@ function M.take_file(document, lines)
   M.mark_saved(document)
 end
 
+---A plugin that adds quotes or parentheses acts for the user, so outside a write only white space is formatting.
+---@param list mcp.Delta[]
+---@return boolean
+local function only_spacing(list)
+  local old, new = {}, {}
+  for index, delta in ipairs(list) do
+    old[index], new[index] = table.concat(delta.old), table.concat(delta.new)
+  end
+  return table.concat(old):gsub("%s+", "") == table.concat(new):gsub("%s+", "")
+end
+
 ---Takes in what others did to the buffer, as the user's work, a formatter's, or a step back or forth in its history.
 ---@param document mcp.Document
 ---@param dirty? mcp.Dirty absent if anything may have changed
@@ -178,7 +189,7 @@ local function take_buffer(document, dirty, on_write)
   if #document.state.hunks > 0 or document.state.log then
     revision.deltas = deltas.of_edits(copy, edits)
   end
-  if dirty and ((on_write and dirty.in_autocmd) or (dirty.by_program and deltas.only_format(revision.deltas))) then
+  if dirty and ((on_write and dirty.in_autocmd) or (dirty.by_program and only_spacing(revision.deltas))) then
     revision = { cause = "format", deltas = deltas.of_formatter(copy, revision.deltas) }
   end
   M.edit_copy(document, edits)

@@ -1,6 +1,7 @@
 -- What is pending, and accepting it. doc/stored-review.md describes the model.
 local attach = require("mcp_server.review.attach")
 local changes = require("mcp_server.review.changes")
+local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local pending = require("mcp_server.review.pending")
 local positions = require("mcp_server.review.core.positions")
@@ -31,9 +32,28 @@ function M.count()
   return pending.total
 end
 
+---Marks a pending deletion as undone if the same bytes are back, as after `git checkout`.
+---@param document mcp.Document
+---@return boolean undone
+function M.notice_restored(document)
+  local operation = document.deleted and table.remove(pending.operations(document))
+  local bytes = operation and operation.remains and operation.remains.bytes
+  local stat = bytes and vim.uv.fs_lstat(document.path)
+  if not (stat and stat.type == "file" and stat.size == #bytes and disk.read(document.path) == bytes) then
+    return false
+  elseif pending.counts[documents.of_path(document.path)] then
+    -- An agent made the file again. Rejecting that removes it, so the deletion must stay.
+    return false
+  end
+  operation.verdict = "undone"
+  documents.move(document, document.path)
+  return true
+end
+
 ---@return mcp.Document[] documents that have something pending, up to date and sorted by path
 function M.files()
   for _, document in ipairs(vim.tbl_keys(pending.counts)) do
+    M.notice_restored(document)
     documents.refresh(document)
   end
   local list = vim.tbl_keys(pending.counts)

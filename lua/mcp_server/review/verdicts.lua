@@ -17,7 +17,7 @@ local MAX_NOTICES = 20
 ---@field change integer
 ---@field document mcp.Document
 ---@field line? integer absent for a whole file
----@field action? string of the file operation
+---@field operation? mcp.Operation that was rejected
 ---@field reason? string
 ---@field delta? mcp.Delta that took the hunk back
 ---@field entry? mcp.LogEntry the reject or undo, which `u` takes out of the log again
@@ -82,8 +82,8 @@ local function describe(verdict)
     return ("The user undid change %d."):format(verdict.change)
   end
   local what = ("a hunk of change %d, at %s:%s"):format(verdict.change, verdict.document.path, verdict.line)
-  if not verdict.line then
-    what = ("change %d (%s) for %s"):format(verdict.change, verdict.action, verdict.document.path)
+  if verdict.operation then
+    what = ("change %d (%s) for %s"):format(verdict.change, verdict.operation.action, verdict.document.path)
   end
   local reason = verdict.reason and (" Their reason: %s"):format(verdict.reason) or ""
   return ("The user rejected %s. Do not redo it unless asked.%s"):format(what, reason)
@@ -122,6 +122,22 @@ function M.check_not_rejected(session, document, new_deltas)
     for _, delta in ipairs(taken_back and new_deltas or {}) do
       if text.same_lines(delta.new, verdict.delta.old) and text.same_lines(delta.old, verdict.delta.new) then
         local cause = ("The user has just rejected this edit to %s."):format(document.path)
+        errors.refuse("CONFLICT", cause, "Make it again only if they ask for it.")
+      end
+    end
+  end
+end
+
+---Raises CONFLICT if the plan repeats a creation, move or deletion whose rejection the agent has not heard of.
+---@param session string
+---@param plan { path?: string, create?: string, move_to?: string, delete?: boolean }
+function M.check_file_not_rejected(session, plan)
+  for _, verdict in ipairs(untold[session] and standing(session) or {}) do
+    local operation = verdict.operation
+    if operation and not verdict.told and operation.path == (plan.move_to or plan.path) then
+      local repeats = { create = plan.create, delete = plan.delete, move = operation.from == plan.path }
+      if repeats[operation.action] then
+        local cause = ("The user has just rejected this change (%s) to %s."):format(operation.action, plan.path)
         errors.refuse("CONFLICT", cause, "Make it again only if they ask for it.")
       end
     end

@@ -6,6 +6,7 @@ local compat = require("mcp_server.compat")
 local events = require("mcp_server.terminal.events")
 local processes = require("mcp_server.terminal.processes")
 local silence = require("mcp_server.user.silence")
+local trace = require("mcp_server.git.trace")
 
 local api = vim.api
 
@@ -93,8 +94,13 @@ function Job.start(buf, spec)
   local self = setmetatable(fields, Job) --[[@as mcp.Job]]
   local options = {
     cwd = spec.cwd,
-    -- A pager would wait for a key that nobody presses.
-    env = { MCP_SERVER_TERMINAL = processes.label(buf), PAGER = "cat", GIT_PAGER = "cat" },
+    env = {
+      MCP_SERVER_TERMINAL = processes.label(buf),
+      GIT_TRACE2_EVENT = trace.path(),
+      -- A pager would wait for a key that nobody presses.
+      PAGER = "cat",
+      GIT_PAGER = "cat",
+    },
     on_stdout = function(_, pieces)
       self:receive(pieces)
     end,
