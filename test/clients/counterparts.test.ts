@@ -100,3 +100,14 @@ test("--diag-wait-ms and --lsp-wait-ms set the default waits", async () => {
   expect(await agent.ok("edit_text", { ...main, old_text: "(2)", new_text: "(x)" })).not.toContain("Diagnostics");
   expect((await agent.json("get_diagnostics", { ...main, wait_ms: 40_000 })).diagnostics).toHaveLength(1);
 });
+
+test("embedded, nvim-lspconfig is loaded though lazy.nvim waits for one of its commands", async () => {
+  const project = makeProject();
+  // No registry ships lazy.nvim, so this has the two functions of it that are used.
+  const lazy = `package.loaded.lazy = {
+    plugins = function() return { { name = "nvim-lspconfig" } } end,
+    load = function() ${started(TYPESCRIPT)} end }`;
+  project.write({ "../home/.config/nvim/init.lua": lazy });
+  const { agent } = await startCommand(project, []);
+  expect((await agent.json("get_diagnostics", { paths: ["main.ts"], wait_ms: 50_000 })).status).toBe("complete");
+});

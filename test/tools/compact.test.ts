@@ -21,7 +21,9 @@ test("compact lists are lines under relative paths, for that client alone, and a
     "Replaced 1 match\nChange 2: not saved\nsrc/a.txt: lines 2-2",
   );
   expect(await agent.ok("list_buffers")).toBe("1 src/a.txt text 2 lines modified active");
-  expect(await agent.ok("list_changes")).toMatch(/^2 pending tester edit_text: src\/a.txt.*\n1 pending/);
+  expect(await agent.ok("list_changes")).toMatch(
+    /^2 \(turn 1\) pending tester edit_text: src\/a.txt.*\n1 \(turn 1\) pending/,
+  );
 
   const entries = [{ filename: project.path("../outside.txt"), line: 1, column: 2, type: "E", text: "a\nb.txt" }];
   await agent.ok("set_quickfix_list", { title: "Found", entries });

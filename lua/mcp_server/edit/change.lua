@@ -71,6 +71,7 @@ end
 
 ---@class mcp.ChangeOptions: mcp.TransactionOptions
 ---@field result? fun(outcome: mcp.Outcome): any the op's value, which holds the outcome; the outcome itself if absent
+---@field afterwards? async fun() gathers notices once the change is made
 ---@field follow_up? fun(): mcp.FilePlan[], boolean more for the same change, and whether that must be saved.
 ---It runs once the first plan is applied, and may await.
 
@@ -156,12 +157,16 @@ function M.make(call, make_plan, opts)
   end
   local result = opts.result and opts.result(outcome) or outcome
   -- A new file may have started the session's first server.
-  if baseline or (checking and concerns_servers(plan)) then
+  local is_checked = baseline or (checking and concerns_servers(plan))
+  -- The change is made, and the agent must hear so even if the time runs out or a prompt now stalls the editor.
+  outcome.diagnostics = is_checked and { status = "pending" } or nil
+  call.late = { value = result }
+  if opts.afterwards then
+    opts.afterwards()
+  end
+  if is_checked then
     local before_after = require("mcp_server.lsp.diagnostics.before_after")
     baseline = baseline or before_after.start(call, plan)
-    -- The change is made, and the agent must hear so even if a prompt now stalls the editor.
-    outcome.diagnostics = { status = "pending" }
-    call.late = { value = result }
     call:provisional(result, before_after.time_left(baseline) + STALL_MS)
     outcome.diagnostics = before_after.measure(call, baseline, outcome)
   end

@@ -233,11 +233,10 @@ function M.manage_file(call, args)
   ---@async
   local function tell_leftovers()
     require("mcp_server.search.leftovers").tell_of_move(call, path, entry.move_to, imports)
-    return {}, false
   end
   return change.make(call, function()
     return vim.list_extend({ entry }, imports)
-  end, { known = action == "create", save = action == "move", follow_up = entry.move_to and tell_leftovers })
+  end, { known = action == "create", save = action == "move", afterwards = entry.move_to and tell_leftovers })
 end
 
 function M.list_changes()

@@ -108,15 +108,22 @@ function M.get_hover(call, args)
   return hover.text(call, resolver.buffer(call, args), args)
 end
 
----Servers start with their first file. This loads one of each of the commonest kinds of source that hold the query,
----or else that the project has.
 ---@async
 ---@param call mcp.Call
 ---@param query string
-local function start_servers(call, query)
-  local files = search.find(call, { pattern = query:match("[^%c]*"), ignore_case = true, files_only = true, limit = 1 })
+---@return { path: string }[]
+local function files_with(call, query)
+  return search.find(call, { pattern = query:match("[^%c]*"), ignore_case = true, files_only = true, limit = 1 })
+end
+
+---Servers start with their first file. This loads one of each of the commonest kinds of source among the files.
+---@async
+---@param call mcp.Call
+---@param files { path: string }[]
+---@return boolean any
+local function load_sources(call, files)
   local kinds, by_extension = {}, {}
-  for _, file in ipairs(#files > 0 and files or search.list(call, {})) do
+  for _, file in ipairs(files) do
     local extension = file.path:match("%.(%w+)$")
     if extension and not by_extension[extension] and not vim.list_contains(NOT_SOURCES, extension) then
       by_extension[extension] = { path = file.path, count = 0 }
@@ -134,6 +141,7 @@ local function start_servers(call, query)
     loaded[#loaded + 1] = require("mcp_server.lsp.file_operations").attach(call, kind.path)
   end
   lsp_clients.await_any(loaded)
+  return #loaded > 0
 end
 
 ---@async
@@ -144,8 +152,15 @@ function M.get_symbols(call, args)
     return symbols.outline(call, resolver.buffer(call, args))
   end
   local buf = (args.buffer_id or args.buffer_path) and resolver.buffer(call, args) or nil
-  if not buf and #lsp_clients.all() == 0 then
-    start_servers(call, args.query)
+  if not buf and #lsp_clients.offering(call, nil, "workspace/symbol") > 0 then
+    local found = symbols.in_workspace(call, nil, args.query)
+    -- The symbol may be in a language whose server has not started.
+    if #found > 0 or not load_sources(call, files_with(call, args.query)) then
+      return found
+    end
+  elseif not buf then
+    local files = files_with(call, args.query)
+    load_sources(call, #files > 0 and files or search.list(call, {}))
   end
   return symbols.in_workspace(call, buf, args.query)
 end
@@ -177,9 +192,9 @@ end
 ---@param call mcp.Call
 ---@param drafts mcp.Draft[]
 ---@param summary table<string, any>
----@param follow_up? fun(): mcp.FilePlan[], boolean
+---@param more? mcp.ChangeOptions
 ---@return table
-local function apply(call, drafts, summary, follow_up)
+local function apply(call, drafts, summary, more)
   local plan, touches_disk = workspace_edit.plan(drafts)
   if #plan == 0 then
     return summary
@@ -188,7 +203,8 @@ local function apply(call, drafts, summary, follow_up)
     return plan
   end, {
     save = touches_disk,
-    follow_up = follow_up,
+    follow_up = more and more.follow_up,
+    afterwards = more and more.afterwards,
     result = function(outcome)
       return vim.tbl_extend("error", summary, { change = outcome })
     end,
@@ -205,10 +221,10 @@ function M.rename_symbol(call, args)
     counts[#counts + 1] = draft.count > 0 and { path = draft.path or draft.origin, count = draft.count } or nil
   end
   ---@async
-  return apply(call, drafts, { counts = counts }, old_name and function()
-    leftovers.tell(call, old_name, {})
-    return {}, false
-  end)
+  local function afterwards()
+    leftovers.tell(call, assert(old_name), {})
+  end
+  return apply(call, drafts, { counts = counts }, { afterwards = old_name and afterwards })
 end
 
 ---@async
@@ -245,9 +261,10 @@ function M.apply_code_action(call, args)
     return apply(call, run_command(), { title = action.title })
   end
   ---@async
-  return apply(call, drafts, { title = action.title }, command and function()
+  local function follow_up()
     return workspace_edit.plan(run_command())
-  end)
+  end
+  return apply(call, drafts, { title = action.title }, { follow_up = command and follow_up })
 end
 
 ---@async

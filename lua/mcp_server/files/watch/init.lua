@@ -13,7 +13,7 @@ local M = {}
 ---@class mcp.WatchOptions
 ---@field root string absolute. It need not exist yet. Symlinks below it are not followed
 ---@field scope mcp.WatchScope
----@field skip? string[] names of folders that are never entered. `.git` never is
+---@field skip? string[] names of folders that are never entered; `/name` only at the top. `.git` never is
 
 ---An event is of a file or a symlink. It can be spurious, as after `touch`.
 ---@class mcp.WatchEvent

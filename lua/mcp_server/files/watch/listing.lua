@@ -180,7 +180,10 @@ function Listing:examine(job, name)
   end
   local type = name ~= ".git" and stat and stat.type
   local is_file = type == "file" or type == "link"
-  local is_folder = type == "directory" and self.scope ~= "folder" and not vim.list_contains(self.skip, name)
+  local is_folder = type == "directory"
+    and self.scope ~= "folder"
+    and not vim.list_contains(self.skip, name)
+    and not (folder == self.top and vim.list_contains(self.skip, "/" .. name))
   if folder.files[name] and not is_file or folder.folders[name] and not is_folder or not stat then
     self:remove(folder, name)
   end

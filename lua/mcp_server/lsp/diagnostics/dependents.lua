@@ -23,12 +23,18 @@ local SLOW_MS = 60000
 -- Members of lsp.SymbolKind: method, constructor, function; and file, module, namespace, package.
 local CALLABLE = { [6] = true, [9] = true, [12] = true }
 local GROUPING = { [1] = true, [2] = true, [3] = true, [4] = true }
+-- Property, field, constructor. Code that builds their type depends on them without naming them.
+local SHAPING = { [7] = true, [8] = true, [9] = true }
+local CONSTRUCTORS = { "__init__", "__new__", "constructor" }
+-- Lines that hand on what is declared elsewhere. Each captures the column at which the names start.
+local RE_EXPORTS =
+  { "^export%s*(){", "^export%s+type%s*(){", "^export%s+default%s+()[%w_$]+;?%s*$", "^%s*pub%s+use%s+.*::()" }
 
 ---@class mcp.Dependents
 ---@field names string[] of the declarations that other files use
 ---@field files { path: string, client: vim.lsp.Client }[]
 ---@field unsearched string[] names of the declarations whose uses were not found in time
----@field interrupted? boolean the time ran out
+---@field interrupted? boolean the time ran out, or a server failed
 ---@field only_gaps? boolean the report names only what was not checked
 
 ---The last search of each server that ran out of time.
@@ -89,8 +95,12 @@ local function find_touched(buf, hunk, list, touched)
           touched[symbol] = true
         end
       else
-        local in_member = find_touched(buf, hunk, type(symbol.children) == "table" and symbol.children or {}, touched)
-        if not GROUPING[symbol.kind] and (not in_member or overlaps(hunk, name_line, name_line)) then
+        local members = type(symbol.children) == "table" and symbol.children or {}
+        local in_member = find_touched(buf, hunk, members, touched)
+        local reshaped = vim.iter(members):any(function(member)
+          return touched[member] and (SHAPING[member.kind] or vim.list_contains(CONSTRUCTORS, member.name))
+        end)
+        if not GROUPING[symbol.kind] and (reshaped or not in_member or overlaps(hunk, name_line, name_line)) then
           touched[symbol] = true
         end
       end
@@ -112,6 +122,27 @@ local function name_of(client, buf, symbol)
   return { position = positions.for_server(client, buf, start.line + 1, column), name = name }
 end
 
+---An outline leaves out the names that a file only hands on.
+---@param client vim.lsp.Client
+---@param buf integer
+---@param hunk mcp.Edit
+---@return { position: lsp.Position, name: string }[] names that the hunk's lines re-export
+local function re_exported(client, buf, hunk)
+  local names, is_package = {}, vim.endswith(api.nvim_buf_get_name(buf), "/__init__.py")
+  for index, line in ipairs(api.nvim_buf_get_lines(buf, hunk.first, hunk.last, false)) do
+    local from = is_package and line:match("^from%s.-%simport%s+()")
+    for _, pattern in ipairs(RE_EXPORTS) do
+      from = from or line:match(pattern)
+    end
+    for column, name in (from and line:match("^[^}]*") or ""):gmatch("()([%a_$][%w_$]*)") do
+      if column >= from and name ~= "as" and name ~= "type" then
+        names[#names + 1] = { position = positions.for_server(client, buf, hunk.first + index, column), name = name }
+      end
+    end
+  end
+  return names
+end
+
 ---@async
 ---@param requester mcp.Requester
 ---@param buf integer
@@ -120,9 +151,11 @@ end
 ---@param known table<string, true> the paths that need no listing
 local function search(requester, buf, hunks, found, known)
   local client, document, touched, wanted = requester.client, { uri = vim.uri_from_bufnr(buf) }, {}, {}
-  local outline = requester:ask("textDocument/documentSymbol", { textDocument = document }) or {}
+  local outline, failure = requester:ask("textDocument/documentSymbol", { textDocument = document })
+  found.interrupted = found.interrupted or failure ~= nil
   for _, hunk in ipairs(hunks) do
-    find_touched(buf, hunk, outline, touched)
+    find_touched(buf, hunk, outline or {}, touched)
+    vim.list_extend(wanted, re_exported(client, buf, hunk))
     async.give_way()
   end
   for symbol in pairs(touched) do
@@ -144,7 +177,8 @@ local function search(requester, buf, hunks, found, known)
   too_slow[client] = requester.state.warm and { at = async.now(), allowed_ms = requester.deadline - async.now() } or nil
   for _, one in ipairs(vim.list_slice(wanted, 1, MAX_SYMBOLS)) do
     local params = { textDocument = document, position = one.position, context = { includeDeclaration = false } }
-    for _, use in ipairs(requester:ask("textDocument/references", params) or {}) do
+    local uses, problem = requester:ask("textDocument/references", params)
+    for _, use in ipairs(uses or {}) do
       local path = paths.from_uri(use.uri)
       if path and not known[path] and not refusal(path) then
         known[path] = true
@@ -152,7 +186,7 @@ local function search(requester, buf, hunks, found, known)
         found.names[#found.names + 1] = not vim.list_contains(found.names, one.name) and one.name or nil
       end
     end
-    if not requester.job.partial then
+    if not (problem or requester.job.partial) then
       table.remove(found.unsearched, vim.fn.index(found.unsearched, one.name) + 1)
     end
   end
@@ -186,9 +220,11 @@ function M.find(call, plan, deadline)
     end
   end
   request.run(call, jobs, deadline)
-  found.interrupted = #plan > MAX_CHANGED_FILES or vim.iter(jobs):any(function(job)
-    return not job.done
-  end)
+  found.interrupted = found.interrupted
+    or #plan > MAX_CHANGED_FILES
+    or vim.iter(jobs):any(function(job)
+      return not job.done or job.problem ~= nil
+    end)
   return found
 end
 

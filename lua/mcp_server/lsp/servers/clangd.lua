@@ -16,7 +16,7 @@ local M = {
 -- It keeps what it has read of a config file for five seconds.
 local CONFIG_MS = 5100
 
-local HEADERS = { "h", "hh", "hpp", "hxx", "inc", "inl", "ipp", "def" }
+local HEADERS = { "h", "hh", "hpp", "hxx", "inc", "inl", "ipp", "def", "tpp", "tcc", "txx", "cuh" }
 M.extensions = { "c", "cc", "cpp", "cxx", unpack(HEADERS) }
 
 ---The preprocessor lines that each file was opened with.

@@ -23,7 +23,7 @@ local M = {}
 ---@field limit? string when its answers cannot be `complete`, for :checkhealth
 ---@field extensions? string[] of its sources
 ---@field config_files? string[] globs for the ends of their paths
----@field skipped? string[] names of folders that hold only its own output
+---@field skipped? string[] names of folders that hold only its own output; `/name` only in its root
 ---@field uses_node_modules? boolean
 ---@field reads_open_files? boolean it must hear of a write even to a file that it has open
 ---@field follows_files? boolean it takes in a moved or deleted file at once, where others answer as if it were there

@@ -9,8 +9,8 @@ local M = {
   on_demand = true,
   follows_files = true,
   extensions = { "py", "pyi" },
-  -- By itself it takes in a new package only after five seconds or more.
-  config_files = { "pyrightconfig.json", "pyproject.toml", "pyvenv.cfg", "site-packages/**.{py,pyi,pth,so,typed}" },
+  -- Its config can extend a file of any name. By itself it takes in a new package only after five seconds or more.
+  config_files = { "*.{json,toml}", "pyvenv.cfg", "site-packages/**.{py,pyi,pth,so,typed}" },
   edit_only = { "pyright.organizeimports" },
 }
 

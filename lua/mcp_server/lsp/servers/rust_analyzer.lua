@@ -2,6 +2,7 @@
 -- which reads the disk. Its findings are pushed, under whatever version the file has by then.
 local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
+local errors = require("mcp_server.errors")
 local paths = require("mcp_server.files.paths")
 local pull = require("mcp_server.lsp.servers.pull")
 local text = require("mcp_server.text")
@@ -13,7 +14,7 @@ local M = {
   follows_files = true,
   extensions = { "rs" },
   config_files = { "Cargo.{toml,lock}", "rust-analyzer.toml", ".cargo/config{,.toml}" },
-  skipped = { "target" },
+  skipped = { "/target" },
   limit = "a Rust file has unsaved changes, or checkOnSave is off",
 }
 
@@ -63,20 +64,40 @@ function M.has_loaded(state)
 end
 
 ---@async
-function M.ready(requester)
+---@param requester mcp.Requester
+local function await_load(requester)
   local state = requester.state
   requester:wait_during("loading the project", function()
     return async.now() > state.closed_written_at + READ_MS and M.has_loaded(state)
   end)
+end
+
+---@param state mcp.ServerState
+---@return string? doubt
+local function load_failure(state)
+  local status = state.own.status or {}
+  if status.health == "error" then
+    return ("it could not load the project: %s"):format(text.truncate(tostring(status.message), 300))
+  end
+end
+
+---@async
+function M.ready(requester)
+  await_load(requester)
+  -- Without a project it answers every question with an empty list.
+  local failure = load_failure(requester.state)
+  if failure then
+    errors.raise("EDITOR_ERROR", "%s", failure)
+  end
   return true
 end
 
 ---@param requester mcp.Requester
 ---@return string? doubt why cargo cannot tell
 local function obstacle(requester)
-  local client, status = requester.client, requester.state.own.status or {}
-  if status.health == "error" then
-    return ("it could not load the project: %s"):format(text.truncate(tostring(status.message), 300))
+  local client = requester.client
+  if load_failure(requester.state) then
+    return load_failure(requester.state)
   end
   local option = vim.tbl_get(client.settings or {}, "rust-analyzer", "checkOnSave")
   if option == false or (type(option) == "table" and option.enable == false) then
@@ -137,7 +158,7 @@ end
 ---@async
 function M.diagnostics(requester, buf)
   local state, path = requester.state, vim.api.nvim_buf_get_name(buf)
-  M.ready(requester)
+  await_load(requester)
   local doubt = obstacle(requester)
   if not doubt then
     await_cargo(requester)

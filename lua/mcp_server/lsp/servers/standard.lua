@@ -20,7 +20,7 @@ return {
   },
   {
     names = { "ruff" },
-    config_files = { "{,.}ruff.toml", "pyproject.toml" },
+    config_files = { "*.toml" },
     follows_files = true,
     edit_only = { "ruff.applyAutofix", "ruff.applyOrganizeImports" },
   },

@@ -102,7 +102,14 @@ local function of_buffer(call, buf)
     local tick = api.nvim_buf_get_changedtick(buf)
     ---@async
     local answers = request_all.ask(call, clients, function(requester)
-      return requester:ask(method, { textDocument = { uri = vim.uri_from_bufnr(buf) } })
+      local params = { textDocument = { uri = vim.uri_from_bufnr(buf) } }
+      local found, problem = requester:ask(method, params)
+      if next(found or {}) or not next(requester.state.work) then
+        return found, problem
+      end
+      -- A server that is still indexing may know no symbols yet.
+      request_all.await_project(call, requester, buf)
+      return requester:ask(method, params)
     end)
     if ticks.has_changed(buf, tick) then
       return nil, buf
