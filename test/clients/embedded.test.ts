@@ -1,3 +1,4 @@
+// @heavy
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";

@@ -1,3 +1,4 @@
+// @heavy
 // A client that outlives its editor: what it knew of the last one must not be applied to the next.
 import { describe, expect, test } from "vitest";
 import { descendants, MINIMAL, spawnCommand, startCommand } from "../support/command.ts";

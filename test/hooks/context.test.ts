@@ -1,4 +1,3 @@
-// @versions
 // What goes to the model with a prompt.
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";

@@ -1,3 +1,4 @@
+// @heavy
 // first-setup.json is a home folder as the first release with a set-up left it. Users have such files for good, so
 // every release must serve and remove them. Never edit it: add another when what the set-up writes changes.
 import { spawnSync } from "node:child_process";

@@ -1,5 +1,4 @@
 // @needs clangd
-// @versions
 import { expect, test } from "vitest";
 import { SAVE, startEditor } from "../support/editor.ts";
 import { CLANGD, LONG, started } from "../support/lsp.ts";

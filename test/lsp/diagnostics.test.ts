@@ -1,4 +1,4 @@
-// @versions
+// @heavy
 import { describe, expect, test } from "vitest";
 import { EDIT, SAVE, startEditor } from "../support/editor.ts";
 import { enabled, LONG, LUA, PROJECTS, SAMPLES, started } from "../support/lsp.ts";

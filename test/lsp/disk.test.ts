@@ -1,4 +1,4 @@
-// @versions
+// @heavy
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { startEditor } from "../support/editor.ts";

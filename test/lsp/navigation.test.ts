@@ -1,4 +1,3 @@
-// @versions
 import { symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { startEditor } from "../support/editor.ts";

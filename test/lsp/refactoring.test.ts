@@ -1,4 +1,4 @@
-// @versions
+// @heavy
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { EDIT, SAVE, startEditor } from "../support/editor.ts";

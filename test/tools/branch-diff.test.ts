@@ -1,4 +1,3 @@
-// @versions
 // show_git_diff without a path, and the keys of a git diff.
 import { readFileSync, rmSync, utimesSync } from "node:fs";
 import { expect, test } from "vitest";

@@ -1,5 +1,4 @@
 // @lived-in
-// @versions
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { ALL, EDIT, numbered, startEditor } from "../support/editor.ts";

@@ -1,5 +1,4 @@
 // @lived-in
-// @versions
 import { expect, test } from "vitest";
 import { startEditor } from "../support/editor.ts";
 

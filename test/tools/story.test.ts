@@ -1,3 +1,4 @@
+// @heavy
 // @lived-in
 import { expect, test } from "vitest";
 import { ALL, numbered, startEditor } from "../support/editor.ts";
