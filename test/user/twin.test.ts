@@ -147,7 +147,9 @@ test("an agent that only reads leaves no trace", LIMIT, async () => {
       }
       // The user comes back, and Neovim reloads the file unless the plugin has already.
       if (written && (await twin.eval(`bufloaded('${written}')`))) {
-        await both((editor) => editor.command(`silent checktime ${written}`));
+        // A reload runs the ftplugin again, whose hidden errors are no difference that the plugin made.
+        const reload = `let seen = v:errmsg | silent checktime ${written} | let v:errmsg = seen`;
+        await both((editor) => editor.command(reload));
       }
     }
     const [ours, theirs] = await both((editor) => editor.lua<Record<string, string>>(STATE, editor.scratch.project));
