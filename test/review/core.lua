@@ -30,7 +30,7 @@ local function words_by(letter, lines)
 end
 
 local function stored(saved)
-  local record = vim.tbl_extend("error", format.of_saved(saved), {
+  local record = vim.tbl_extend("error", format.of_saved(saved, {}), {
     version = format.VERSION,
     path = "/f",
     time = 0,
@@ -125,7 +125,7 @@ local function play(kinds, alike)
     local before = { lines = #lines > 0 and lines or nil, state = state }
     if before.lines then
       local after = stored(before)
-      same(format.of_saved(after), format.of_saved(before), "what is stored and loaded")
+      same(format.of_saved(after, {}), format.of_saved(before, {}), "what is stored and loaded")
       state = after.state
     end
   end

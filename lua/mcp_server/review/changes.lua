@@ -187,6 +187,18 @@ function M.add_file(change, operation, revision)
   end
 end
 
+-- The changes that were saved in a file before :saveas are now in two files.
+events.on("document_copied", function(document, copy)
+  for id, outcome in vim.spairs(states.outcomes(copy.saved.state)) do
+    local change = (outcome.made or outcome.pending) and by_id[id]
+    for _, operation in ipairs(change and vim.list_slice(change.files) or {}) do
+      if change and operation.document == document and operation.action ~= "move" then
+        M.add_file(change, vim.tbl_extend("force", operation, { document = copy }))
+      end
+    end
+  end
+end)
+
 ---Takes a file out of a change.
 ---@param change mcp.Change
 ---@param document mcp.Document

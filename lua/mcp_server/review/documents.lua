@@ -120,7 +120,8 @@ local function bind(document, buf)
   end
 end
 
----After :saveas the old file is still there, and clients still take it for what they last saw.
+---After :saveas the old file is still there, and clients still take it for what they last saw. What was saved in it
+---stays under review there: `document_copied` is emitted, with the document and that of the old file.
 ---@param document mcp.Document
 local function on_renamed(document)
   local path = paths.of_buffer(assert(document.buf))
@@ -131,9 +132,17 @@ local function on_renamed(document)
   local left = tracking.new(document.path)
   left.lines, left.samples = document.lines and vim.list_slice(document.lines), vim.deepcopy(document.samples)
   left.views, left.sessions = vim.deepcopy(document.views), vim.list_slice(document.sessions)
+  if document.saved and vim.uv.fs_stat(left.path) and paths.real(left.path) ~= paths.real(path) then
+    left.saved, left.earlier, left.encoding, left.restored = document.saved, document.earlier, document.encoding, true
+    left.accepted_hunks = vim.deepcopy(document.accepted_hunks)
+    left.accepted_changes = vim.deepcopy(document.accepted_changes)
+    left.agent_commits = document.agent_commits and vim.list_slice(document.agent_commits)
+    events.emit("document_copied", document, left)
+  end
   document.saved, document.earlier, document.stamp = nil, {}, nil
   M.move(document, path)
   file_under(left, left.path)
+  M.refresh(left)
   M.release(left)
 end
 

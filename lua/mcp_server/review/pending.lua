@@ -1,7 +1,8 @@
 -- Which documents have something pending, and how much. The count is kept up to date, so asking for it is free.
 local events = require("mcp_server.events")
 local hunks = require("mcp_server.review.core.hunks")
-local states = require("mcp_server.review.core.state")
+local positions = require("mcp_server.review.core.positions")
+local revise = require("mcp_server.review.core.revise")
 
 local M = {}
 
@@ -79,8 +80,10 @@ end
 ---@param document mcp.Document
 ---@param hunk mcp.Hunk
 function M.mark_accepted(document, hunk)
-  for _, id in ipairs(vim.list_extend({ hunk.id }, hunk.parents or {})) do
-    document.accepted_hunks[id] = hunk.changes[#hunk.changes]
+  for id, offset in pairs(vim.tbl_extend("force", hunk.parents or {}, { [hunk.id] = 0 })) do
+    local parts, first = document.accepted_hunks[id] or {}, offset + (hunk.shift or 0)
+    parts[#parts + 1] = { change = hunk.changes[#hunk.changes], first = first, old = hunk.old, new = hunk.new }
+    document.accepted_hunks[id] = parts
   end
   for _, change in ipairs(hunk.changes) do
     document.accepted_changes[change] = true
@@ -89,14 +92,30 @@ end
 
 ---@param document mcp.Document
 ---@param state mcp.State
----@return mcp.State state without the hunks that were accepted since
+---@return mcp.State state without the lines that were accepted since
 function M.without_accepted(document, state)
   if not next(document.accepted_hunks) then
     return state
   end
-  return states.accept(state, function(hunk)
-    return (document.accepted_hunks[hunk.id] or 0) >= hunk.changes[#hunk.changes]
-  end)
+  local result, changed = positions.builder(), false
+  for _, hunk in ipairs(state.hunks) do
+    local parts, pieces, below = document.accepted_hunks[hunk.id], nil, 0
+    if parts then
+      pieces, below = revise.subtract(hunk, parts)
+    end
+    result:skip(hunk.gap)
+    if pieces then
+      for _, piece in ipairs(pieces) do
+        result:skip(piece.gap)
+        result:add(piece)
+      end
+      result:skip(below)
+      changed = true
+    else
+      result:add(hunk)
+    end
+  end
+  return changed and { hunks = result:finish(), log = state.log } or state
 end
 
 ---Takes ids that no longer name a change out of the hunks. A hunk always keeps its first and its last.
@@ -113,8 +132,8 @@ function M.drop_unknown_changes(document, is_known)
     end
   end
   document.state = { hunks = list, log = document.state.log }
-  for id, change in pairs(document.accepted_hunks) do
-    if not is_known(change) then
+  for id, parts in pairs(document.accepted_hunks) do
+    if not is_known(parts[#parts].change) then
       document.accepted_hunks[id] = nil
     end
   end

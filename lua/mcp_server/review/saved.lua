@@ -2,6 +2,7 @@
 local deltas = require("mcp_server.review.core.deltas")
 local disk = require("mcp_server.files.disk")
 local pending = require("mcp_server.review.pending")
+local positions = require("mcp_server.review.core.positions")
 local states = require("mcp_server.review.core.state")
 local text = require("mcp_server.text")
 
@@ -59,8 +60,85 @@ end
 local function set_aside(document)
   if document.saved and (document.saved.state.log or #document.saved.state.hunks > 0) then
     table.insert(document.earlier, 1, document.saved)
-    document.earlier[MAX_EARLIER + 1] = nil
   end
+  if #document.earlier > MAX_EARLIER then
+    -- The oldest without hunks goes first, so that a few pulls do not push a stash out.
+    local dropped = #document.earlier
+    for index, earlier in ipairs(document.earlier) do
+      dropped = #earlier.state.hunks == 0 and index or dropped
+    end
+    table.remove(document.earlier, dropped)
+  end
+end
+
+---@param differences mcp.Delta[]
+---@return fun(first: integer, last: integer): boolean touches whether they made those lines, or deleted or inserted at
+---that place. Ask from top to bottom
+local function touched_by(differences)
+  local index, growth = 1, 0
+  return function(first, last)
+    while differences[index] do
+      local delta = differences[index]
+      local top, border = delta.first + growth, first == last and 1 or 0
+      if top + #delta.new + border > first then
+        return top < last + border
+      end
+      index, growth = index + 1, growth + #delta.new - #delta.old
+    end
+    return false
+  end
+end
+
+---@param state mcp.State
+---@return integer? id of the newest change in its log
+local function newest_change(state)
+  local entry = state.log
+  while entry and entry.cause ~= "change" do
+    entry = entry.previous
+  end
+  return entry and entry.change
+end
+
+---Adds the hunks of an earlier text that a write has brought back unchanged, as `git stash pop` does after a pull.
+---@param state mcp.State for `lines`
+---@param earlier mcp.Saved
+---@param lines string[]
+---@param written mcp.Delta[] what the write did
+---@return mcp.State
+local function with_returned(state, earlier, lines, written)
+  local since = deltas.between(earlier.lines, lines)
+  local merged = states.revise(earlier.state, { cause = "disk", deltas = since })
+  local was_written, has_changed = touched_by(written), touched_by(since)
+  local result, stops, index, at, returned = positions.builder(), positions.stops(state.hunks), 1, 0, false
+  local function add(hunk, last)
+    result:skip(last - #hunk.new - at)
+    result:add(hunk)
+    at = last
+  end
+  local merged_stops = positions.stops(merged.hunks)
+  for number, hunk in ipairs(merged.hunks) do
+    local first, last = merged_stops[number] - #hunk.new, merged_stops[number]
+    while state.hunks[index] and stops[index] < first do
+      add(state.hunks[index], stops[index])
+      index = index + 1
+    end
+    local is_free = not state.hunks[index] or stops[index] - #state.hunks[index].new > last
+    if is_free and was_written(first, last) and not has_changed(first, last) then
+      add(hunk, last)
+      returned = true
+    end
+  end
+  if not returned then
+    return state
+  end
+  for rest = index, #state.hunks do
+    add(state.hunks[rest], stops[rest])
+  end
+  local log = state.log
+  if newest_change(state) == newest_change(merged) then
+    log = merged.log
+  end
+  return { hunks = result:finish(), log = log }
 end
 
 ---@param differences mcp.Delta[]
@@ -91,6 +169,7 @@ function M.state_for(document, lines)
     end
   end
   local base, differences = saved, deltas.between(saved.lines, lines)
+  local written = differences
   -- A file can be seen half written. The text from before those outside writes may then be the closer one.
   if document.merged and document.merged.state == saved.state then
     local from_before = deltas.between(document.merged.base.lines, lines)
@@ -100,13 +179,20 @@ function M.state_for(document, lines)
   else
     document.merged = { base = saved }
   end
-  set_aside(document)
   local revision = { cause = "disk", deltas = differences }
   if deltas.only_format(differences) then
     revision = { cause = "format", deltas = deltas.of_formatter(base.lines, differences) }
   end
-  document.merged.state = states.revise(pending.without_accepted(document, base.state), revision)
-  return document.merged.state, false
+  local state = states.revise(pending.without_accepted(document, base.state), revision)
+  for _, earlier in ipairs(document.earlier) do
+    local open = pending.without_accepted(document, earlier.state)
+    if #open.hunks > 0 then
+      state = with_returned(state, { lines = earlier.lines, state = open }, lines, written)
+    end
+  end
+  set_aside(document)
+  document.merged.state = state
+  return state, false
 end
 
 return M

@@ -14,7 +14,9 @@ local M = {}
 ---@field changes integer[] oldest first
 ---@field edited? boolean the user has changed it
 ---@field written? string[] of an edited hunk: its lines before that, unless an agent has changed it since
----@field parents? integer[] the ids of the hunks that were joined or split to make this one
+---@field shift? integer lines of the base that were cut from its top. Its old lines are numbered from here
+---@field parents? table<integer, integer> the hunks that were joined or split to make this one: by id, what to add to
+---the number of an old line to get its number there
 
 ---One step in the life of a text.
 ---@class mcp.Revision

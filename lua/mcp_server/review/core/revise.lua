@@ -5,6 +5,9 @@ local text = require("mcp_server.text")
 
 local M = {}
 
+-- Words are compared only in hunks up to this size.
+local MAX_COMPARED_BYTES = 64 * 1024
+
 ---Joins an overlap into one hunk, as it is after the deltas. `written` holds its lines without the user's edits.
 ---@param overlap mcp.Overlap
 ---@return mcp.Hunk hunk
@@ -24,8 +27,8 @@ local function join(overlap)
   for _, delta in ipairs(overlap.deltas) do
     fill(delta.first, delta.old)
   end
-  local joined = { id = hunks.new_id(), gap = 0, changes = {} }
-  local written_is_known = true
+  local joined = { id = hunks.new_id(), gap = 0, changes = {}, parents = {} }
+  local written_is_known, growth = true, 0
   for index, hunk in ipairs(overlap.hunks) do
     local first, last = overlap.starts[index], overlap.starts[index] + #hunk.new
     fill(first, hunk.new)
@@ -33,7 +36,11 @@ local function join(overlap)
     to_written[index] = { first = first, last = last, lines = hunk.written or hunk.new }
     written_is_known = written_is_known and (hunk.written ~= nil or not hunk.edited)
     joined.changes, joined.edited = hunks.union(joined.changes, hunk.changes), joined.edited or hunk.edited
-    joined.parents = vim.list_extend(vim.list_extend(joined.parents or {}, hunk.parents or {}), { hunk.id })
+    local offset = (hunk.shift or 0) - (first - overlap.first - growth)
+    for id, further in pairs(hunk.parents or {}) do
+      joined.parents[id] = offset + further
+    end
+    joined.parents[hunk.id], growth = offset, growth + #hunk.new - #hunk.old
   end
   joined.old = deltas.edited(before, to_base, overlap.first)
   joined.new = deltas.edited(before, edits, overlap.first)
@@ -49,9 +56,10 @@ end
 ---@return integer below lines after the last piece
 local function narrow(hunk)
   local parts, pieces, at = deltas.between(hunk.old, hunk.new), {}, 0
-  local parents = #parts > 1 and vim.list_extend({ hunk.id }, hunk.parents or {})
+  local parents = #parts > 1 and vim.tbl_extend("force", hunk.parents or {}, { [hunk.id] = 0 })
   for index, part in ipairs(parts) do
     pieces[index] = hunks.with(hunk, { gap = part.first - at, old = part.old, new = part.new })
+    pieces[index].shift = (hunk.shift or 0) + part.first
     if parents then
       pieces[index].id, pieces[index].parents = hunks.new_id(), parents
     end
@@ -74,6 +82,36 @@ local function mostly_survives(before, after)
     end
   end
   return balance > 0
+end
+
+---@param lines string[]
+---@return table<string, integer> counts of each word and punctuation mark
+local function count_words(lines)
+  local counts, joined = {}, table.concat(lines, "\n")
+  for _, pattern in ipairs({ "[%w\128-\255]+", "%p" }) do
+    for word in (#joined <= MAX_COMPARED_BYTES and joined or ""):gmatch(pattern) do
+      counts[word] = (counts[word] or 0) + 1
+    end
+  end
+  return counts
+end
+
+---Whether lines were only touched up, as by a linter's fix: most of their words are still there, and so are most of
+---those that the agent brought in. Another branch's version of the lines lacks the latter.
+---@param base string[]
+---@param before string[]
+---@param after string[]
+---@return boolean
+local function is_touched_up(base, before, after)
+  local in_base, in_after, of_all, of_agent = count_words(base), count_words(after), 0, 0
+  for word, count in pairs(count_words(before)) do
+    local kept = math.min(count, in_after[word] or 0)
+    of_all = of_all + kept - (count - kept)
+    if count > (in_base[word] or 0) then
+      of_agent = of_agent + (kept > (in_base[word] or 0) and 1 or -1)
+    end
+  end
+  return of_all > 0 and of_agent > 0
 end
 
 ---@alias mcp.Resolver fun(overlap: mcp.Overlap, revision: mcp.Revision, replay?: boolean): mcp.Hunk[], integer
@@ -106,7 +144,7 @@ end
 function RESOLVERS.disk(overlap, revision)
   -- Text that took a hunk's place, as on a switch of branch, is not the agent's work.
   local hunk, before = join(overlap)
-  if not mostly_survives(before, hunk.new) then
+  if not (mostly_survives(before, hunk.new) or is_touched_up(hunk.old, before, hunk.new)) then
     return {}, #hunk.new
   end
   return RESOLVERS.user(overlap, revision)
@@ -167,6 +205,57 @@ end
 ---@return boolean
 local function has_no_author(hunk)
   return #hunk.changes == 0
+end
+
+---A hunk that was accepted, as it lies in the hunk that it was or came from.
+---@class mcp.AcceptedPart
+---@field change integer its newest
+---@field first integer the number there of its first old line
+---@field old string[]
+---@field new string[]
+
+---What is still pending of a hunk once the accepted parts are in its base.
+---@param hunk mcp.Hunk
+---@param parts mcp.AcceptedPart[]
+---@return mcp.Hunk[]? pieces absent if the parts leave it as it is
+---@return integer below lines after the last piece
+function M.subtract(hunk, parts)
+  local shift, inside, edits = hunk.shift or 0, {}, {}
+  for _, part in ipairs(parts) do
+    local first, last = part.first - shift, part.first - shift + #part.old
+    if part.change >= hunk.changes[#hunk.changes] then
+      if first <= 0 and last >= #hunk.old then
+        return {}, #hunk.new
+      elseif first >= 0 and last <= #hunk.old and text.same_lines(part.old, text.slice(hunk.old, first, last)) then
+        inside[#inside + 1] = { first = first, last = last, lines = part.new }
+      end
+    end
+  end
+  table.sort(inside, function(a, b)
+    return a.first < b.first
+  end)
+  for _, edit in ipairs(inside) do
+    local above = edits[#edits]
+    if not above or (edit.first >= above.last and edit.first > above.first) then
+      edits[#edits + 1] = edit
+    end
+  end
+  if #edits == 0 then
+    return nil, 0
+  end
+  local rest = hunks.with(hunk, { id = hunks.new_id(), old = deltas.edited(hunk.old, edits) })
+  rest.parents, rest.written = vim.tbl_extend("force", hunk.parents or {}, { [hunk.id] = 0 }), nil
+  local pieces, below = narrow(rest)
+  -- The pieces keep the line numbers of the base as it was, which their parents have.
+  local index, growth = 1, 0
+  for _, piece in ipairs(pieces) do
+    local at = (piece.shift or 0) - shift
+    while edits[index] and edits[index].first + growth + #edits[index].lines <= at do
+      index, growth = index + 1, growth + #edits[index].lines - (edits[index].last - edits[index].first)
+    end
+    piece.shift = shift + at - growth
+  end
+  return pieces, below
 end
 
 ---The hunks after a revision.

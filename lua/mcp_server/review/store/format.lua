@@ -1,10 +1,14 @@
 -- One file's review as plain data, and back. doc/stored-review.md describes the format.
 local hunks = require("mcp_server.review.core.hunks")
+local states = require("mcp_server.review.core.state")
 local text = require("mcp_server.text")
 
 local M = {}
 
 M.VERSION = 1
+
+-- A record is encoded on the main loop at each write of its file, so it has only this much of the log.
+local MAX_LOG_BYTES = 4 * 1024 * 1024
 
 local function list_of(is_item)
   return function(value)
@@ -98,6 +102,7 @@ local is_record = object({
   text = optional(str),
   hunks = list_of(object(HUNK)),
   log = list_of(object(REVISION)),
+  earlier = optional(object({ text = str, hunks = list_of(object(HUNK)), log = list_of(object(REVISION)) })),
   changes = list_of(object(M.CHANGE)),
   operations = list_of(object(vim.tbl_extend("error", M.OPERATION, {
     remains = optional(object({ file = is_file_name, mode = count })),
@@ -116,6 +121,7 @@ local is_record = object({
 ---@field text? string
 ---@field hunks table[]
 ---@field log table[]
+---@field earlier? { text: string, hunks: table[], log: table[] }
 ---@field changes table[]
 ---@field operations table[]
 ---@field accepted integer[]
@@ -134,14 +140,22 @@ function M.pick(source, fields)
 end
 
 ---@param saved mcp.Saved
+---@param expired table<integer, true?> gains the changes that the log has no room for
 ---@return { text: string, hunks: table[], log: table[] }
-function M.of_saved(saved)
+function M.of_saved(saved, expired)
   local list, newest_first, entry = {}, {}, saved.state.log
   for index, hunk in ipairs(saved.state.hunks) do
     list[index] = M.pick(hunk, HUNK)
   end
+  local bytes = 0
   while entry do
-    newest_first[#newest_first + 1], entry = M.pick(entry, REVISION), entry.previous
+    bytes = bytes + (entry.bytes or states.size_of(entry))
+    if bytes <= MAX_LOG_BYTES then
+      newest_first[#newest_first + 1] = M.pick(entry, REVISION)
+    elseif entry.cause == "change" then
+      expired[assert(entry.change)] = true
+    end
+    entry = entry.previous
   end
   return { text = table.concat(saved.lines, "\n"), hunks = list, log = vim.iter(newest_first):rev():totable() }
 end
@@ -172,6 +186,8 @@ function M.decode(json)
   elseif record.version > M.VERSION then
     return nil, "newer"
   elseif not is_record(record) or not hunks.fit(record.hunks, record.text and text.split(record.text) or {}) then
+    return nil, "damaged"
+  elseif record.earlier and not hunks.fit(record.earlier.hunks, text.split(record.earlier.text)) then
     return nil, "damaged"
   end
   return record

@@ -21,6 +21,8 @@ local M = {}
 local MAX_BYTES = 256 * 1024 * 1024
 -- Changes that follow each other closely are written once.
 local DELAY_MS = 100
+-- An unchanged record is written again after this long, since its age decides when it is removed.
+local RENEW_SECONDS = 3600
 
 ---What is stored of a document.
 ---@class mcp.Stored
@@ -28,6 +30,7 @@ local DELAY_MS = 100
 ---@field blobs table<string, true> names of the files beside it that it refers to
 ---@field bytes integer
 ---@field time integer
+---@field contents? table from `records.contents`, if this editor wrote it
 
 ---@type table<mcp.Document, mcp.Stored?>
 local stored = {}
@@ -113,6 +116,10 @@ local function write(document)
   end
   local entry = stored[document]
     or { file = new_file(folder.of_project(project.directory())), blobs = {}, bytes = 0, time = 0 }
+  local contents = records.contents(document, record)
+  if record.time - entry.time < RENEW_SECONDS and vim.deep_equal(contents, entry.contents) then
+    return
+  end
   local json, place = vim.json.encode(record), vim.fs.dirname(entry.file)
   local bytes = vim.iter(pairs(blobs)):fold(#json, function(sum, _, content)
     return sum + #content
@@ -139,7 +146,7 @@ local function write(document)
     end
   end
   total_bytes, entry.bytes, entry.time = total_bytes + bytes - entry.bytes, bytes, record.time
-  stored[document], document.is_stored = entry, true
+  stored[document], document.is_stored, entry.contents = entry, true, contents
 end
 
 ---@param document mcp.Document
@@ -195,7 +202,8 @@ end)
 
 ---@param file string a record whose editor has ended
 ---@param report table<string, string[]> gains the names of the files that the user must hear of
-local function take_over(file, report)
+---@param reviewed? string[] gains the file instead, if nothing in it is pending
+local function take_over(file, report, reviewed)
   local json, place = disk.read(file), vim.fs.dirname(file)
   if not json then
     return
@@ -209,6 +217,9 @@ local function take_over(file, report)
   end
   local name, has_pending, is_old =
     paths.relative(record.path), records.has_pending(record), folder.is_too_old(record.time)
+  if reviewed and not has_pending then
+    return table.insert(reviewed, file)
+  end
   local document = records.document_for(record)
   if has_pending and not document then
     return table.insert(report.busy, name)
@@ -264,18 +275,24 @@ local function restore_folder(place)
   local report, alive = vim.defaulttable(function()
     return {}
   end), {}
+  -- A file takes only one record, so those with something pending go first.
+  local reviewed = {}
   for _, name in ipairs(folder.list(place)) do
     local file, owner, pid = place .. "/" .. name, name:match("^((%d+)_%d+)%-%d+%.json$")
     if owner then
       alive[pid] = alive[pid] or owner_name(tonumber(pid) or 0) or ""
       if alive[pid] ~= owner then
-        take_over(file, report)
+        take_over(file, report, reviewed)
       end
     elseif name:find("%.damaged$") or name:find("%.partial$") then
       if folder.is_too_old((uv.fs_stat(file) or { mtime = { sec = os.time() } }).mtime.sec) then
         uv.fs_unlink(file)
       end
     end
+    async.give_way()
+  end
+  for _, file in ipairs(reviewed) do
+    take_over(file, report)
     async.give_way()
   end
   copies.remove_old()

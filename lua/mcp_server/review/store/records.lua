@@ -20,6 +20,23 @@ local function saved_of(document)
 end
 
 ---@param document mcp.Document
+---@return mcp.Saved? earlier the newest text with pending hunks that the file has lost, as to `git stash`
+local function earlier_of(document)
+  local present = {}
+  for _, hunk in ipairs(document.saved and document.earlier[1] and document.saved.state.hunks or {}) do
+    present[hunk.id] = true
+  end
+  for _, earlier in ipairs(document.earlier) do
+    local state = pending.without_accepted(document, earlier.state)
+    for _, hunk in ipairs(state.hunks) do
+      if not present[hunk.id] then
+        return { lines = earlier.lines, state = state }
+      end
+    end
+  end
+end
+
+---@param document mcp.Document
 ---@return mcp.Record? record absent if there is nothing to store
 ---@return table<string, string> bytes of deleted and replaced files, by the name that the record gives them
 function M.of_document(document)
@@ -36,18 +53,27 @@ function M.of_document(document)
       named[operation.change] = named[operation.change] or operation.action == "create"
     end
   end
-  for id, outcome in pairs(saved and states.outcomes(saved.state) or {}) do
-    if (outcome.made or outcome.pending) and not named[id] then
-      operations[#operations + 1], named[id] = { action = "edit", change = id, path = document.path }, true
+  local earlier, expired = saved and earlier_of(document), {}
+  for _, version in ipairs({ saved, earlier }) do
+    for id, outcome in pairs(states.outcomes(version.state)) do
+      if (outcome.made or outcome.pending) and not named[id] then
+        operations[#operations + 1], named[id] = { action = "edit", change = id, path = document.path }, true
+      end
     end
   end
   ---@type table<string, any>
-  local record = saved and format.of_saved(saved) or { hunks = {}, log = {} }
+  local record = saved and format.of_saved(saved, expired) or { hunks = {}, log = {} }
+  record.earlier = earlier and format.of_saved(earlier, expired)
   record.version, record.path, record.time, record.deleted = format.VERSION, document.path, os.time(), document.deleted
   record.encoding, record.notes, record.agent_commits = document.encoding, document.notes, document.agent_commits
   record.accepted, record.changes = vim.tbl_keys(document.accepted_changes), {}
   for id in pairs(named) do
-    record.changes[#record.changes + 1] = changes.find(id) and format.pick(changes.find(id) or {}, format.CHANGE)
+    local change = changes.find(id)
+    if change then
+      local stored = format.pick(change, format.CHANGE)
+      stored.expired = stored.expired or expired[id]
+      table.insert(record.changes, stored)
+    end
   end
   record.operations = vim.tbl_filter(function(operation)
     return changes.find(operation.change) ~= nil
@@ -56,6 +82,18 @@ function M.of_document(document)
     return nil, {}
   end
   return record, blobs
+end
+
+---What tells whether a record has changed. It shares the document's lines, so it is cheap to keep and to compare.
+---@param document mcp.Document
+---@param record mcp.Record
+---@return table
+function M.contents(document, record)
+  local contents = vim.tbl_extend("force", record, { time = 0, text = document.saved and document.saved.lines })
+  contents.earlier = record.earlier and record.earlier.hunks
+  -- These two are changed in place.
+  contents.notes, contents.agent_commits = vim.deepcopy(contents.notes), vim.deepcopy(contents.agent_commits)
+  return contents
 end
 
 ---@param record mcp.Record
@@ -86,7 +124,10 @@ end
 ---@param read fun(name: string): string? gives the bytes of a deleted or replaced file
 function M.restore(record, document, read)
   for _, stored in ipairs(record.changes) do
-    if not changes.find(stored.id) then
+    local known = changes.find(stored.id)
+    if known then
+      known.expired = known.expired or stored.expired
+    else
       local change = vim.tbl_extend("error", format.pick(stored, format.CHANGE), { files = {}, bytes = 0 })
       changes.insert(change)
       turns.restore(change)
@@ -105,6 +146,7 @@ function M.restore(record, document, read)
   end
   document.notes, document.agent_commits = record.notes, record.agent_commits
   document.saved, document.stamp = format.to_saved(record), nil
+  document.earlier = { record.earlier and format.to_saved(record.earlier) }
   if document.buf and document.saved then
     documents.follow(document.buf)
     document.restored, document.reloaded = true, true
