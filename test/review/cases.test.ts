@@ -36,7 +36,7 @@ test("a formatted hunk can be undone and rejected, and the agent hears what was 
 
   await agent.ok("apply_edits", { edits });
   await nvim.type("GA mine<Esc>:silent write<CR>:silent McpServerReject!<CR>");
-  expect(await nvim.lines()).toEqual(["import b", "import c", "", "one", "two", "three mine"]);
+  await expect.poll(() => nvim.lines()).toEqual(["import b", "import c", "", "one", "two", "three mine"]);
 });
 
 test("an edited hunk is taken only by force, u brings it back, and so does the history of any command", async () => {
