@@ -40,7 +40,7 @@ local TRIM_AFTER_BYTES = 8 * 1024 * 1024
 ---@field before_change? { change: integer, lines: string[], state: mcp.State } the file before an agent last wrote it
 ---@field operations mcp.Operation[] all but the edits, oldest first
 ---@field change_count integer of the changes in the history that name it
----@field accepted_hunks table<integer, integer?> by id: the hunk's newest change when it was accepted
+---@field accepted_hunks table<integer, mcp.AcceptedPart[]?> by id: what was accepted of the hunk
 ---@field accepted_changes table<integer, true?>
 ---@field notes? table[]
 ---@field version integer grows whenever what is to be stored changes
