@@ -51,3 +51,19 @@ test("a record that a newer version wrote is named and left as it is", async () 
   await expect.poll(() => nvim.messages()).toMatch(/newer/);
   expect([readFileSync(record, "utf8"), (await nvim.status()).pending]).toEqual([newer, 0]);
 });
+
+test("a stash takes a pending deletion of lines with it, and a pop brings it back", async () => {
+  const scratch = makeScratch({ f: numbered(9) });
+  git(scratch, "init", "-q");
+  git(scratch, "add", ".");
+  git(scratch, "commit", "-qm", "first");
+  const { nvim, agent } = await startEditor({ scratch, open: ["f"], options: SAVE });
+  await agent.ok("edit_text", { old_text: "line 4\nline 5\n", new_text: "", save: true });
+  const state = async () => [await nvim.eval("line('$')"), (await nvim.status()).pending];
+  git(scratch, "stash", "-q");
+  await expect.poll(state).toEqual([9, 0]);
+  git(scratch, "stash", "pop", "-q");
+  await expect.poll(state).toEqual([7, 1]);
+  await nvim.command("McpServerReject!");
+  expect(`${(await nvim.lines()).join("\n")}\n`).toBe(numbered(9));
+});

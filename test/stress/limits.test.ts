@@ -24,7 +24,7 @@ test("no tool loads a pipe, a device, a folder, a binary file or one over 50 MiB
   execFileSync("mkfifo", [project.path("pipe")]);
   symlinkSync("/dev/zero", project.path("device"));
   // These take a path without reading it as text, and may succeed.
-  const mayPass = ["search", "manage_file", "set_quickfix_list", "set_location_list"];
+  const mayPass = ["search", "list_files", "manage_file", "set_quickfix_list", "set_location_list"];
   for (const path of ["pipe", "device", "folder", "binary", "huge"]) {
     for (const { tool, schema } of BUILT_IN.values()) {
       for (const args of sampleCalls(tool.name, schema, { path })) {

@@ -152,6 +152,7 @@ local function tell_formatting(call, buf, before)
   end
 end
 
+---@async
 ---@param call mcp.Call
 ---@param id integer
 ---@return integer[]

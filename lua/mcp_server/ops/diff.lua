@@ -24,6 +24,7 @@ local function check_size(bytes, name)
   end
 end
 
+---@async
 ---@param call mcp.Call
 ---@param args mcp.args.show_diff
 ---@param letter "a"|"b"

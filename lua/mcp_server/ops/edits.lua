@@ -18,6 +18,7 @@ local api = vim.api
 
 local M = {}
 
+---@async
 ---@param call mcp.Call
 ---@param args { buffer_id?: integer, buffer_path?: string }
 ---@return integer buf
@@ -130,6 +131,7 @@ function M.edit_buffer(call, args)
     lookalikes.check_line_numbers(call, replaced, table.concat(edit.lines, "\n"), edit.first + 1)
     return { first = first, last = last, count = #edit.lines, change = outcome }
   end
+  ---@async
   return change.make(call, function()
     local buf = editable(call, args)
     if symbol_range and symbol then
@@ -160,6 +162,7 @@ function M.edit_text(call, args)
     lookalikes.check_line_numbers(call, args.old_text, args.new_text)
     return { count = count, change = outcome }
   end
+  ---@async
   return change.make(call, function()
     local buf, edit = editable(call, args), nil
     edit, count = find_text.plan(buf, {
@@ -180,6 +183,7 @@ function M.apply_edits(call, args)
     end
     return { count = total, change = outcome }
   end
+  ---@async
   return change.make(call, function()
     local order, by_buffer, by_path = {}, {}, {}
     for index, replacement in

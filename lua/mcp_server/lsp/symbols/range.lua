@@ -94,9 +94,10 @@ function M.find(call, buf, args)
     local value_line, bytes = value.end_of(buf, symbol)
     if not value_line or not bytes then
       local cause = ("The language server does not say where %s ends, and no syntax tree does."):format(args.symbol)
-      return errors.refuse("AMBIGUOUS", cause, "Give lines, or use edit_text.")
+      errors.refuse("AMBIGUOUS", cause, "Give lines, or use edit_text.")
     end
-    last, after = value_line, positions.line_text(buf, value_line):sub(bytes + 1)
+    last = assert(value_line)
+    after = positions.line_text(buf, last):sub(bytes + 1)
   end
   local neighbour = vim.iter(all):find(function(other)
     local touches = other.line == symbol.line

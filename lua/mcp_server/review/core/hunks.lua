@@ -95,6 +95,19 @@ function M.without(ids, unwanted)
   end, ids)
 end
 
+---@param hunk mcp.Hunk that only removed lines
+---@param delta mcp.Delta at its place
+---@return boolean whether the delta brings those lines back, as `git stash` does
+local function puts_back(hunk, delta)
+  local inserted = {}
+  for _, line in ipairs(delta.new) do
+    inserted[line] = true
+  end
+  return vim.iter(hunk.old):all(function(line)
+    return inserted[line]
+  end)
+end
+
 ---Whether a delta becomes part of a hunk. One that only borders on it does not, so neighbours keep their authors.
 ---@param hunk mcp.Hunk
 ---@param start integer
@@ -108,6 +121,7 @@ local function joins(hunk, start, delta, cause)
   end
   return (first < stop and start < last)
     or (cause == "format" and first == last and start < stop)
+    or (cause == "disk" and start == stop and puts_back(hunk, delta))
     or ((first == last or start == stop) and share_any(delta.changes, hunk.changes))
 end
 
