@@ -12,7 +12,10 @@ local M = {}
 ---@field old_name? string of a renamed file
 
 -- Refreshing the index would write it, and looking into a submodule would run that submodule's filters.
-local DIFF = { "-c", "diff.autoRefreshIndex=false", "diff", "--ignore-submodules=dirty", "--no-ext-diff" }
+local DIFF =
+  { "-c", "diff.autoRefreshIndex=false", "diff", "--ignore-submodules=dirty", "--no-ext-diff", "--no-textconv" }
+local MAX_COMPARED_BYTES = 50 * 1024 * 1024
+local NAMES_PER_RUN = 500
 
 ---@async
 ---@param repository mcp.Repository
@@ -26,36 +29,50 @@ local function fields_of(repository, args)
   return assert(printed):gmatch("(%Z*)%z")
 end
 
----`--raw` has the statuses, but also lists files that were merely touched. `--numstat` leaves those out.
+---`--raw` also lists files that were merely touched. `--numstat` leaves those out, but reads each file to its end, so
+---a large one counts as changed unread.
+---@async
+---@param repository mcp.Repository
+---@param commit string
+---@param listed mcp.ChangedFile[]
+---@return mcp.ChangedFile[]
+local function without_touched(repository, commit, listed)
+  local names, unchanged = {}, {}
+  for _, file in ipairs(listed) do
+    local stat = file.status == "M" and vim.uv.fs_lstat(vim.fs.joinpath(repository.root, file.name))
+    if stat and stat.size <= MAX_COMPARED_BYTES then
+      names[#names + 1], unchanged[file.name] = file.name, true
+    end
+    async.give_way()
+  end
+  for first = 1, #names, NAMES_PER_RUN do
+    local args = vim.list_extend(vim.list_slice(DIFF), { "--no-renames", "--numstat", "-z", commit, "--" })
+    for field in fields_of(repository, vim.list_extend(args, names, first, math.min(#names, first + NAMES_PER_RUN - 1))) do
+      unchanged[field:match("^[%d-]+\t[%d-]+\t(.*)")] = nil
+    end
+  end
+  return vim.tbl_filter(function(file)
+    return not unchanged[file.name]
+  end, listed)
+end
+
 ---@async
 ---@param repository mcp.Repository
 ---@param a mcp.GitSide
 ---@param b mcp.GitSide
 ---@return mcp.ChangedFile[]
 local function tracked(repository, a, b)
-  local args = vim.list_extend(vim.list_slice(DIFF), { "--no-textconv", "-M", "--raw", "--numstat", "-z", a.commit })
+  local args = vim.list_extend(vim.list_slice(DIFF), { "-M", "--raw", "-z", a.commit })
   if b.kind ~= "disk" then
     args[#args + 1] = b.commit or "--cached"
   end
   args[#args + 1] = "--"
-  local listed, differing, next_field = {}, {}, fields_of(repository, args)
+  local listed, next_field = {}, fields_of(repository, args)
   for field in next_field do
-    local status, counted = field:match("^:.* (%u)%d*$"), field:match("^[%d-]+\t[%d-]+\t(.*)")
-    if status == "R" then
-      listed[#listed + 1] = { status = status, old_name = next_field(), name = next_field() }
-    elseif status then
-      listed[#listed + 1] = { status = status, name = next_field() }
-    elseif counted == "" then
-      -- A rename: the old name and the new one follow.
-      next_field()
-      differing[next_field()] = true
-    else
-      differing[counted] = true
-    end
+    local status = field:match("^:.* (%u)%d*$")
+    listed[#listed + 1] = { status = status, old_name = status == "R" and next_field() or nil, name = next_field() }
   end
-  return vim.tbl_filter(function(file)
-    return differing[file.name]
-  end, listed)
+  return b.kind == "disk" and without_touched(repository, assert(a.commit), listed) or listed
 end
 
 ---@async
