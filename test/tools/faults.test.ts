@@ -115,6 +115,8 @@ function limit(nvim: Neovim, resource: "nofile" | "fsize", value: number): () =>
 const descriptors = (nvim: Neovim) => readdirSync(`/proc/${nvim.process.pid}/fd`).map(Number);
 
 function leaveDescriptors(nvim: Neovim, spare: number): () => void {
+  // Background work may close a descriptor at any moment, so "none" is a limit below all that can be closed.
+  if (spare === 0) return limit(nvim, "nofile", 3);
   const open = descriptors(nvim);
   const free = Array.from({ length: 1024 }, (_, number) => number).filter((number) => !open.includes(number));
   return limit(nvim, "nofile", free[spare]);

@@ -220,6 +220,14 @@ export const SUBJECTS = {
         name: "jdtls",
         cmd: ["sh", "-c", 'exec jdtls -data "$HOME/data" -configuration "$HOME/configuration"'],
         filetypes: ["java"],
+        // As LazyVim has it. Without this, jdtls does not offer to update a class's users for a move.
+        capabilities: {
+          workspace: {
+            applyEdit: true,
+            workspaceEdit: { documentChanges: true, resourceOperations: ["create", "rename", "delete"] },
+            fileOperations: { willRename: true, didRename: true },
+          },
+        },
         init_options: { settings: { java: { import: { maven: { enabled: false }, gradle: { enabled: false } } } } },
       },
     ],
