@@ -26,7 +26,10 @@ function makeWorkTrees() {
 
 test("--list has each serving editor, from a private folder, and drops those that stopped or died", async () => {
   const project = makeScratch({ "sub/a.txt": "" });
-  const [first, second, third] = await Promise.all(["1", "2", "3"].map((name) => startNamed(project, name)));
+  // One by one: Neovims that make the folder for swap files at the same moment stop at an error.
+  const first = await startNamed(project, "1");
+  const second = await startNamed(project, "2");
+  const third = await startNamed(project, "3");
   await first.nvim.command("cd sub");
   const listed = () => runCommand(project, ["--list"]).stdout.split("\n").filter(Boolean);
   const row = [project.path("sub"), await first.nvim.eval("v:servername"), first.url].join("\t");
@@ -186,4 +189,11 @@ test(":McpServerConfig also shows the command, with absolute paths", async () =>
   expect({ type, command }).toEqual({ type: "local", command: [expect.stringMatching(/^\/.*node$/), COMMAND] });
   await nvim.command("McpServerConfig");
   expect((await nvim.lines()).filter((line) => line.includes(COMMAND))).toHaveLength(4);
+});
+
+test("editors that start serving at the same moment in a new home folder are all listed", async () => {
+  const scratch = makeScratch();
+  const editors = [await startNeovim({ scratch }), await startNeovim({ scratch }), await startNeovim({ scratch })];
+  await Promise.all(editors.map((nvim) => nvim.serve()));
+  expect(readdirSync(folderOf(scratch))).toHaveLength(3);
 });

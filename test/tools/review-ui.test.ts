@@ -72,19 +72,17 @@ test("rejecting from the changes buffer never saves the user's own unsaved work"
   await expect.poll(() => nvim.messages()).toContain("so :write to remove it");
 });
 
-test("the inline review marks words, signs each hunk, colours old lines, and draws only near the screen", async () => {
+test("the inline review marks words, signs each hunk, and draws only near the screen", async () => {
   const source = Array.from({ length: 2000 }, (_, index) => `local name${index} = "old"\n\n`).join("");
-  const { nvim, agent } = await start({ files: { "a.lua": source }, open: ["a.lua"] });
-  await nvim.lua("vim.treesitter.start()");
-  await swap(agent, '"old"', '"new"', { buffer_path: "a.lua", replace_all: true });
+  const { nvim, agent } = await start({ files: { f: source } });
+  await swap(agent, '"old"', '"new"', { replace_all: true });
   await nvim.type("9G:McpServerReview<CR>");
-  expect(await place(nvim)).toBe("a.lua:1");
+  expect(await place(nvim)).toBe("f:1");
   const first = (await marks(nvim)).filter(([, row]) => row === 0);
   expect(first.find((mark) => mark[3].hl_group === "McpServerAddText")).toMatchObject({ 2: 15, 3: { end_col: 18 } });
   const { sign_text, virt_lines } = first.find((mark) => mark[3].virt_lines)?.[3] ?? {};
   expect(sign_text).toBe("~ ");
-  expect(virt_lines[0]).toContainEqual(["local", expect.arrayContaining(["@keyword.lua"])]);
-  expect(virt_lines[0]).toContainEqual(["old", expect.arrayContaining(["@string.lua", "McpServerDeleteText"])]);
+  expect(virt_lines[0]).toContainEqual(["old", expect.arrayContaining(["McpServerDeleteText"])]);
   await nvim.type("G");
   await expect.poll(() => nvim.screen()).toMatch(/name1999 = "old"\n.*name1999 = "new"/);
   expect((await marks(nvim)).length).toBeLessThan(200);

@@ -232,4 +232,15 @@ function M.matches(buf)
   return lines ~= nil and text.same_lines(lines, api.nvim_buf_get_lines(buf, 0, -1, true))
 end
 
+---Makes a private folder and its parents. mkdir() with "p" fails when another editor makes one of them first.
+---@param folder string
+function M.make_private_folder(folder)
+  local parent = vim.fs.dirname(folder)
+  if parent ~= folder and not uv.fs_stat(folder) then
+    M.make_private_folder(parent)
+    local made, problem, code = uv.fs_mkdir(folder, tonumber("700", 8))
+    assert(made or code == "EEXIST", problem)
+  end
+end
+
 return M

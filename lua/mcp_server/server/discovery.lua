@@ -1,5 +1,6 @@
 -- The private folder in which each serving editor lists itself, so that nvim-mcp-server can find it.
 -- ts/nvim/editor-list.ts reads the same files.
+local disk = require("mcp_server.files.disk")
 local events = require("mcp_server.events")
 local settings = require("mcp_server.server.settings")
 
@@ -43,7 +44,7 @@ local function write(entry)
   -- Under sudo, files left in the user's home would lock their own editors out.
   local home = assert(uv.fs_stat(assert(uv.os_homedir())))
   assert(not uv.getuid or home.uid == uv.getuid(), "the home folder belongs to another user")
-  vim.fn.mkdir(folder(), "p")
+  disk.make_private_folder(folder())
   assert(uv.fs_chmod(folder(), PRIVATE_FOLDER))
   local path = path_of(entry.pid)
   local file = assert(uv.fs_open(path .. ".new", "w", PRIVATE_FILE))

@@ -1,5 +1,6 @@
 -- Holds a snapshot's bytes in one file that has no name. No other user can open it, and it goes with the editor,
 -- even a killed one.
+local disk = require("mcp_server.files.disk")
 
 ---@class mcp.ByteStore
 ---@field size integer
@@ -16,7 +17,7 @@ end
 local function create()
   -- The folder for temporary files is often in memory.
   local folder = vim.fn.stdpath("cache") .. "/mcp-server"
-  pcall(vim.fn.mkdir, folder, "p", "0700")
+  pcall(disk.make_private_folder, folder)
   local descriptor, path = vim.uv.fs_mkstemp(folder .. "/snapshot-XXXXXX")
   if descriptor then
     vim.uv.fs_unlink(path)

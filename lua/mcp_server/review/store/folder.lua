@@ -25,13 +25,6 @@ function M.of_project(project)
 end
 
 ---@param folder string
-function M.make(folder)
-  if not uv.fs_stat(folder) then
-    vim.fn.mkdir(folder, "p", "0o700")
-  end
-end
-
----@param folder string
 ---@return string[] names none if the folder cannot be read
 function M.list(folder)
   local names = {}
@@ -44,7 +37,7 @@ end
 ---@param path string
 ---@param bytes string
 function M.write(path, bytes)
-  M.make(vim.fs.dirname(path))
+  disk.make_private_folder(vim.fs.dirname(path))
   local partial = path .. ".partial"
   uv.fs_unlink(partial)
   disk.write(partial, bytes, "wx", M.PRIVATE)

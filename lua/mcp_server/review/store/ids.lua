@@ -1,5 +1,6 @@
 -- Change numbers that no editor of this user has given before. An editor reserves a block of them by creating a file
 -- named after the block's last number, which only one editor can succeed at.
+local disk = require("mcp_server.files.disk")
 local folder = require("mcp_server.review.store.folder")
 
 local uv = vim.uv
@@ -14,7 +15,7 @@ local last_reserved = 0
 ---@return integer first number of the new block
 local function reserve(newest)
   local place = folder.path("ids")
-  folder.make(place)
+  disk.make_private_folder(place)
   while true do
     local taken = vim.iter(folder.list(place)):map(tonumber):totable()
     local highest = math.max(newest, unpack(taken))
