@@ -21,10 +21,18 @@ const FILES = {
 };
 const NAMES = Object.keys(FILES);
 
+// `:edit` reuses an empty buffer without a name, unless the file has a hidden buffer. The manual says so.
+const NAME_PICKERS = `
+  local count = 0
+  vim.api.nvim_create_autocmd("FileType", { pattern = "picker", callback = function(event)
+    count = count + 1
+    vim.api.nvim_buf_set_name(event.buf, "picker://" .. count)
+  end })`;
+
 /** Starts both editors. They are used again for every sequence, which is much cheaper than starting new ones. */
 async function startTwins() {
   // The editor's own UI keeps `:messages` readable, and a tall command line needs no hit-enter prompts.
-  const common = { livedIn: true, ui: "plain", init: "vim.o.cmdheight = 6" } as const;
+  const common = { livedIn: true, ui: "plain", init: `vim.o.cmdheight = 6 ${NAME_PICKERS}` } as const;
   const [{ nvim, agent }, twin] = await Promise.all([
     startEditor({ ...common, options: ALL }),
     startNeovim({ ...common, plugin: false }),
