@@ -73,6 +73,17 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
     const typeOn = async (typed: string) =>
       nvim.type((await nvim.mode()).mode === "i" ? `<End> ${typed}` : `A ${typed}`);
 
+    let rejectedBefore = false;
+    /** Only a second reject of a hunk takes the user's edit with it, and `u` brings that back. */
+    async function rejectAt(line: number, before: string[]) {
+      await userCommand(line, "McpServerReject");
+      if (rejectedBefore && byUser(wordsOf(await nvim.lines())).length < byUser(wordsOf(before)).length) {
+        await nvim.type("u");
+        expect(await nvim.lines()).toEqual(before);
+      }
+      rejectedBefore = true;
+    }
+
     for (const { kind, at, size, save } of steps) {
       const before = await nvim.lines();
       const diskBefore = project.read(name);
@@ -115,7 +126,8 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
       else if (kind === "openLine") await nvim.type(`<Esc>${line}G${save ? "o" : "O"}${typed}`);
       else if (kind === "typeOn") await typeOn(typed);
       else if (kind === "userSave") await userCommand(line, "write!");
-      else if (kind === "reject") await userCommand(line, `McpServerReject${size ? "" : "!"}`);
+      else if (kind === "reject" && size === 0) await userCommand(line, "McpServerReject!");
+      else if (kind === "reject") await rejectAt(line, before);
       else if (kind === "commandUndo") await userCommand(line, "McpServerUndo");
       else if (kind === "replaceLines") await editLines("replace", first, count, (at % 3) + 1);
       else if (kind === "insertLines") await editLines("insert", first + (size % 2), 0, size + 1);

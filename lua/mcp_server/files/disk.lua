@@ -222,7 +222,12 @@ end
 ---@param buf integer
 ---@return string[]?
 function M.lines(buf)
-  return M.lines_of(api.nvim_buf_get_name(buf), M.encoding(buf), vim.bo[buf].fileformat)
+  local lines = M.lines_of(api.nvim_buf_get_name(buf), M.encoding(buf), vim.bo[buf].fileformat)
+  -- Neovim keeps a DOS file's last CTRL-Z in an option, not in the text.
+  if lines and vim.bo[buf].endoffile and lines[#lines] == "\26" then
+    lines[#lines] = nil
+  end
+  return lines
 end
 
 ---@param buf integer
