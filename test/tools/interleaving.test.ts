@@ -77,7 +77,8 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
     /** Only a second reject of a hunk takes the user's edit with it, and `u` brings that back. */
     async function rejectAt(line: number, before: string[]) {
       await userCommand(line, "McpServerReject");
-      if (rejectedBefore && byUser(wordsOf(await nvim.lines())).length < byUser(wordsOf(before)).length) {
+      const left = wordsOf(await nvim.lines());
+      if (rejectedBefore && byUser(wordsOf(before)).some((one) => !left.includes(one))) {
         await nvim.type("u");
         expect(await nvim.lines()).toEqual(before);
       }
