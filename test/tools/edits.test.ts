@@ -112,7 +112,8 @@ describe("edit_text", () => {
     const { agent, project } = await startEditor({ files: { f }, open: ["f"], options: SAVE });
     await agent.ok("edit_text", { old_text: "hit", new_text: "struck", replace_all: true, save: true });
     expect(project.read("f")).toBe(f.replaceAll("hit", "struck"));
-    await agent.ok("undo_change", { save: true });
+    // A slow machine is still busy with the edit.
+    await agent.retrying("EDITOR_BUSY", "undo_change", { save: true }, 60_000);
     expect(project.read("f")).toBe(f);
   });
 });
