@@ -25,10 +25,11 @@ function makeProject() {
     running.child.stdin.on("error", () => {}).end(input);
     return running;
   }
+  let writes = 0;
   return {
     scratch,
     run,
-    change: (text: string) => scratch.write({ "f.txt": `${source(100)}${text}\n${source(100)}` }),
+    change: () => scratch.write({ "f.txt": `${source(100)}write ${++writes}\n${source(100)}` }),
     connect: () => Agent.over(new StdioClientTransport({ ...config(".claude.json").mcpServers.vim, ...options })),
     commandHook(hook_event_name: string) {
       const tool = { tool_name: "write_file", tool_input: { file_path: "f.txt" } };
@@ -53,7 +54,7 @@ export async function hooks() {
     const send = (hook_event_name: string) =>
       claude.ok("nvim.hook", { agent: "claude", hook_event_name, cwd: scratch.project, ...tool });
     await send("PreToolUse");
-    change(`Claude Code's ${round}`);
+    change();
     await send("PostToolUse");
   }
   async function timeCalls(measure: string) {
@@ -68,9 +69,9 @@ export async function hooks() {
   if ((await nvim.status()).pending === 0) throw new Error("The hooks recorded no change.");
   await claude.client.close();
 
-  async function asCommands(round: number) {
+  async function asCommands() {
     await commandHook("BeforeTool");
-    change(`Gemini's ${round}`);
+    change();
     await commandHook("AfterTool");
   }
   const both = await interleaved({ bare: () => bare().then(bare), asCommands }, 60);
