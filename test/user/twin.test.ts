@@ -103,7 +103,8 @@ async function type(editor: Neovim, keys: string): Promise<void> {
   await editor.type(keys);
   await until(async () => {
     const { mode, blocking } = await editor.mode();
-    if (mode.startsWith("r")) await editor.type("<C-c>");
+    // Not CTRL-C: what it interrupts after a refused `:edit` depends on whether the file has a hidden buffer.
+    if (mode.startsWith("r")) await editor.type("<Esc>");
     return !blocking && !mode.startsWith("r");
   });
 }
