@@ -73,6 +73,8 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
     const typeOn = async (typed: string) =>
       nvim.type((await nvim.mode()).mode === "i" ? `<End> ${typed}` : `A ${typed}`);
 
+    /** Words that the agent removed and its undo restored. That undo is the agent's own change, which it may save. */
+    const broughtBack: string[] = [];
     let rejectedBefore = false;
     /** Only a second reject of a hunk takes the user's edit with it, and `u` brings that back. */
     async function rejectAt(line: number, before: string[]) {
@@ -103,7 +105,11 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
         mayLose = named;
         // A save never takes the user's unsaved words to the disk.
         const savedWords = byUser(wordsOf([project.read(name)]));
-        if (tool !== "undo_change") expect(wordsOf([diskBefore])).toEqual(expect.arrayContaining(savedWords));
+        if (tool === "undo_change") {
+          broughtBack.push(...wordsOf(await nvim.lines()).filter((one) => !wordsOf(before).includes(one)));
+        } else {
+          expect([...wordsOf([diskBefore]), ...broughtBack]).toEqual(expect.arrayContaining(savedWords));
+        }
         return true;
       }
 
