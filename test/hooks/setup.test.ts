@@ -154,18 +154,18 @@ test.each([
 });
 
 test("it follows an agent's own folder, writes through a link, and keeps the mode", () => {
-  const project = makeScratch({ "dotfiles/settings.json": "{}\n", "../home/work/keep": "" });
+  const project = makeScratch({ "dotfiles/settings.json": "{}\n", "../home/other/keep": "" });
   chmodSync(project.path("dotfiles/settings.json"), 0o640);
-  const link = join(project.home, "work/settings.json");
+  const link = join(project.home, "other/settings.json");
   symlinkSync(project.path("dotfiles/settings.json"), link);
-  runCommand(project, ["setup", "claude"], { env: { CLAUDE_CONFIG_DIR: join(project.home, "work") } });
+  runCommand(project, ["setup", "claude"], { env: { CLAUDE_CONFIG_DIR: join(project.home, "other") } });
   expect(project.read("dotfiles/settings.json")).toContain("PreToolUse");
   expect([lstatSync(link).isSymbolicLink(), statSync(link).mode & 0o777]).toEqual([true, 0o640]);
 
   setup(project, "claude");
   setup(project, "claude", "--remove");
   expect(homeFiles(project)).toHaveProperty([".local/share/mcp-server.nvim/launcher.cjs"]);
-  expect(homeFiles(project)).toHaveProperty(["work/.claude.json"]);
+  expect(homeFiles(project)).toHaveProperty(["other/.claude.json"]);
 });
 
 test("wrong arguments get the choices, and init stops without a Gemini CLI", () => {

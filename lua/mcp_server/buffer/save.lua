@@ -126,7 +126,7 @@ end
 ---@return string backup the path of a copy, in Neovim's private temporary folder
 local function back_up(path)
   local bytes, backup = disk.must_read(path), vim.fn.tempname()
-  disk.write(backup, bytes, "wx", tonumber("600", 8))
+  disk.write(backup, bytes, "wx", disk.PRIVATE_FILE)
   return bytes, backup
 end
 

@@ -7,6 +7,8 @@ local M = {}
 
 M.MAX_FILE_BYTES = 50 * 1024 * 1024
 M.MISSING = "missing"
+M.PRIVATE_FILE = tonumber("600", 8)
+M.PRIVATE_FOLDER = tonumber("700", 8)
 
 local SNIFF_BYTES = 8000
 local CHUNK_BYTES = 64 * 1024
@@ -243,7 +245,7 @@ function M.make_private_folder(folder)
   local parent = vim.fs.dirname(folder)
   if parent ~= folder and not uv.fs_stat(folder) then
     M.make_private_folder(parent)
-    local made, problem, code = uv.fs_mkdir(folder, tonumber("700", 8))
+    local made, problem, code = uv.fs_mkdir(folder, M.PRIVATE_FOLDER)
     assert(made or code == "EEXIST", problem)
   end
 end

@@ -9,7 +9,6 @@ local uv = vim.uv
 local M = {}
 
 local GROUP = "mcp_server.discovery"
-local PRIVATE_FOLDER, PRIVATE_FILE = tonumber("700", 8), tonumber("600", 8)
 
 ---@class mcp.RegistryEntry
 ---@field pid integer
@@ -45,9 +44,9 @@ local function write(entry)
   local home = assert(uv.fs_stat(assert(uv.os_homedir())))
   assert(not uv.getuid or home.uid == uv.getuid(), "the home folder belongs to another user")
   disk.make_private_folder(folder())
-  assert(uv.fs_chmod(folder(), PRIVATE_FOLDER))
+  assert(uv.fs_chmod(folder(), disk.PRIVATE_FOLDER))
   local path = path_of(entry.pid)
-  local file = assert(uv.fs_open(path .. ".new", "w", PRIVATE_FILE))
+  local file = assert(uv.fs_open(path .. ".new", "w", disk.PRIVATE_FILE))
   local written, problem = uv.fs_write(file, vim.json.encode(entry))
   uv.fs_close(file)
   assert(written, problem)

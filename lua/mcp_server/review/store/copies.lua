@@ -19,7 +19,7 @@ function M.keep(path, bytes)
   end
   -- Neovim removes its temporary files when it quits.
   local copy = vim.fn.tempname() .. "-" .. name
-  disk.write(copy, bytes, "wx", folder.PRIVATE)
+  disk.write(copy, bytes, "wx", disk.PRIVATE_FILE)
   return copy
 end
 

@@ -5,8 +5,6 @@ local disk = require("mcp_server.files.disk")
 local uv = vim.uv
 local M = {}
 
-M.PRIVATE = tonumber("600", 8)
-
 ---@return boolean
 function M.is_enabled()
   return config.get("history_days") > 0
@@ -40,7 +38,7 @@ function M.write(path, bytes)
   disk.make_private_folder(vim.fs.dirname(path))
   local partial = path .. ".partial"
   uv.fs_unlink(partial)
-  disk.write(partial, bytes, "wx", M.PRIVATE)
+  disk.write(partial, bytes, "wx", disk.PRIVATE_FILE)
   local renamed, problem = uv.fs_rename(partial, path)
   if not renamed then
     uv.fs_unlink(partial)

@@ -19,7 +19,7 @@ local function reserve(newest)
   while true do
     local taken = vim.iter(folder.list(place)):map(tonumber):totable()
     local highest = math.max(newest, unpack(taken))
-    local file, problem, code = uv.fs_open(("%s/%d"):format(place, highest + BLOCK), "wx", folder.PRIVATE)
+    local file, problem, code = uv.fs_open(("%s/%d"):format(place, highest + BLOCK), "wx", disk.PRIVATE_FILE)
     if file then
       uv.fs_close(file)
       for _, number in ipairs(taken) do
