@@ -71,7 +71,9 @@ test("build.lua names a missing Node or npm, and passes on why npm failed", asyn
   symlinkSync(process.execPath, join(source.home, "node"));
   await expect(build({ ...source.env, PATH: source.home })).rejects.toMatchObject(failure("npm was not found"));
   source.write({ "package-lock.json": "cut short" });
-  await expect(build(FOR_NPM)).rejects.toMatchObject(failure("package-lock.json"));
+  await expect(build({ ...FOR_NPM, npm_config_loglevel: "silent" })).rejects.toMatchObject(
+    failure("package-lock.json"),
+  );
 });
 
 test("in a new clone, `npm start` installs, builds and serves", { timeout: INSTALL_MS }, async () => {
