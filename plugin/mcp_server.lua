@@ -20,9 +20,12 @@ command! -bar McpServerReview call v:lua.require'mcp_server.ui.review'.run('revi
 command! -bar McpServerChanges call v:lua.require'mcp_server.ui.review'.run('changes')
 command! -bar -range -bang -nargs=? McpServerAccept call v:lua.require'mcp_server.ui.review'.run('accept',
   \ #{text: trim(<q-args>), bang: <bang>0, range: <range>, line1: <line1>, line2: <line2>})
-command! -range -bang -nargs=? McpServerReject execute v:lua.require'mcp_server.ui.review'.reject(
+command! -bar -range -bang -nargs=? McpServerReject call v:lua.require'mcp_server.ui.review'.run('reject',
   \ #{text: trim(<q-args>), bang: <bang>0, range: <range>, line1: <line1>, line2: <line2>})
 command! -bar -nargs=? McpServerUndo call v:lua.require'mcp_server.ui.review'.run('undo', #{text: trim(<q-args>)})
+
+autocmd CmdlineLeave : if !v:event.abort && stridx(getcmdline(), 'McpServerRej') >= 0
+  \ | call v:lua.require'mcp_server.ui.review.typed_reason'.escape() | endif
 
 noremap <Plug>(McpServerAccept) <Cmd>lua require('mcp_server.ui.review').answer('accept')<CR>
 noremap <Plug>(McpServerReject) <Cmd>lua require('mcp_server.ui.review').answer('reject')<CR>

@@ -18,12 +18,7 @@ test("the released commands, mappings, highlights, events and Lua functions work
   );
   for (const [name, { nargs, bang, bar, range }] of Object.entries(commands)) {
     if (!name.startsWith("McpServer")) continue;
-    // Its reason may hold a bar, so :McpServerReject itself runs a command that follows one at once.
-    const chains =
-      name === "McpServerReject"
-        ? (await nvim.eval<string>("execute('McpServerReject | echo 6 * 7')")).includes("42")
-        : bar;
-    const takes = { "no argument": "0?*".includes(nargs), "an argument": nargs !== "0", "!": bang, "|": chains, range };
+    const takes = { "no argument": "0?*".includes(nargs), "an argument": nargs !== "0", "!": bang, "|": bar, range };
     facts.push(...Object.keys(takes).flatMap((what) => (takes[what] ? [`:${name} takes ${what}`] : [])));
   }
   for (const mode of ["n", "x"]) {

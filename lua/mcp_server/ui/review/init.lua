@@ -128,16 +128,6 @@ function M.run(name, args)
   end)
 end
 
----:McpServerReject. Its reason may hold a bar or a quote, so only a bar in place of the reason starts another command.
----@param args mcp.CommandArgs
----@return string command to run next
-function M.reject(args)
-  local following = args.text:match("^|(.*)")
-  args.text = following and "" or args.text
-  M.run("reject", args)
-  return following or ""
-end
-
 ---A mapping's verdict, on the selected lines or from the cursor's. It then goes on to the next hunk.
 ---@param name "accept"|"reject"
 function M.answer(name)
