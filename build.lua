@@ -43,5 +43,8 @@ local function run(step, command)
 end
 
 -- Where npm is set to be silent, it would not say why it failed.
-run("Installing npm packages", { npm, "ci", "--include=dev", "--ignore-scripts", "--prefer-offline", "--loglevel=error" })
+run(
+  "Installing npm packages",
+  { npm, "ci", "--include=dev", "--ignore-scripts", "--prefer-offline", "--loglevel=error" }
+)
 run("Bundling the server", { node, "scripts/build.mjs" })
