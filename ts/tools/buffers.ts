@@ -84,7 +84,8 @@ const openFile = defineTool({
   description:
     "Show the user one file, optionally at a line. Not needed to read or edit. For several places use set_quickfix_list.",
   result:
-    "`Opened /abs/path`. It takes the user's window, or splits if that would lose or hide something. " +
+    "`Opened /abs/path`. A notice gives the filetype, the line count and the language servers. " +
+    "The file is shown in the user's window, or in a split if that would lose or hide something. " +
     "With `focus: false` the current window keeps its buffer. A path that does not exist gets an empty buffer.",
   input: {
     path: z.string(),

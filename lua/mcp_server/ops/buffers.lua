@@ -1,3 +1,4 @@
+local async = require("mcp_server.call.async")
 local errors = require("mcp_server.errors")
 local file_operations = require("mcp_server.buffer.file_operations")
 local hidden = require("mcp_server.buffer.hidden")
@@ -19,6 +20,8 @@ local M = {}
 
 local MAX_FORMATTED_PARTS = 5
 local MAX_FORMATTED_LINES = 4
+-- How long open_file waits for a language server that is about to attach.
+local ATTACH_MS = 200
 
 ---@param call mcp.Call
 function M.list_buffers(call)
@@ -92,6 +95,22 @@ function M.get_buffer(call, args)
   return { buffer = buf, name = paths.display_name(buf), line_count = count, first = first, text = content }
 end
 
+---Tells the agent a buffer's filetype, line count and language servers.
+---@async
+---@param call mcp.Call
+---@param buf integer
+local function tell_about(call, buf)
+  local clients = require("mcp_server.lsp.clients")
+  local filetype = vim.bo[buf].filetype ~= "" and vim.bo[buf].filetype or "none"
+  local line_count = api.nvim_buf_line_count(buf)
+  clients.await_attach({ buf }, async.now() + call:fit(ATTACH_MS))
+  local servers = clients.names(clients.of(buf))
+  if servers == "" then
+    servers = clients.expected(buf) and "none yet" or "none"
+  end
+  call:notice(("Filetype: %s. Lines: %d. Language servers: %s."):format(filetype, line_count, servers))
+end
+
 ---@async
 ---@param call mcp.Call
 ---@param args mcp.args.open_file
@@ -127,7 +146,9 @@ function M.open_file(call, args)
   if user and api.nvim_win_get_buf(user) == buf then
     stale_guard.mark_facing(call)
   end
-  return { path = paths.display_name(buf) }
+  local opened = { path = paths.display_name(buf) }
+  tell_about(call, buf)
+  return opened
 end
 
 ---Tells the agent which lines the user's autocommands changed during a write.
