@@ -172,7 +172,7 @@ test("a three-way merge loses no line of either side", async () => {
       );
   const own = (lines: string[], name: string) => lines.filter((line) => line.startsWith(name));
   const property = fc.asyncProperty(side("ours"), side("theirs"), async (ours, theirs) => {
-    const code = `return require("mcp_server.edit.three_way").merge(...)`;
+    const code = `return require("mcp_server.edit.merge.three_way").merge(...)`;
     const { edits, overlaps } = await nvim.lua<Record<string, Edit[]>>(code, base, ours, theirs);
     const merged = apply(ours, edits);
     const taken = apply(merged, overlaps);

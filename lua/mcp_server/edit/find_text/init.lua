@@ -1,8 +1,8 @@
 -- Literal text replacements in a buffer, turned into one line edit.
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
-local find_text_window = require("mcp_server.edit.find_text_window")
-local lookalikes = require("mcp_server.edit.lookalikes")
+local find_text_window = require("mcp_server.edit.find_text.window")
+local lookalikes = require("mcp_server.edit.find_text.lookalikes")
 local paths = require("mcp_server.files.paths")
 local text = require("mcp_server.text")
 

@@ -4,11 +4,11 @@ local bases = require("mcp_server.buffer.base")
 local disk = require("mcp_server.files.disk")
 local disk_changes = require("mcp_server.review.disk_changes")
 local notify = require("mcp_server.user.notify")
-local overlaps = require("mcp_server.edit.overlaps")
+local overlaps = require("mcp_server.edit.merge.overlaps")
 local paths = require("mcp_server.files.paths")
 local reload = require("mcp_server.buffer.reload")
 local text = require("mcp_server.text")
-local three_way = require("mcp_server.edit.three_way")
+local three_way = require("mcp_server.edit.merge.three_way")
 local write_cmd = require("mcp_server.buffer.write_cmd")
 
 local api = vim.api
