@@ -14,7 +14,7 @@ local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local rename = require("mcp_server.lsp.edits.rename")
 local resolver = require("mcp_server.buffer.resolver")
-local search = require("mcp_server.search")
+local search_symbols = require("mcp_server.search.symbols")
 local stale_guard = require("mcp_server.review.stale_guard")
 local symbols = require("mcp_server.lsp.symbols")
 local ticks = require("mcp_server.buffer.ticks")
@@ -27,8 +27,6 @@ local M = {}
 -- With wait_ms 0, there is still time for what is known already.
 local MIN_WAIT_MS = 20
 local STALL_MS = 500
-local MAX_KINDS = 3
-local NOT_SOURCES = { "md", "txt", "json", "yaml", "yml", "toml", "lock", "xml", "html", "svg", "png" }
 
 ---@async
 ---@param call mcp.Call
@@ -110,59 +108,14 @@ end
 
 ---@async
 ---@param call mcp.Call
----@param query string
----@return { path: string }[]
-local function files_with(call, query)
-  return search.find(call, { pattern = query:match("[^%c]*"), ignore_case = true, files_only = true, limit = 1 })
-end
-
----Servers start with their first file. This loads one of each of the commonest kinds of source among the files.
----@async
----@param call mcp.Call
----@param files { path: string }[]
----@return boolean any
-local function load_sources(call, files)
-  local kinds, by_extension = {}, {}
-  for _, file in ipairs(files) do
-    local extension = file.path:match("%.(%w+)$")
-    if extension and not by_extension[extension] and not vim.list_contains(NOT_SOURCES, extension) then
-      by_extension[extension] = { path = file.path, count = 0 }
-      table.insert(kinds, by_extension[extension])
-    end
-    if by_extension[extension] then
-      by_extension[extension].count = by_extension[extension].count + 1
-    end
-  end
-  table.sort(kinds, function(a, b)
-    return a.count > b.count
-  end)
-  local loaded = {}
-  for _, kind in ipairs(vim.list_slice(kinds, 1, MAX_KINDS)) do
-    loaded[#loaded + 1] = require("mcp_server.lsp.file_operations").attach(call, kind.path)
-  end
-  lsp_clients.await_any(loaded)
-  return #loaded > 0
-end
-
----@async
----@param call mcp.Call
 ---@param args mcp.args.get_symbols
 function M.get_symbols(call, args)
   if not args.query then
     return symbols.outline(call, resolver.buffer(call, args))
+  elseif args.buffer_id or args.buffer_path then
+    return symbols.in_workspace(call, resolver.buffer(call, args), args.query)
   end
-  local buf = (args.buffer_id or args.buffer_path) and resolver.buffer(call, args) or nil
-  if not buf and #lsp_clients.offering(call, nil, "workspace/symbol") > 0 then
-    local found = symbols.in_workspace(call, nil, args.query)
-    -- The symbol may be in a language whose server has not started.
-    if #found > 0 or not load_sources(call, files_with(call, args.query)) then
-      return found
-    end
-  elseif not buf then
-    local files = files_with(call, args.query)
-    load_sources(call, #files > 0 and files or search.list(call, {}))
-  end
-  return symbols.in_workspace(call, buf, args.query)
+  return search_symbols.find(call, args.query)
 end
 
 ---@async

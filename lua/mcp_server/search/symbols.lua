@@ -1,0 +1,64 @@
+-- Finds symbols in the whole workspace. A text search tells which language servers must be started for that.
+local lsp_clients = require("mcp_server.lsp.clients")
+local search = require("mcp_server.search")
+local symbols = require("mcp_server.lsp.symbols")
+
+local M = {}
+
+local MAX_KINDS = 3
+local NOT_SOURCES = { "md", "txt", "json", "yaml", "yml", "toml", "lock", "xml", "html", "svg", "png" }
+
+---@async
+---@param call mcp.Call
+---@param query string
+---@return { path: string }[]
+local function files_with(call, query)
+  return search.find(call, { pattern = query:match("[^%c]*"), ignore_case = true, files_only = true, limit = 1 })
+end
+
+---Servers start with their first file. This loads one of each of the commonest kinds of source among the files.
+---@async
+---@param call mcp.Call
+---@param files { path: string }[]
+---@return boolean any
+local function load_sources(call, files)
+  local kinds, by_extension = {}, {}
+  for _, file in ipairs(files) do
+    local extension = file.path:match("%.(%w+)$")
+    if extension and not by_extension[extension] and not vim.list_contains(NOT_SOURCES, extension) then
+      by_extension[extension] = { path = file.path, count = 0 }
+      table.insert(kinds, by_extension[extension])
+    end
+    if by_extension[extension] then
+      by_extension[extension].count = by_extension[extension].count + 1
+    end
+  end
+  table.sort(kinds, function(a, b)
+    return a.count > b.count
+  end)
+  local loaded = {}
+  for _, kind in ipairs(vim.list_slice(kinds, 1, MAX_KINDS)) do
+    loaded[#loaded + 1] = require("mcp_server.lsp.file_operations").attach(call, kind.path)
+  end
+  lsp_clients.await_any(loaded)
+  return #loaded > 0
+end
+
+---@async
+---@param call mcp.Call
+---@param query string
+function M.find(call, query)
+  if #lsp_clients.offering(call, nil, "workspace/symbol") > 0 then
+    local found = symbols.in_workspace(call, nil, query)
+    -- The symbol may be in a language whose server has not started.
+    if #found > 0 or not load_sources(call, files_with(call, query)) then
+      return found
+    end
+  else
+    local files = files_with(call, query)
+    load_sources(call, #files > 0 and files or search.list(call, {}))
+  end
+  return symbols.in_workspace(call, nil, query)
+end
+
+return M
