@@ -111,8 +111,8 @@ export class Given {
 
   isOn(name: Name): boolean {
     const text = this.text(name) ?? "0";
-    if (!/^(1|true|0|false)$/i.test(text)) this.refuse(name, "1, 0, true or false");
-    return /^(1|true)$/i.test(text);
+    if (!/^(1|true|yes|on|0|false|no|off)$/i.test(text)) this.refuse(name, "1, 0, true or false");
+    return /^(1|true|yes|on)$/i.test(text);
   }
 
   /** The first choice is the default. */
@@ -149,7 +149,12 @@ function chooseMode(given: Given): Pick<Options, "mode" | "address"> {
   return { mode: "attach", address };
 }
 
-async function readTools(given: Given): Promise<string[] | undefined> {
+async function readTools(given: Given, warn: (text: string) => void): Promise<string[] | undefined> {
+  // These are the two sets of tools that neovim-use-mcp has.
+  if (/^(minimal|full)$/.test(given.text("tools") ?? "")) {
+    warn(`--tools ${given.text("tools")} is ignored. It takes tools, or the groups ${GROUPS.join(",")}.`);
+    return undefined;
+  }
   const tools = given.text("tools")?.split(/\s*,\s*/);
   for (const name of (tools ?? []).map((entry) => entry.replace(/^-/, ""))) {
     // The records load only if a tool is named, so that otherwise an embedded editor starts first.
@@ -169,20 +174,17 @@ function readWithheld(given: Given): Record<string, string> {
   return given.isOn("no-exec") ? { ...withheld, execute: "--no-exec" } : withheld;
 }
 
-/** Other servers allow more lines, and a config that is carried over from one should still start. */
-function readMaxLines(given: Given, warn: (text: string) => void): number {
-  const text = given.text("max-lines") ?? "";
-  if (!/^\d+$/.test(text) || Number(text) <= MAX_RESULT_LINES) {
-    return given.number("max-lines", 1, MAX_RESULT_LINES) ?? MAX_RESULT_LINES;
-  }
-  warn(`one read returns at most ${MAX_RESULT_LINES} lines, not the ${text} in ${given.sourceOf("max-lines")}.`);
-  return MAX_RESULT_LINES;
-}
-
 export async function readOptions(given: Given, warn: (text: string) => void): Promise<Options> {
   const cwd = given.text("cwd") ?? process.cwd();
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) given.refuse("cwd", "a directory");
   const nvim = given.text("nvim") ?? "nvim";
+  /** Other servers allow larger numbers, and a config that is carried over from one should still start. */
+  function capped(name: Name, least: number, most: number, unit: string): number | undefined {
+    const text = given.text(name) ?? "";
+    if (!/^\d+$/.test(text) || Number(text) <= most) return given.number(name, least, most);
+    warn(`using at most ${most} ${unit}, not the ${text} in ${given.sourceOf(name)}.`);
+    return most;
+  }
   return {
     ...chooseMode(given),
     cwd: realpathSync(cwd),
@@ -193,13 +195,13 @@ export async function readOptions(given: Given, warn: (text: string) => void): P
     clean: given.oneOf("config-mode", "user", "minimal") === "minimal",
     allowed: Object.entries(PERMISSION_FLAGS).flatMap(([permission, flag]) => (given.isOn(flag) ? [permission] : [])),
     withheld: readWithheld(given),
-    tools: await readTools(given),
+    tools: await readTools(given, warn),
     defaults: {
-      maxLines: readMaxLines(given, warn),
+      maxLines: capped("max-lines", 1, MAX_RESULT_LINES, "lines") ?? MAX_RESULT_LINES,
       maxBytes: MAX_RESULT_BYTES,
       compact: given.isOn("compact"),
-      lspWaitMs: given.number("lsp-wait-ms", 1, MAX_WAIT_MS),
-      diagnosticsWaitMs: given.number("diag-wait-ms", 0, MAX_WAIT_MS),
+      lspWaitMs: capped("lsp-wait-ms", 1, MAX_WAIT_MS, "ms"),
+      diagnosticsWaitMs: capped("diag-wait-ms", 0, MAX_WAIT_MS, "ms"),
     },
     debug: given.isOn("debug"),
   };
