@@ -6,8 +6,9 @@ import { ROOT, run } from "./run.mjs";
  * @param {string} entry relative to the project
  * @param {string[]} args
  * @param {NodeJS.ProcessEnv} [env]
+ * @param {string[]} [wrapper] a command that runs Node
  */
-export async function runTypeScript(entry, args, env) {
+export async function runTypeScript(entry, args, env, wrapper = []) {
   const { build } = await import("esbuild");
   const outfile = join(ROOT, ".cache", `${basename(entry, ".ts")}.mjs`);
   await build({
@@ -18,5 +19,6 @@ export async function runTypeScript(entry, args, env) {
     format: "esm",
     packages: "external",
   });
-  run(process.execPath, [outfile, ...args], env);
+  const [command = "", ...rest] = [...wrapper, process.execPath, outfile, ...args];
+  run(command, rest, env);
 }

@@ -1,0 +1,87 @@
+// Plays the README's story in a real Neovim with its default colours, and saves the screen at each step.
+// The agent's part is scripted: Claude Code's hooks, and an MCP client of that name.
+import { execSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { hookSender } from "../support/hooks.ts";
+import { Neovim, ROOT, until } from "../support/neovim.ts";
+import { Screen } from "./screen.ts";
+
+const COLUMNS = 96;
+
+const CART = `export interface Item {
+  name: string;
+  cents: number;
+  quantity: number;
+}
+
+export function total(items: Item[]): number {
+  let sum = 0;
+  for (const item of items) sum += item.cents;
+  return sum;
+}
+
+export function format(cents: number): string {
+  return "$" + cents / 100;
+}
+`;
+
+const nvim = new Neovim({
+  files: { "src/cart.ts": CART },
+  options: { notify: true, autostart: true, port: 0 },
+  init: "vim.o.number = true",
+});
+const project = nvim.scratch;
+const screen = new Screen(nvim.api);
+const claude = hookSender(project);
+
+const resize = (lines: number) => nvim.api.request("nvim_ui_try_resize", [COLUMNS, lines]);
+const shows = (text: string) =>
+  until(() => screen.text().includes(text), text).catch(() => {
+    throw new Error(`The screen never showed ${text}:\n${screen.text()}`);
+  });
+
+/** Saves the screen from `firstRow` down, once it shows all of `texts`. */
+async function picture(name: string, texts: string[], firstRow = 0): Promise<void> {
+  for (const text of texts) await shows(text);
+  // The answer comes after all that Neovim has drawn so far.
+  await nvim.eval("0");
+  if (screen.text().includes(project.root)) throw new Error(`${name} shows a scratch path:\n${screen.text()}`);
+  writeFileSync(join(ROOT, `doc/pictures/${name}.svg`), screen.svg(firstRow));
+}
+
+async function setUp(): Promise<void> {
+  await nvim.type(":McpServerSetup claude<CR>");
+  await picture("setup", ["is now set up"], 6);
+  await nvim.type("q");
+}
+
+async function watch(): Promise<void> {
+  await resize(20);
+  await nvim.type(":McpServerReview<CR>");
+  await claude.prompt();
+  await nvim.type("4Gosku: str");
+  await claude.edit("src/cart.ts", "item.cents;", "item.cents * item.quantity;");
+  await claude.edit("src/cart.ts", "cents / 100", "Math.round(cents / 100)");
+  await claude.stop();
+  await picture("watch", ["Math.round", "sku: str"]);
+  await nvim.type("ing;<Esc>:write<CR>");
+}
+
+async function review(): Promise<void> {
+  await nvim.type(":McpServerChanges<CR>:only<CR>");
+  await nvim.type("]c]cRKeep the cents");
+  await picture("review", ["Reason: Keep the cents"]);
+  await nvim.type("<CR>");
+}
+
+try {
+  execSync("git init --quiet --initial-branch main", { cwd: project.project, env: project.env });
+  await nvim.ready();
+  await resize(17);
+  await until(async () => (await nvim.status()).running);
+  await nvim.type(":edit src/cart.ts<CR>");
+  for (const step of [setUp, watch, review]) await step();
+} finally {
+  await nvim.quit();
+}
