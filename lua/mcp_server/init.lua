@@ -48,6 +48,7 @@ end
 ---@field port? integer
 ---@field pid? integer the host's
 ---@field pending integer hunks, and created, moved and deleted files, that wait for review
+---@field notes integer open ones
 ---@field working? string an agent that is in a turn
 
 ---Cheap enough for a status line.
@@ -55,10 +56,13 @@ end
 function M.status()
   local host = package.loaded["mcp_server.server.host"]
   local status = host and host.status() or { running = false }
-  status.pending = 0
+  status.pending, status.notes = 0, 0
   if package.loaded["mcp_server.review.changes"] then
     status.pending = require("mcp_server.review").count()
     status.working = require("mcp_server.review.turns").working()
+  end
+  if package.loaded["mcp_server.review.notes"] then
+    status.notes = require("mcp_server.review.notes").count()
   end
   return status
 end

@@ -7,9 +7,11 @@ import { findTool, listTools } from "../tools/index.ts";
 import { VERSION } from "../version.ts";
 import { INSTRUCTIONS } from "./instructions.ts";
 import { type CallContext, callTool, type Service, type ToolResult } from "./pipeline.ts";
+import { getPrompt, listPrompts } from "./prompts.ts";
 import { listResources, RESOURCE_TEMPLATES, readResource } from "./resources.ts";
 
 const RESOURCE_NOT_FOUND = -32002;
+const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
 
 export type Handlers = ReturnType<typeof createHandlers>;
@@ -25,6 +27,12 @@ async function callHook({ hook }: Service, payload: unknown, { session }: CallCo
   return { content: [{ type: "text", text: (await hook?.(agent, payload, session)) ?? NOTHING }] };
 }
 
+/** Turns a failure into the protocol's error, with `notFound` as the code for something that is not there. */
+const failingWith = (notFound: number) => (thrown: unknown) => {
+  const missing = thrown instanceof ToolError && thrown.code === "NOT_FOUND";
+  throw Object.assign(new Error(messageOf(thrown)), { code: missing ? notFound : INTERNAL_ERROR });
+};
+
 /** What the server answers, whatever the transport and the protocol revision. */
 export function createHandlers(service: Service) {
   const { editor, defaults } = service;
@@ -35,7 +43,7 @@ export function createHandlers(service: Service) {
 
   return {
     info: { name: "mcp-server.nvim", version: VERSION },
-    options: { capabilities: { tools: { listChanged: true }, resources: {} }, instructions: INSTRUCTIONS },
+    options: { capabilities: { tools: { listChanged: true }, resources: {}, prompts: {} }, instructions: INSTRUCTIONS },
     listTools: () => ({ tools: listTools(editor.settings) }),
     async callTool(params: { name: string; arguments?: object }, call: CallContext) {
       if (params.name === HOOK_TOOL) return callHook(service, params.arguments, call);
@@ -48,15 +56,14 @@ export function createHandlers(service: Service) {
       return { resources: await listResources(marking(serviceOf(call), { incidental: true }), call) };
     },
     async readResource(uri: string, call: CallContext) {
-      try {
-        // A resource is of its declared type, whatever form this client's results have.
-        return {
-          contents: await readResource(marking(serviceOf({ ...call, compact: false }), { picked: true }), uri, call),
-        };
-      } catch (thrown) {
-        const missing = thrown instanceof ToolError && thrown.code === "NOT_FOUND";
-        throw Object.assign(new Error(messageOf(thrown)), { code: missing ? RESOURCE_NOT_FOUND : INTERNAL_ERROR });
-      }
+      // A resource is of its declared type, whatever form this client's results have.
+      const picked = marking(serviceOf({ ...call, compact: false }), { picked: true });
+      return { contents: await readResource(picked, uri, call).catch(failingWith(RESOURCE_NOT_FOUND)) };
+    },
+    listPrompts: () => ({ prompts: listPrompts(service) }),
+    async getPrompt(name: string, call: CallContext) {
+      const picked = marking(serviceOf(call), { picked: true });
+      return { messages: await getPrompt(picked, name, call).catch(failingWith(INVALID_PARAMS)) };
     },
   };
 }

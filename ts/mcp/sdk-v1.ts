@@ -2,6 +2,8 @@ import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import {
   CallToolRequestSchema,
+  GetPromptRequestSchema,
+  ListPromptsRequestSchema,
   ListResourcesRequestSchema,
   ListResourceTemplatesRequestSchema,
   ListToolsRequestSchema,
@@ -27,5 +29,7 @@ export function createServer(handlers: Handlers, callerOf: (request: RequestId) 
   server.setRequestHandler(ReadResourceRequestSchema, ({ params }, extra) =>
     handlers.readResource(params.uri, callOf(extra)),
   );
+  server.setRequestHandler(ListPromptsRequestSchema, handlers.listPrompts);
+  server.setRequestHandler(GetPromptRequestSchema, ({ params }, extra) => handlers.getPrompt(params.name, callOf(extra)));
   return server;
 }

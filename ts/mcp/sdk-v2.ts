@@ -36,6 +36,8 @@ function createServer(handlers: Handlers, caller: Caller): Server {
   server.setRequestHandler("resources/read", ({ params }, context) =>
     handlers.readResource(params.uri, callOf(context)),
   );
+  server.setRequestHandler("prompts/list", handlers.listPrompts);
+  server.setRequestHandler("prompts/get", ({ params }, context) => handlers.getPrompt(params.name, callOf(context)));
   return server;
 }
 

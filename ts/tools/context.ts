@@ -33,7 +33,8 @@ const contextValue = () =>
     windows: z.array(named({ buffer: z.int(), first_line: z.int(), last_line: z.int(), current: flag() })),
     modified: z.array(named({ number: z.int() })),
     diagnostics: severities(),
-    language_servers: z.array(named({ root: z.string().optional() })),
+    language_servers: z.array(named({ root: z.string().optional(), buffers: z.array(z.int()), ready: z.boolean() })),
+    review: z.object({ pending: z.int(), rejected: z.int(), notes: z.int() }),
     terminals: z.array(
       named({ terminal: z.int(), running: z.boolean(), exit_code: z.int().optional(), by: z.string() }),
     ),
@@ -90,7 +91,8 @@ function describeContext(found: Context, context: ToolContext) {
     windows: listOf("windows", found.windows, "buffer", "name", "first_line", "last_line", "current"),
     modified: listOf("modified", found.modified, "number", "name"),
     diagnostics: counts(found.diagnostics),
-    language_servers: listOf("language_servers", found.language_servers, "name", "root"),
+    language_servers: listOf("language_servers", found.language_servers, "name", "root", "buffers", "ready"),
+    review: ordered(found.review, ["pending", "rejected", "notes"]),
     terminals: listOf("terminals", found.terminals, "terminal", "name", "running", "exit_code", "by"),
     permissions: ordered(found.permissions, ["edit", "save", "execute", "research"]),
   };
@@ -106,10 +108,12 @@ const getContext = defineTool({
     "terminals, and what you may do. Call it first.",
   result:
     "JSON `{neovim,cwd,branch,shell,mode,buffer,cursor,selection,windows,modified,diagnostics,language_servers," +
-    "terminals,permissions}`. `cursor` has its line's text, and each window its first and last visible line. `selection` " +
+    "review,terminals,permissions}`. `cursor` has its line's text, and each window its first and last visible line. `selection` " +
     "is as in `get_visual_selection`, plus the `diagnostics` on its lines. `buffer` and `cursor` are null " +
     "without a file window. Text that may not be read is left out, and marked `withheld`. `branch` is null " +
-    "where git has none checked out. In oil.nvim or netrw, `folder` is the one that the user is browsing.",
+    "where git has none checked out. In oil.nvim or netrw, `folder` is the one that the user is browsing. " +
+    "Each language server has the numbers of its `buffers`, and is `ready` once it has loaded the project and " +
+    "reports no work. `review` counts what is `pending`, your changes that were `rejected`, and the open `notes`.",
   input: {},
   lists: "terminal",
   value: contextValue,

@@ -46,7 +46,7 @@ const setCursor = defineTool({
   },
 });
 
-const getVisualSelection = defineTool({
+export const getVisualSelection = defineTool({
   name: "get_visual_selection",
   group: "core",
   effect: "read",

@@ -13,6 +13,7 @@ import { edits } from "./edits.ts";
 import { hooks } from "./hooks.ts";
 import { lists } from "./lists.ts";
 import { lsp } from "./lsp.ts";
+import { notes } from "./notes.ts";
 import { customTool, runRegistered } from "./registered.ts";
 import { research } from "./research.ts";
 import { search } from "./search.ts";
@@ -28,6 +29,7 @@ export const FAMILIES: Record<string, (Op | Tool)[]> = {
   commands,
   lsp,
   context,
+  notes,
   search,
   terminal,
   research,

@@ -1,6 +1,7 @@
--- What an agent is told with a prompt: the user's place, their selection and the unsaved files.
+-- What an agent is told with a prompt: the user's place, their selection, the unsaved files and their notes.
 local Sessions = require("mcp_server.call.sessions")
 local async = require("mcp_server.call.async")
+local note_news = require("mcp_server.feedback.notes")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local process = require("mcp_server.call.process")
@@ -14,6 +15,7 @@ local MAX_SELECTION_LINES = 40
 local MAX_SELECTION_BYTES = 2000
 -- Time to write the prompt.
 local MAX_SELECTION_AGE_S = 600
+local MAX_NOTES_BYTES = 2800
 local GIT_MS = 1000
 
 ---@class mcp.PromptContext
@@ -138,6 +140,29 @@ function M.news(call, event)
     end
   end
   return next(news) and news or nil
+end
+
+---Adds a notice with the user's notes that this conversation has not heard.
+---@async
+---@param call mcp.Call
+---@param event mcp.HookEvent
+function M.tell_notes(call, event)
+  note_news.set_conversation(call.session, event.conversation)
+  local files = {}
+  for _, one in ipairs(note_news.untold(call.session)) do
+    files[one.note.document.path] = true
+  end
+  if not next(files) then
+    return
+  end
+  local shared = shareable(event.cwd, vim.tbl_keys(files))
+  local news = vim.tbl_filter(function(one)
+    return shared[one.note.document.path] ~= nil
+  end, note_news.untold(call.session))
+  local notice = note_news.tell(call.session, news, event.cwd, MAX_NOTES_BYTES)
+  if notice then
+    call:notice(notice)
+  end
 end
 
 return M

@@ -7,6 +7,7 @@ local linters = require("mcp_server.lsp.diagnostics.linters")
 local notifications = require("mcp_server.lsp.notifications")
 local paths = require("mcp_server.files.paths")
 local reload = require("mcp_server.buffer.reload")
+local servers = require("mcp_server.lsp.servers")
 local typing = require("mcp_server.user.typing")
 
 local api = vim.api
@@ -154,6 +155,16 @@ end
 ---@return boolean
 local function has_started(client)
   return client.initialized == true
+end
+
+---@param client vim.lsp.Client
+---@return boolean whether it has started, has loaded the project and reports no work in progress
+function M.is_ready(client)
+  if not has_started(client) then
+    return false
+  end
+  local state, has_loaded = notifications.to(client), servers.record(client).has_loaded
+  return next(state.work) == nil and (not has_loaded or has_loaded(state) == true)
 end
 
 ---The buffer's servers that offer a method, once they have started. Without a buffer, any server.

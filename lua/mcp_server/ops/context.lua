@@ -2,14 +2,19 @@ local async = require("mcp_server.call.async")
 local branch = require("mcp_server.git.branch")
 local diff_side = require("mcp_server.user.diff_side")
 local errors = require("mcp_server.errors")
+local lsp_clients = require("mcp_server.lsp.clients")
+local notes = require("mcp_server.review.notes")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
 local read_selection = require("mcp_server.buffer.read_selection")
 local resolver = require("mcp_server.buffer.resolver")
+local review = require("mcp_server.review")
 local selection = require("mcp_server.user.selection")
 local stale_guard = require("mcp_server.review.stale_guard")
 local text = require("mcp_server.text")
+local turns = require("mcp_server.review.turns")
+local verdicts = require("mcp_server.review.verdicts")
 local windows = require("mcp_server.user.windows")
 
 local api = vim.api
@@ -203,8 +208,19 @@ end
 ---@return table[]
 local function language_servers()
   return vim.tbl_map(function(client)
-    return { name = client.name, root = client.root_dir }
-  end, package.loaded["vim.lsp"] and vim.lsp.get_clients() or {})
+    local buffers = vim.tbl_keys(client.attached_buffers)
+    table.sort(buffers)
+    return { name = client.name, root = client.root_dir, buffers = buffers, ready = lsp_clients.is_ready(client) }
+  end, lsp_clients.all())
+end
+
+---@param call mcp.Call
+---@return { pending: integer, rejected: integer, notes: integer }
+local function review_counts(call)
+  local rejected = vim.tbl_filter(function(one)
+    return one.verdict ~= "accepted"
+  end, verdicts.list(turns.sessions_of(call)))
+  return { pending = review.count(), rejected = #rejected, notes = #notes.open() }
 end
 
 ---@async
@@ -217,7 +233,7 @@ function M.get_context(call)
   context.neovim, context.cwd, context.mode = VERSION, project.directory(), api.nvim_get_mode().mode
   context.branch, context.shell, context.folder = branch.of(context.cwd), vim.o.shell, browsed_folder(call)
   context.modified, context.diagnostics = modified_buffers(), count_diagnostics()
-  context.language_servers = language_servers()
+  context.language_servers, context.review = language_servers(), review_counts(call)
   context.terminals = require("mcp_server.terminal").list()
   context.permissions = permissions.summary(call)
   return context

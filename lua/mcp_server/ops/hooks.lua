@@ -73,6 +73,9 @@ function M.hook(call, event)
   elseif reply.files and may_have_servers() then
     require("mcp_server.feedback.diagnostics").after(call, event, reply)
   end
+  if config.get("share_context") then
+    require("mcp_server.feedback.context").tell_notes(call, event)
+  end
   return reply
 end
 

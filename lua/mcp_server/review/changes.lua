@@ -55,6 +55,7 @@ local FORGET_EVERY = 64
 local by_id = {}
 local count, total_bytes, newest, added_since_forgetting = 0, 0, 0, 0
 local forget_above_bytes = MAX_BYTES
+local next_id = ids.counter("ids")
 
 ---@param id integer
 ---@return boolean
@@ -158,7 +159,7 @@ end
 ---@param author mcp.Author|mcp.Call
 ---@return mcp.Change
 function M.open(author)
-  local change = { id = ids.next(newest), turn = 0, time = os.time(), files = {}, bytes = 0 }
+  local change = { id = next_id(newest), turn = 0, time = os.time(), files = {}, bytes = 0 }
   change.client, change.session, change.tool = author.client, author.session, author.tool
   change.anonymous = author.anonymous
   M.insert(change)

@@ -42,7 +42,7 @@ local TRIM_AFTER_BYTES = 8 * 1024 * 1024
 ---@field change_count integer of the changes in the history that name it
 ---@field accepted_hunks table<integer, mcp.AcceptedPart[]?> by id: what was accepted of the hunk
 ---@field accepted_changes table<integer, true?>
----@field notes? table[]
+---@field notes? mcp.Note[] absent if it has none
 ---@field version integer grows whenever what is to be stored changes
 ---@field stored_version? integer `version` when it was last stored
 ---@field is_stored? boolean

@@ -193,7 +193,7 @@ local function listen()
 end
 
 events.on("stopped", function()
-  if group and pending.total == 0 then
+  if group and pending.is_empty() then
     for _, document in pairs(by_buffer) do
       tracking.sync(document)
       attach.stop(document)

@@ -23,6 +23,13 @@ local M = {}
 ---@field operations mcp.Operation[]
 ---@field whole? boolean all of the file, including a change on disk that its buffer does not have yet
 
+---What the user has changed in an agent's hunk.
+---@class mcp.UserEdit
+---@field document mcp.Document
+---@field first integer 0-based
+---@field written string[] by the agent
+---@field new string[]
+
 M.find = documents.find
 M.operations = pending.operations
 
@@ -110,12 +117,22 @@ function M.pending_since(document)
   return (changes.find(oldest) or forgotten_change(0)).time
 end
 
+---@param document mcp.Document
+---@param hunk mcp.PendingHunk
+---@return mcp.UserEdit?
+function M.user_edit(document, hunk)
+  if hunk.edited and hunk.written then
+    return { document = document, first = hunk.first, written = hunk.written, new = hunk.new }
+  end
+end
+
 ---@param choice mcp.Choice
 local function accept_choice(choice)
   local document = choice.document
   for _, hunk in ipairs(choice.hunks) do
     pending.mark_accepted(document, hunk)
-    verdicts.add({ verdict = "accepted", change = hunk.change.id, document = document, line = hunk.first + 1 })
+    local line, edit = hunk.first + 1, M.user_edit(document, hunk)
+    verdicts.add({ verdict = "accepted", change = hunk.change.id, document = document, line = line, edit = edit })
   end
   if document.waiting and choice.whole then
     for _, hunk in ipairs(document.saved.state.hunks) do

@@ -10,6 +10,14 @@ local M = {}
 ---@type table<mcp.Document, integer?>
 M.counts = {}
 M.total = 0
+---The documents that have notes.
+---@type table<mcp.Document, true?>
+M.noted = {}
+
+---@return boolean whether nothing is pending and no file has notes
+function M.is_empty()
+  return M.total == 0 and not next(M.noted)
+end
 
 ---@type table<mcp.Document, true>
 local touched = {}
@@ -63,7 +71,7 @@ end
 function M.update(document)
   local count, before = count_items(document), M.counts[document] or 0
   M.total = M.total + count - before
-  M.counts[document] = count
+  M.counts[document], M.noted[document] = count, document.notes and true
   if count == 0 then
     M.counts[document] = nil
   end

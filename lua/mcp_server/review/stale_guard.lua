@@ -103,16 +103,26 @@ function M.present_lines(buf, first, last)
   return ("It now has %d lines:\n%s"):format(count, text.excerpt(lines, from))
 end
 
----Raises STALE if anyone else has moved or changed these lines since the client saw them.
+---Whether nobody else has moved or changed these lines since the client saw them.
+---@param call mcp.Call
+---@param buf integer
+---@param first integer 1-based
+---@param last integer inclusive
+---@return boolean
+function M.has_seen(call, buf, first, last)
+  local document = documents.get(buf)
+  local view = M.view(document, call)
+  -- Lines past the end are only stale if the buffer has shrunk; else they are plainly out of range.
+  return seen_lines.covers(view, first - 1, last) or (#view == 0 and last > document.count)
+end
+
+---Raises STALE unless the client `has_seen` these lines.
 ---@param call mcp.Call
 ---@param buf integer
 ---@param first integer 1-based
 ---@param last integer inclusive
 function M.check(call, buf, first, last)
-  local document = documents.get(buf)
-  local view = M.view(document, call)
-  -- Lines past the end are only stale if the buffer has shrunk; else they are plainly out of range.
-  if not seen_lines.covers(view, first - 1, last) and (#view > 0 or last <= document.count) then
+  if not M.has_seen(call, buf, first, last) then
     errors.raise(
       "STALE",
       "Lines %d-%d of %s have moved or changed since you last saw them. Nothing was changed. Read them "

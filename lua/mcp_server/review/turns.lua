@@ -93,6 +93,20 @@ local function hooked_turn_of(client)
   end
 end
 
+---@param caller { client: string, session: string }
+---@return string session that of the caller's hooks while they have a turn open, else its own
+function M.hooks_session(caller)
+  local own = open_turn_of(caller.session)
+  local turn = own and own.hooked and own or hooked_turn_of(caller.client)
+  return turn and turn.session or caller.session
+end
+
+---@param caller { client: string, session: string }
+---@return table<string, true> sessions under which the caller's changes are recorded
+function M.sessions_of(caller)
+  return { [caller.session] = true, [M.hooks_session(caller)] = true }
+end
+
 ---Puts a new change into its turn.
 ---@param change mcp.Change
 ---@param turn? mcp.Turn found or begun if absent

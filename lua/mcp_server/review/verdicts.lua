@@ -22,6 +22,7 @@ local MAX_NOTICES = 20
 ---@field delta? mcp.Delta that took the hunk back
 ---@field entry? mcp.LogEntry the reject or undo, which `u` takes out of the log again
 ---@field told? boolean
+---@field edit? mcp.UserEdit what the user had changed in an accepted hunk
 
 ---By session: mcp.Verdict[], oldest first.
 local given = Sessions.new()
@@ -144,13 +145,14 @@ function M.check_file_not_rejected(session, plan)
   end
 end
 
----@param session string
----@return { change: integer, path: string, line?: integer, verdict: string, reason?: string }[] oldest first
-function M.list(session)
-  return vim.tbl_map(function(one)
-    local verdict = one.verdict == "accepted" and "accepted" or "rejected"
-    return { change = one.change, path = one.document.path, line = one.line, verdict = verdict, reason = one.reason }
-  end, standing(session))
+---@param sessions table<string, true>
+---@return mcp.Verdict[] verdicts on those sessions' changes, each session's oldest first
+function M.list(sessions)
+  local list = {}
+  for session in vim.spairs(sessions) do
+    vim.list_extend(list, standing(session))
+  end
+  return list
 end
 
 return M

@@ -5,12 +5,16 @@ local errors = require("mcp_server.errors")
 local events = require("mcp_server.events")
 local in_flight = require("mcp_server.call.in_flight")
 local log = require("mcp_server.call.log")
+local note_news = require("mcp_server.feedback.notes")
 local permissions = require("mcp_server.permissions")
 local project = require("mcp_server.files.project")
 local records = require("mcp_server.generated.ops")
+local turns = require("mcp_server.review.turns")
 local verdicts = require("mcp_server.review.verdicts")
 
 local M = {}
+
+local MAX_NOTES_BYTES = 600
 
 ---What Lua needs of an op's record. See Op in ts/tools/define/record.ts.
 ---@class mcp.OpRecord
@@ -67,6 +71,19 @@ local function run_op(call)
   return op(call, call.args)
 end
 
+---What the user has said since the client's last result: their rejections and their notes.
+---@param request mcp.Request
+---@return string[] notices
+local function news_for(request)
+  local notices = verdicts.take_notices(request.session)
+  -- A hook tells of notes by itself, as far as the user shares them.
+  if request.op ~= "hook" then
+    local session = turns.hooks_session(request)
+    notices[#notices + 1] = note_news.tell(session, note_news.untold(session), project.directory(), MAX_NOTES_BYTES)
+  end
+  return notices
+end
+
 ---@param request mcp.Request
 ---@return mcp.Reply? reply nil if the op is still waiting; the reply then follows as a notification
 function M.dispatch(request)
@@ -75,7 +92,7 @@ function M.dispatch(request)
   call = Call.new(request, function(reply)
     log.add_traceback(entry, reply and reply.error and call and call.traceback or nil)
     log.finish(entry, call and call.target, not reply and "cancelled" or reply.error and reply.error.code)
-    for _, notice in ipairs(reply and not request.incidental and verdicts.take_notices(request.session) or {}) do
+    for _, notice in ipairs(reply and not request.incidental and news_for(request) or {}) do
       reply.notices = vim.list_extend(reply.notices or {}, { notice })
     end
     if not returned then

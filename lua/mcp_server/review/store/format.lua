@@ -90,6 +90,13 @@ M.OPERATION = {
   options = optional(object({ fileformat = str, fileencoding = str, endofline = flag, bomb = flag })),
 }
 
+M.NOTE = { id = count, first = count, last = count, quote = lines, outdated = flag, resolved_by = optional(str) }
+M.MESSAGE = { author = str, text = str, time = count, told = flag }
+
+local function some_messages(value)
+  return list_of(object(M.MESSAGE))(value) and #value > 0
+end
+
 local function is_file_name(value)
   return str(value) and value:find("^[%w-]+%.bytes$") ~= nil
 end
@@ -109,7 +116,7 @@ local is_record = object({
   }))),
   accepted = ids,
   agent_commits = optional(lines),
-  notes = optional(of_type("table")),
+  notes = optional(list_of(object(vim.tbl_extend("error", M.NOTE, { messages = some_messages })))),
 })
 
 ---@class mcp.Record

@@ -193,7 +193,7 @@ events.on("document_counted", function(document)
 end)
 
 events.on("stopped", function()
-  if on_exit and pending.total == 0 then
+  if on_exit and pending.is_empty() then
     write_all_now()
     vim.api.nvim_del_augroup_by_name("mcp_server.store")
     on_exit = nil

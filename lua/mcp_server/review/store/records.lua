@@ -1,7 +1,9 @@
 -- Turns a document into the record that is stored of it, and a record back into a document.
+local anchors = require("mcp_server.review.notes.anchors")
 local changes = require("mcp_server.review.changes")
 local documents = require("mcp_server.review.documents")
 local format = require("mcp_server.review.store.format")
+local notes = require("mcp_server.review.notes")
 local pending = require("mcp_server.review.pending")
 local states = require("mcp_server.review.core.state")
 local tracking = require("mcp_server.review.document")
@@ -36,6 +38,20 @@ local function earlier_of(document)
   end
 end
 
+---@param list table[] notes, from a document or a record
+---@param from string[] the text that their places are in
+---@param to string[]
+---@return table[] copies with only the stored fields, and their places in that text
+local function copy_notes(list, from, to)
+  return vim.tbl_map(function(note)
+    local copy = format.pick(note, format.NOTE)
+    copy.messages = vim.tbl_map(function(message)
+      return format.pick(message, format.MESSAGE)
+    end, note.messages)
+    return copy
+  end, anchors.in_version(list, from, to))
+end
+
 ---@param document mcp.Document
 ---@return mcp.Record? record absent if there is nothing to store
 ---@return table<string, string> bytes of deleted and replaced files, by the name that the record gives them
@@ -65,7 +81,8 @@ function M.of_document(document)
   local record = saved and format.of_saved(saved, expired) or { hunks = {}, log = {} }
   record.earlier = earlier and format.of_saved(earlier, expired)
   record.version, record.path, record.time, record.deleted = format.VERSION, document.path, os.time(), document.deleted
-  record.encoding, record.notes, record.agent_commits = document.encoding, document.notes, document.agent_commits
+  record.encoding, record.agent_commits = document.encoding, document.agent_commits
+  record.notes = document.notes and copy_notes(document.notes, document.lines or {}, saved and saved.lines or {})
   record.accepted, record.changes = vim.tbl_keys(document.accepted_changes), {}
   for id in pairs(named) do
     local change = changes.find(id)
@@ -91,8 +108,8 @@ end
 function M.contents(document, record)
   local contents = vim.tbl_extend("force", record, { time = 0, text = document.saved and document.saved.lines })
   contents.earlier = record.earlier and record.earlier.hunks
-  -- These two are changed in place.
-  contents.notes, contents.agent_commits = vim.deepcopy(contents.notes), vim.deepcopy(contents.agent_commits)
+  -- That list is changed in place.
+  contents.agent_commits = vim.deepcopy(contents.agent_commits)
   return contents
 end
 
@@ -144,8 +161,10 @@ function M.restore(record, document, read)
   for _, id in ipairs(record.accepted) do
     document.accepted_changes[id] = true
   end
-  document.notes, document.agent_commits = record.notes, record.agent_commits
+  -- The notes are put in last, once the file's present text is known.
+  document.notes, document.agent_commits = record.notes and {}, record.agent_commits
   document.saved, document.stamp = format.to_saved(record), nil
+  local stored_lines = document.saved and document.saved.lines or {}
   document.earlier = { record.earlier and format.to_saved(record.earlier) }
   if document.buf and document.saved then
     documents.follow(document.buf)
@@ -159,6 +178,9 @@ function M.restore(record, document, read)
     documents.delete(document)
   end
   documents.refresh(document)
+  if record.notes then
+    notes.restore(document, copy_notes(record.notes, stored_lines, document.lines or {}))
+  end
   documents.touch(document)
 end
 

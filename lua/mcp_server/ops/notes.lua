@@ -1,0 +1,294 @@
+local anchors = require("mcp_server.review.notes.anchors")
+local async = require("mcp_server.call.async")
+local compat = require("mcp_server.compat")
+local disk = require("mcp_server.files.disk")
+local errors = require("mcp_server.errors")
+local events = require("mcp_server.events")
+local note_news = require("mcp_server.feedback.notes")
+local notes = require("mcp_server.review.notes")
+local paths = require("mcp_server.files.paths")
+local permissions = require("mcp_server.permissions")
+local quickfix = require("mcp_server.user.quickfix")
+local resolver = require("mcp_server.buffer.resolver")
+local review = require("mcp_server.review")
+local stale_guard = require("mcp_server.review.stale_guard")
+local store = require("mcp_server.review.store")
+local turns = require("mcp_server.review.turns")
+local typing = require("mcp_server.user.typing")
+local verdicts = require("mcp_server.review.verdicts")
+
+local M = {}
+
+local MAX_NOTES_PER_CALL = 1000
+
+---@async
+local function await_stored_review()
+  local is_back = false
+  store.restore(function()
+    is_back = true
+  end)
+  async.wait_until(function()
+    return is_back
+  end)
+end
+
+---@alias mcp.GivenNote { path?: string, line?: integer, end_line?: integer, text: string, reply_to?: integer, resolve?: boolean }
+
+---@param given mcp.GivenNote
+---@param name string for errors
+local function check_arguments(given, name)
+  if given.reply_to and not given.resolve and not given.text:find("%S") then
+    errors.refuse("INVALID_ARGUMENT", name .. " has no text.", "Give the reply, or resolve=true.")
+  elseif given.reply_to then
+    return
+  elseif not (given.path and given.line) then
+    errors.refuse("INVALID_ARGUMENT", name .. " has no place.", "Give path and line, or reply_to.")
+  elseif given.resolve then
+    errors.refuse("INVALID_ARGUMENT", name .. " is new, so it cannot be resolved.", "Give reply_to with resolve.")
+  elseif not given.text:find("%S") then
+    errors.refuse("INVALID_ARGUMENT", name .. " has no text.", "Give what you want to say.")
+  elseif (given.end_line or given.line) < given.line then
+    errors.refuse("INVALID_ARGUMENT", name .. " ends above its line.", "Give an end_line of at least line.")
+  end
+end
+
+---Passes the file through the gate, and brings its buffer up to date if it has one.
+---@async
+---@param call mcp.Call
+---@param input string
+---@return string path
+local function prepare_file(call, input)
+  local path = resolver.path(input)
+  local buf = paths.buffer_of(path)
+  if buf and vim.api.nvim_buf_is_loaded(buf) then
+    permissions.check_file_buffer(resolver.prepare(call, buf))
+  else
+    disk.check_loadable(path)
+  end
+  return path
+end
+
+---@param id integer
+---@return mcp.Note
+local function note_to_answer(id)
+  local note = notes.find(id)
+  if not note or permissions.path_filter()(note.document.path) then
+    errors.refuse("NOT_FOUND", ("There is no note %d; the user may have removed it."):format(id), "See get_review.")
+  end
+  return assert(note)
+end
+
+---@param call mcp.Call
+---@param document mcp.Document
+---@param given mcp.GivenNote
+---@return mcp.Anchor
+local function anchor_of(call, document, given)
+  local first, last = assert(given.line), given.end_line or assert(given.line)
+  if document.buf and not stale_guard.has_seen(call, document.buf, first, last) then
+    local cause = ("Lines %d-%d of %s have moved or changed since you last saw them."):format(first, last, given.path)
+    errors.refuse("STALE", cause, "Read them again. " .. stale_guard.present_lines(document.buf, first, last))
+  elseif last > document.count then
+    local cause = ("%s has %d lines, so no line %d."):format(document.path, document.count, last)
+    errors.refuse("INVALID_ARGUMENT", cause, "Read the file, and give lines that it has.")
+  end
+  return anchors.new(assert(document.lines), first - 1, last)
+end
+
+---@param title string
+---@param added mcp.Note[]
+local function show_list(title, added)
+  local items = vim.tbl_map(function(note)
+    local first, last = notes.lines_of(note, note.document.count)
+    local summary = note.messages[#note.messages].text:gsub("%s+", " ")
+    return { filename = note.document.path, lnum = first, end_lnum = last, text = summary }
+  end, added)
+  quickfix.push(nil, title, items)
+  quickfix.open(nil)
+end
+
+---@async
+---@param call mcp.Call
+---@param args mcp.args.add_notes
+function M.add_notes(call, args)
+  if #args.notes > MAX_NOTES_PER_CALL then
+    errors.raise("TOO_LARGE", "A call takes %d notes. Send the ones that matter most.", MAX_NOTES_PER_CALL)
+  end
+  await_stored_review()
+  local files = {}
+  for index, given in ipairs(args.notes) do
+    check_arguments(given, ("notes[%d]"):format(index - 1))
+    if not given.reply_to and not files[given.path] then
+      files[given.path] = prepare_file(call, given.path)
+      notes.document_of(files[given.path])
+      async.give_way()
+    end
+  end
+  if args.open then
+    typing.for_windows(call, false)
+  end
+
+  -- Nothing waits from here on, so the notes are added together or not at all.
+  local opened, said = vim.tbl_map(notes.document_of, files), {}
+  for index, given in ipairs(args.notes) do
+    if given.reply_to then
+      said[index] = { text = given.text, note = note_to_answer(given.reply_to) }
+    else
+      said[index] = { text = given.text, anchor = anchor_of(call, opened[given.path], given) }
+    end
+  end
+  notes.check(said)
+  call:begin()
+  local author, added = notes.author_of(call.client), {}
+  for index, given in ipairs(args.notes) do
+    added[index] = said[index].note or notes.add(opened[given.path], said[index].anchor, author, given.text)
+    if given.reply_to and given.text:find("%S") then
+      notes.reply(added[index], author, given.text)
+    end
+    if given.resolve then
+      notes.resolve(added[index], author)
+    end
+  end
+  events.emit("agent_noted", author, added)
+  if args.open then
+    show_list(author .. "'s notes", added)
+  end
+  return vim.tbl_map(function(note)
+    return note.id
+  end, added)
+end
+
+---@async
+---@param call mcp.Call
+---@param wait_ms integer
+local function wait_for_user(call, wait_ms)
+  local has_asked = false
+  call:on_end(events.on("asked", function()
+    has_asked = true
+  end))
+  async.wait_until(function()
+    return has_asked or review.count() == 0
+  end, {
+    deadline = async.now() + call:fit(wait_ms),
+    poll_ms = math.huge,
+    wake = function(resume)
+      local stops = { events.on("review_changed", resume), events.on("asked", resume) }
+      return function()
+        stops[1]()
+        stops[2]()
+      end
+    end,
+  })
+end
+
+---@param sessions table<string, true>
+---@param given mcp.Verdict[] on those sessions' changes
+---@return mcp.UserEdit[] edits in their hunks, accepted and pending
+local function user_edits(sessions, given)
+  local edits, refusal = {}, permissions.path_filter()
+  for _, verdict in ipairs(given) do
+    edits[#edits + 1] = verdict.edit
+  end
+  for _, document in ipairs(review.files()) do
+    for _, hunk in ipairs(document.path ~= "" and refusal(document.path) and {} or review.hunks(document)) do
+      if sessions[hunk.change.session] then
+        edits[#edits + 1] = review.user_edit(document, hunk)
+      end
+    end
+  end
+  return edits
+end
+
+---@param one mcp.Verdict
+---@return table
+local function describe_verdict(one)
+  local verdict = one.verdict == "accepted" and "accepted" or "rejected"
+  return { change = one.change, path = one.document.path, line = one.line, verdict = verdict, reason = one.reason }
+end
+
+---@param edits mcp.UserEdit[]
+---@return { path: string, diff: string }[] one for each file
+local function describe_edits(edits)
+  local files, by_path = {}, {}
+  for _, edit in ipairs(edits) do
+    local path = edit.document.path
+    if not by_path[path] then
+      by_path[path] = { path = path, diff = "" }
+      files[#files + 1] = by_path[path]
+    end
+    local sides = vim.tbl_map(function(lines)
+      return #lines > 0 and table.concat(lines, "\n") .. "\n" or ""
+    end, { edit.written, edit.new })
+    local diff = compat.diff(sides[1], sides[2], { ctxlen = 1 }) --[[@as string]]
+    -- The hunk's own line numbers become those of the file.
+    by_path[path].diff = by_path[path].diff
+      .. ("\n" .. diff)
+        :gsub("\n@@ %-(%d+)(%S*) %+(%d+)", function(old, count, new)
+          return ("\n@@ -%d%s +%d"):format(old + edit.first, count, new + edit.first)
+        end)
+        :sub(2)
+  end
+  return files
+end
+
+---@param note mcp.Note
+---@return table
+local function describe_note(note)
+  local first, last = notes.lines_of(note, note.document.count)
+  local messages = vim.tbl_map(function(message)
+    return { author = message.author, text = message.text }
+  end, note.messages)
+  return {
+    id = note.id,
+    path = note.document.path,
+    line = first,
+    end_line = last,
+    author = messages[1].author,
+    text = messages[1].text,
+    replies = vim.list_slice(messages, 2),
+    outdated = notes.is_outdated(note) and table.concat(note.quote, "\n") or nil,
+  }
+end
+
+---The open notes from `offset` on that fit. The user's messages in them count as told.
+---@param call mcp.Call
+---@param offset integer
+---@param max_bytes integer
+---@return { items: table[], total: integer }
+local function page_of_notes(call, offset, max_bytes)
+  local open, items, news = notes.open(), {}, {}
+  for index = offset + 1, #open do
+    local item = describe_note(open[index])
+    max_bytes = max_bytes - #vim.json.encode(item) - 1
+    if max_bytes < 0 and #items > 0 then
+      break
+    end
+    items[#items + 1] = item
+    local messages = vim.tbl_filter(function(message)
+      return message.author == notes.USER
+    end, open[index].messages)
+    news[#news + 1] = { note = open[index], messages = messages }
+  end
+  if not call.incidental then
+    note_news.mark_told(turns.hooks_session(call), news)
+  end
+  return { items = items, total = #open }
+end
+
+---@async
+---@param call mcp.Call
+---@param args mcp.args.get_review
+function M.get_review(call, args)
+  await_stored_review()
+  review.files()
+  wait_for_user(call, args.wait_ms or 0)
+  local sessions = turns.sessions_of(call)
+  local given = verdicts.list(sessions)
+  return {
+    pending = review.count(),
+    verdicts = vim.tbl_map(describe_verdict, given),
+    edited = describe_edits(user_edits(sessions, given)),
+    notes = page_of_notes(call, args.offset or 0, args.note_bytes),
+  }
+end
+
+return M
