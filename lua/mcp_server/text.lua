@@ -182,6 +182,13 @@ function M.index_after(edits, index)
   return index + growth, nil, growth
 end
 
+---@param first integer
+---@param last integer
+---@return string range "3" or "3-5"
+function M.line_range(first, last)
+  return first == last and tostring(first) or ("%d-%d"):format(first, last)
+end
+
 ---@param lines string[]
 ---@param first_number integer
 ---@return string lines as `7: text`, short enough for an error message

@@ -118,3 +118,23 @@ test("the user's commit accepts, an agent's does not, and a stash or a switch of
   git(scratch, "commit", "-am", "user");
   await expect.poll(() => states(agent)).toEqual(["pending", "accepted", "accepted", "pending"]);
 });
+
+test("the notes of version 1 open whole", async () => {
+  const scratch = makeScratch({ f: "one\ntwo\nthree\n" });
+  const fixture = JSON.parse(readFileSync(join(ROOT, "test/review/fixtures/version-1-notes.json"), "utf8"));
+  const record = { ...fixture, path: scratch.path("f"), time: Math.floor(Date.now() / 1000) };
+  scratch.write({ [join(folderOf(scratch), "4194304_0-1.json")]: JSON.stringify(record) });
+  const { nvim, agent } = await start(scratch);
+  expect((await agent.json("get_review")).notes).toMatchObject([
+    {
+      id: 7,
+      line: 2,
+      end_line: 3,
+      author: "user",
+      text: "Why?\nSay so.",
+      replies: [{ author: "claude", text: "So." }],
+    },
+    { id: 9, line: 1, outdated: "zero" },
+  ]);
+  await expect.poll(() => nvim.screen()).toMatch(/you: Done\?\n.*resolved by claude/);
+});

@@ -1,10 +1,10 @@
 // MCP prompts, which agents offer as slash commands. A prompt is sent as the user's words, so it has no agent's.
 import { ToolError } from "../errors.ts";
+import { getVisualSelection } from "../tools/cursor.ts";
 import type { OpContext, Tool } from "../tools/define/record.ts";
 import { runOp } from "../tools/define/run-op.ts";
-import { getVisualSelection } from "../tools/cursor.ts";
-import { shownPath } from "../tools/format/paths.ts";
 import { keepStart } from "../tools/format/cut.ts";
+import { shownPath } from "../tools/format/paths.ts";
 import { isListed } from "../tools/index.ts";
 import { getReview, type Review } from "../tools/notes.ts";
 import type { CallContext, Service } from "./pipeline.ts";

@@ -30,6 +30,8 @@ export function createServer(handlers: Handlers, callerOf: (request: RequestId) 
     handlers.readResource(params.uri, callOf(extra)),
   );
   server.setRequestHandler(ListPromptsRequestSchema, handlers.listPrompts);
-  server.setRequestHandler(GetPromptRequestSchema, ({ params }, extra) => handlers.getPrompt(params.name, callOf(extra)));
+  server.setRequestHandler(GetPromptRequestSchema, ({ params }, extra) =>
+    handlers.getPrompt(params.name, callOf(extra)),
+  );
   return server;
 }

@@ -109,9 +109,8 @@ end
 ---@return string
 local function describe_one(one, directory)
   local note = one.note
-  local first, last = notes.lines_of(note, note.document.count)
   local path = paths.below(note.document.path, directory) or note.document.path
-  local heading = ("Note %d, %s:%s"):format(note.id, path, first == last and first or first .. "-" .. last)
+  local heading = ("Note %d, %s:%s"):format(note.id, path, text.line_range(notes.lines_of(note, note.document.count)))
   if notes.is_outdated(note) then
     local was = text.truncate(vim.trim(table.concat(note.quote, " ")), MAX_QUOTE_BYTES)
     heading = ("%s, on text that is gone (%s)"):format(heading, vim.json.encode(was))

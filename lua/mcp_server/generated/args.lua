@@ -225,6 +225,15 @@
 
 ---@class mcp.args.get_context
 
+---@class mcp.args.get_review
+---@field wait_ms? integer
+---@field offset? integer
+---@field note_bytes integer
+
+---@class mcp.args.add_notes
+---@field notes { path?: string, line?: integer, end_line?: integer, text: string, reply_to?: integer, resolve?: boolean }[]
+---@field open? boolean
+
 ---@class mcp.args.search
 ---@field pattern string
 ---@field regex? boolean

@@ -35,6 +35,8 @@ return {
   apply_code_action = { family = "lsp", tool = true, group = "lsp", needs = "edit", takes = { buffer_id = "buffer" } },
   format_buffer = { family = "lsp", tool = true, group = "lsp", needs = "edit", takes = { buffer_id = "buffer" } },
   get_context = { family = "context", tool = true, group = "context", lists = "terminal" },
+  get_review = { family = "notes", tool = true, group = "edit" },
+  add_notes = { family = "notes", tool = true, group = "context" },
   search = { family = "search", tool = true, group = "context" },
   list_files = { family = "search", tool = true, group = "context" },
   run_in_terminal = { family = "terminal", tool = true, group = "execute", needs = "execute", creates = "terminal" },

@@ -110,7 +110,7 @@ function M.show_git_diff(call, args)
   if buf and vim.bo[buf].modified then
     call:notice("The buffer has unsaved changes, which the diff does not show.")
   end
-  local left, right = git_diff.side(a), git_diff.side(b)
+  local left, right = git_diff.side(a, b), git_diff.side(b)
   diff.show(left, right, typing.for_windows(call, args.focus))
   return { a = left.label, b = right.label }
 end

@@ -15,6 +15,7 @@ M.MAX_SIDE_BYTES = 5 * 1024 * 1024
 ---@field lines? string[]
 ---@field filetype? string
 ---@field source? string the file that the text comes from, so that `deny` and `roots` cover the scratch buffer too
+---@field newer? string on the left of a git diff: the `source` of the right side
 ---@field on_disk? boolean the text is that of `source` on disk, so `gf` can put the file's buffer in its place
 
 ---@alias mcp.DiffKey { [1]: string, [2]: function, [3]: string } the key, what it does, and its description
@@ -71,7 +72,7 @@ local function buffer_of(view, side)
   local buf = api.nvim_create_buf(false, true)
   api.nvim_buf_set_name(buf, free_name(side.label))
   api.nvim_buf_set_lines(buf, 0, -1, true, side.lines)
-  vim.b[buf].mcp_server_source = side.source
+  vim.b[buf].mcp_server_source, vim.b[buf].mcp_server_newer = side.source, side.newer
   vim.bo[buf].bufhidden = "wipe"
   vim.bo[buf].modifiable = false
   -- A failing ftplugin should not cost the user the diff.

@@ -5,6 +5,7 @@ local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local git = require("mcp_server.git")
 local notify = require("mcp_server.user.notify")
+local paths = require("mcp_server.files.paths")
 
 local api = vim.api
 local M = {}
@@ -18,14 +19,33 @@ local namespace = api.nvim_create_namespace("mcp_server.git_diff")
 ---@field b mcp.GitSide
 ---@field files mcp.ChangedFile[]
 
+---@class mcp.DiffTab
+---@field comparison mcp.GitComparison
+---@field view mcp.DiffView
+---@field go_to fun(index: integer, on_shown?: function)
+
+---@type table<integer, mcp.DiffTab?> by tab page
+local tabs = {}
+
+---@param page integer
+---@param tab mcp.DiffTab
+local function remember_tab(page, tab)
+  for other in pairs(tabs) do
+    tabs[other] = api.nvim_tabpage_is_valid(other) and tabs[other] or nil
+  end
+  tabs[page] = tab
+end
+
 ---@param side mcp.GitSide that has been read
+---@param newer? mcp.GitSide the one on the right, if this is on the left
 ---@return mcp.DiffSide
-function M.side(side)
+function M.side(side, newer)
   local lines = disk.decode(side.content or "")
   return {
     label = ("%s@%s%s"):format(side.name, side.ref, side.content and "" or " (missing)"),
     lines = lines,
     source = side.path,
+    newer = newer and newer.path,
     on_disk = side.kind == "disk" and side.content ~= nil,
     filetype = select(2, pcall(vim.filetype.match, { filename = side.path, contents = vim.list_slice(lines, 1, 200) })),
   }
@@ -51,6 +71,7 @@ local function read(call, comparison, index)
       sides[number] = { label = name .. "@" .. side.ref, lines = { (errors.describe(problem):gsub("%c", " ")) } }
     end
   end
+  sides[1].newer = vim.fs.joinpath(comparison.repository.root, file.name)
   return sides[1], sides[2]
 end
 
@@ -81,7 +102,8 @@ function M.prepare_all(call, comparison)
   end
 
   ---@param index integer
-  local function go_to(index)
+  ---@param on_shown? function
+  local function go_to(index, on_shown)
     current = (index - 1) % #comparison.files + 1
     mark_current()
     if reading then
@@ -103,6 +125,8 @@ function M.prepare_all(call, comparison)
       local shown, problem = pcall(diff.replace, view, a, b)
       if not shown then
         notify.warn(errors.describe(problem))
+      elseif on_shown then
+        on_shown()
       end
     end)
   end
@@ -130,7 +154,27 @@ function M.prepare_all(call, comparison)
       },
     })
     mark_current()
+    remember_tab(api.nvim_win_get_tabpage(view.list), { comparison = comparison, view = view, go_to = go_to })
   end
+end
+
+---Has the current tab show the diff of a file, if it lists that file.
+---@param path string
+---@param on_shown function
+---@return boolean listed
+function M.show_file(path, on_shown)
+  local tab = tabs[api.nvim_get_current_tabpage()]
+  if not tab or not vim.iter(tab.view.windows):all(api.nvim_win_is_valid) then
+    return false
+  end
+  local name = paths.below(paths.buffer_name(path), tab.comparison.repository.root)
+  for index, file in ipairs(tab.comparison.files) do
+    if file.name == name then
+      tab.go_to(index, on_shown)
+      return true
+    end
+  end
+  return false
 end
 
 return M

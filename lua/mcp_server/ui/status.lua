@@ -14,6 +14,7 @@ function M.show(status, attached)
     table.concat(states, ", "),
     status.pending > 0 and ("%d pending; see :McpServerChanges or :McpServerReview"):format(status.pending) or nil,
   }
+  lines[#lines + 1] = status.notes > 0 and ("open notes: %d; see :McpServerChanges"):format(status.notes) or nil
   vim.api.nvim_echo({ { table.concat(lines, "\n") } }, true, {})
 end
 

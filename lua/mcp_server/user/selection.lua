@@ -66,6 +66,18 @@ function M.is_active()
   return api.nvim_get_mode().mode:find("^[vV\22sS\19]") ~= nil
 end
 
+---The lines that a mapping acts on, as a command's arguments: the selected ones, or a count from the cursor's.
+---It ends Visual mode.
+---@return mcp.CommandArgs
+function M.take_range()
+  local line, other = vim.fn.line("."), vim.fn.line("v")
+  if M.is_active() then
+    vim.cmd("normal! \27")
+    return { text = "", range = 2, line1 = math.min(line, other), line2 = math.max(line, other) }
+  end
+  return { text = "", range = vim.v.count, line1 = line, line2 = math.min(line + vim.v.count1 - 1, vim.fn.line("$")) }
+end
+
 function M.on_mode_changed()
   if not M.is_active() and TYPES[vim.fn.visualmode()] then
     remember(vim.fn.visualmode(), was_at_line_end or vim.fn.getcurpos()[5] == vim.v.maxcol)

@@ -258,6 +258,12 @@ end
 
 ---@param note mcp.Note
 ---@return boolean
+function M.is_answered(note)
+  return #note.messages > 1 or note.resolved_by ~= nil
+end
+
+---@param note mcp.Note
+---@return boolean
 function M.is_outdated(note)
   return note.outdated == true or note.document.missing == true
 end

@@ -4,6 +4,7 @@ local changes = require("mcp_server.review.changes")
 local config = require("mcp_server.config")
 local events = require("mcp_server.events")
 local labels = require("mcp_server.ui.review.labels")
+local notes = require("mcp_server.review.notes")
 local notify = require("mcp_server.user.notify")
 local review = require("mcp_server.review")
 local turns = require("mcp_server.review.turns")
@@ -78,9 +79,27 @@ events.on("turn_ended", function(turn)
   end
 end)
 
+---@param author string
+---@param list mcp.Note[] that the agent has just written or answered
+function M.on_notes(author, list)
+  if not config.get("notify") then
+    return
+  end
+  local what = #list == 1 and "a note at " .. labels.lines(list[1].document, list[1]) or #list .. " notes"
+  local verb = vim.iter(list):all(notes.is_answered) and "answered" or "wrote"
+  ---@async
+  async.spawn("notify", function()
+    async.wait_until(can_tell, { poll_ms = PROMPT_POLL_MS })
+    notify.info(("%s %s %s; see :McpServerChanges"):format(labels.author({ client = author }), verb, what))
+  end)
+end
+
 function M.on_restored()
-  if config.get("notify") and review.count() > 0 then
-    notify.info(("%d pending from before; see :McpServerChanges"):format(review.count()))
+  local parts, _, note_count = {}, notes.count()
+  parts[#parts + 1] = review.count() > 0 and review.count() .. " pending" or nil
+  parts[#parts + 1] = note_count > 0 and labels.counted(note_count, "note") or nil
+  if config.get("notify") and #parts > 0 then
+    notify.info(table.concat(parts, " and ") .. " from before; see :McpServerChanges")
   end
 end
 

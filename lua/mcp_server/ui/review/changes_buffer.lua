@@ -4,8 +4,11 @@ local changes_text = require("mcp_server.ui.review.changes_text")
 local inline = require("mcp_server.ui.review.inline")
 local live = require("mcp_server.ui.review.live")
 local navigate = require("mcp_server.ui.review.navigate")
+local note_lines = require("mcp_server.ui.notes.inline")
+local notes = require("mcp_server.review.notes")
 local notify = require("mcp_server.user.notify")
 local panel = require("mcp_server.ui.panel")
+local pending = require("mcp_server.review.pending")
 local review = require("mcp_server.review")
 local selection = require("mcp_server.user.selection")
 local turns = require("mcp_server.review.turns")
@@ -13,16 +16,18 @@ local turns = require("mcp_server.review.turns")
 local api = vim.api
 local M = {}
 
+local FILETYPE = "mcpchanges"
 local HEIGHT = 20
 -- A longer buffer opens with each file folded.
 local MAX_UNFOLDED_LINES = 100
-local FOLDS = [[get({'T': '>1', 'F': '>2', '@': '>3', ' ': 3, '+': 3, '-': 3, '\': '='}, getline(v:lnum)[0], 0)]]
+local FOLDS = [[get({'T': '>1', 'F': '>2', '@': '>3', ' ': 3, '+': 3, '-': 3, '\': '=', 'N': '>1', '#': '>2', '|': 2},]]
+  .. " getline(v:lnum)[0], 0)"
 
 local SYNTAX = [[
   syntax clear
   syntax match Comment /\%1l.*\|^\\.*/
-  syntax match Title /^Turn.*/
-  syntax match Directory /^File.*/
+  syntax match Title /^Turn.*\|^Notes.*/
+  syntax match Directory /^File.*\|^#.*/
   syntax match Changed /^@@.*/
   syntax match Added /^+.*/
   syntax match Removed /^-.*/
@@ -42,16 +47,27 @@ local function redraw(buf)
   -- Under a text lock this fails, and the next change catches up.
   if pcall(panel.fill, buf, lines) then
     rows = new_rows
-    vim.b[buf].mcp_server_sources = vim.tbl_map(
-      function(document)
-        return document.path
-      end,
-      vim.tbl_filter(function(document)
-        return document.path ~= ""
-      end, review.files())
-    )
+    local sources = {}
+    for _, document in ipairs(vim.list_extend(review.files(), vim.tbl_keys(pending.noted))) do
+      sources[#sources + 1] = document.path ~= "" and document.path or nil
+    end
+    vim.b[buf].mcp_server_sources = sources
   end
   return true
+end
+
+---@param line1 integer
+---@param line2 integer
+---@return mcp.ChangesRow[]? rows nil unless the user is in this buffer
+function M.rows_between(line1, line2)
+  if vim.bo.filetype ~= FILETYPE then
+    return nil
+  end
+  local found = {}
+  for line = line1, line2 do
+    found[#found + 1] = rows[line]
+  end
+  return found
 end
 
 ---What the lines under the cursor or the selection show, as far as it is still pending. A hunk that has arrived since
@@ -138,18 +154,19 @@ end
 
 local function open_file()
   local row = rows[vim.fn.line(".")]
-  local document = row and row.files[1].document
+  local note = row and row.notes and row.notes[1]
+  local document = note and note.document or row and row.files[1].document
   if document and document.missing then
     notify.info("that file is deleted; reject to bring it back")
   elseif document then
     inline.show()
-    navigate.open(document, row.line or 1)
+    navigate.open(document, note and notes.lines_of(note, document.count) or row.line or 1)
   end
 end
 
 local function undo_turn()
   local row = rows[vim.fn.line(".")]
-  accept_reject.undo_turn(row and turns.get(row.turn))
+  accept_reject.undo_turn(row and row.turn and turns.get(row.turn))
 end
 
 ---@param flags string for search()
@@ -167,7 +184,7 @@ local function toggle_fold()
 end
 
 ---Each key, its modes, what it does, and how `g?` says so.
----@type { [1]: string, [2]: string, [3]: function, [4]: string }[]
+---@type { [1]: string, [2]: string, [3]: function|string, [4]: string }[]
 local KEYS = {
   { "a", "nx", verdict(accept_reject.accept), "Accept the hunk, file or turn" },
   { "r", "nx", reject({}), "Reject it" },
@@ -175,6 +192,8 @@ local KEYS = {
   { "R", "nx", reject_with_reason(false), "Reject it, with a reason for the agent" },
   { "S", "nx", reject_with_reason(true), "Reject it and save, with a reason" },
   { "U", "n", undo_turn, "Undo the whole turn, even what you accepted" },
+  { "c", "nx", "<Plug>(McpServerNote)", "Write a note on these lines, or reply to this note" },
+  { "x", "nx", "<Plug>(McpServerResolveNote)", "Resolve this note and remove it; on the heading, all of them" },
   { "<CR>", "n", open_file, "Open the file at this line" },
   { "=", "n", toggle_fold, "Fold or unfold" },
   { "]c", "n", go_to_hunk("W"), "Go to the next hunk" },
@@ -198,6 +217,7 @@ end
 function M.open(guarded)
   local buf, is_new = panel.open("changes", nil, HEIGHT)
   redraw(buf)
+  note_lines.show()
   if not is_new then
     return
   end
@@ -205,8 +225,9 @@ function M.open(guarded)
     return redraw(buf)
   end)
   for _, key in ipairs(KEYS) do
-    vim.keymap.set(vim.split(key[2], ""), key[1], function()
-      guarded(key[3])
+    local action = key[3]
+    vim.keymap.set(vim.split(key[2], ""), key[1], type(action) == "string" and action or function()
+      guarded(action --[[@as function]])
     end, { buffer = buf, nowait = true, desc = key[4] })
   end
   vim.keymap.set("n", "g?", show_keys, { buffer = buf, nowait = true, desc = "Show the keys" })
@@ -221,7 +242,7 @@ function M.open(guarded)
   }) do
     api.nvim_set_option_value(name, value, { scope = "local" })
   end
-  vim.bo[buf].filetype = "mcpchanges"
+  vim.bo[buf].filetype = FILETYPE
   vim.cmd(SYNTAX)
   vim.fn.cursor(2, 1)
 end

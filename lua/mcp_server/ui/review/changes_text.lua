@@ -1,8 +1,11 @@
 -- The text of :McpServerChanges: turns, newest first, each with its files and their hunks as a unified diff.
+-- The notes follow.
 local changes = require("mcp_server.review.changes")
 local labels = require("mcp_server.ui.review.labels")
+local notes = require("mcp_server.review.notes")
 local review = require("mcp_server.review")
 local text = require("mcp_server.text")
+local thread = require("mcp_server.ui.notes.thread")
 local turns = require("mcp_server.review.turns")
 
 local M = {}
@@ -11,6 +14,7 @@ local CONTEXT_LINES = 2
 local MAX_LINES = 10000
 local MAX_SIDE_LINES = 1000
 local MAX_LINE_BYTES = 1000
+local NOTE_WIDTH = 76
 
 ---What one turn has pending in one file.
 ---@class mcp.TurnFile: mcp.Choice
@@ -19,10 +23,12 @@ local MAX_LINE_BYTES = 1000
 
 ---What a line of the buffer stands for.
 ---@class mcp.ChangesRow
----@field kind "turn"|"file"|"hunk"
----@field turn integer
+---@field kind "turn"|"file"|"hunk"|"note"
+---@field turn? integer
 ---@field files mcp.Choice[]
 ---@field line? integer in the file
+---@field end_line? integer of a hunk's heading
+---@field notes? mcp.Note[]
 
 ---@param id integer a change's
 ---@return integer turn
@@ -125,11 +131,30 @@ local function add_hunk(add, turn, file, hunk)
     range(hunk.first, #hunk.new),
     labels.hunk(hunk)
   )
-  add(heading, row(review.line_of(document, hunk)))
+  add(heading, vim.tbl_extend("error", row(review.line_of(document, hunk)), { end_line = hunk.last }))
   add_side(" ", text.slice(document.lines, hunk.first - place.above, hunk.first), hunk.first - place.above)
   add_side("-", hunk.old, hunk.first)
   add_side("+", hunk.new, hunk.first)
   add_side(" ", text.slice(document.lines, hunk.last, hunk.last + place.below), hunk.last)
+end
+
+---@param add mcp.AddLine
+local function add_notes(add)
+  local list, room = notes.list(), MAX_LINES
+  if #list > 0 then
+    add(("Notes  %d open"):format((notes.count())), { kind = "note", files = {}, notes = list })
+  end
+  for index, note in ipairs(list) do
+    if room <= 0 then
+      return add(("\\ %s not shown"):format(labels.counted(#list - index + 1, "note")))
+    end
+    local row = { kind = "note", files = {}, notes = { note } }
+    add(("# %s  note %d"):format(labels.lines(note.document, note), note.id), row)
+    for _, chunks in ipairs(thread.rows(note, NOTE_WIDTH)) do
+      add((("| " .. chunks[1][1] .. chunks[2][1]):gsub(" +$", "")), row)
+      room = room - 1
+    end
+  end
 end
 
 ---@return string[] lines
@@ -162,6 +187,7 @@ function M.render()
       end
     end
   end
+  add_notes(add)
   return lines, rows
 end
 

@@ -131,12 +131,7 @@ end
 ---A mapping's verdict, on the selected lines or from the cursor's. It then goes on to the next hunk.
 ---@param name "accept"|"reject"
 function M.answer(name)
-  local line = vim.fn.line(".")
-  local args = { text = "", range = vim.v.count, line1 = line, line2 = line + vim.v.count1 - 1 }
-  if selection.is_active() then
-    args.range, args.line1, args.line2 = 2, math.min(line, vim.fn.line("v")), math.max(line, vim.fn.line("v"))
-    vim.cmd("normal! \27")
-  end
+  local args = selection.take_range()
   M.guarded(function()
     local from = navigate.cursor()
     from.line = args.line1 - 1

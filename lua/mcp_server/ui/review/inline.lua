@@ -6,6 +6,7 @@ local events = require("mcp_server.events")
 local labels = require("mcp_server.ui.review.labels")
 local old_lines = require("mcp_server.ui.review.old_lines")
 local review = require("mcp_server.review")
+local visible_lines = require("mcp_server.ui.visible_lines")
 
 local api = vim.api
 local M = {}
@@ -88,35 +89,12 @@ local function is_still_right(buf, before, hunk, row)
     and api.nvim_buf_get_extmark_by_id(buf, namespace, before.marks[1], {})[1] == row
 end
 
----The lines that a window shows, with a screenful above and below. A closed fold can hide any number of lines, which
----are left out.
----@param win integer
----@return integer[][] ranges 0-based, the end exclusive
-local function ranges_in(win)
-  local top, bottom, height = vim.fn.line("w0", win), vim.fn.line("w$", win), api.nvim_win_get_height(win)
-  local ranges = { { top - 1 - height, bottom + height } }
-  if bottom - top >= height then
-    api.nvim_win_call(win, function()
-      local line = top
-      while line <= bottom do
-        local fold_end = vim.fn.foldclosedend(line)
-        if fold_end - line > height then
-          ranges[#ranges][2] = line - 1
-          ranges[#ranges + 1] = { fold_end, bottom + height }
-        end
-        line = math.max(line, fold_end) + 1
-      end
-    end)
-  end
-  return ranges
-end
-
 ---@param buf integer
 ---@param wins integer[] that show it
 local function draw_buffer(buf, wins)
   local document, before, now = review.find(buf), drawn[buf] or {}, {}
   for _, win in ipairs(document and wins or {}) do
-    for _, range in ipairs(ranges_in(win)) do
+    for _, range in ipairs(visible_lines.of(win)) do
       for _, hunk in ipairs(review.hunks(assert(document), range[1], range[2])) do
         local id, row = hunk.id, review.line_of(assert(document), hunk) - 1
         if before[id] and is_still_right(buf, before[id], hunk, row) then

@@ -1,5 +1,7 @@
 -- The words in which the review names what is pending.
+local notes = require("mcp_server.review.notes")
 local paths = require("mcp_server.files.paths")
+local text = require("mcp_server.text")
 
 local M = {}
 
@@ -29,6 +31,13 @@ end
 ---@return string
 function M.file(path)
   return path == "" and "[No Name]" or plain(paths.relative(path))
+end
+
+---@param document mcp.Document
+---@param anchor mcp.Anchor
+---@return string place such as "src/a.ts:3-5"
+function M.lines(document, anchor)
+  return ("%s:%s"):format(M.file(document.path), text.line_range(notes.lines_of(anchor, document.count)))
 end
 
 ---@param author { client: string, anonymous?: boolean } a change or a turn

@@ -1,0 +1,49 @@
+-- The small buffer in which a note of several lines is written. :write keeps it, as in any other buffer.
+local errors = require("mcp_server.errors")
+local notify = require("mcp_server.user.notify")
+
+local api = vim.api
+local M = {}
+
+local HEIGHT = 6
+
+---@param title string
+---@param path string of the file that it is about, so that `deny` and `roots` cover this buffer too
+---@param save fun(text: string) is called at each :write that has text. If it raises, the buffer stays unsaved
+function M.open(title, path, save)
+  local came_from, buf = api.nvim_get_current_win(), api.nvim_create_buf(false, true)
+  api.nvim_buf_set_name(buf, "mcp-server://note/" .. buf)
+  vim.b[buf].mcp_server_sources = { path }
+  vim.bo[buf].buftype, vim.bo[buf].bufhidden = "acwrite", "wipe"
+  api.nvim_create_autocmd("BufWriteCmd", {
+    buffer = buf,
+    callback = function()
+      local text, ok, problem = table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), "\n"), true, nil
+      if text:find("%S") then
+        ok, problem = pcall(save, text)
+      end
+      vim.bo[buf].modified = not ok
+      if not ok then
+        notify.error(errors.without_remedy(problem))
+      end
+    end,
+  })
+  local win = api.nvim_open_win(buf, true, { win = -1, split = "below", height = HEIGHT })
+  api.nvim_create_autocmd("WinClosed", {
+    pattern = tostring(win),
+    once = true,
+    callback = function()
+      if api.nvim_get_current_win() == win then
+        vim.schedule(function()
+          vim.fn.win_gotoid(came_from)
+        end)
+      end
+    end,
+  })
+  vim.cmd("setlocal nonumber norelativenumber nodiff noscrollbind nocursorbind nofoldenable wrap linebreak")
+  vim.opt_local.winbar = title:gsub("%%", "%%%%") .. "   :wq keep   :q! discard"
+  vim.bo[buf].filetype = "mcpnote"
+  vim.cmd.startinsert()
+end
+
+return M
