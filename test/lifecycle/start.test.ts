@@ -163,7 +163,7 @@ test("a host that dies restarts on its port a few times, with one message, and t
   process.kill((await nvim.status()).pid, "SIGKILL");
   await expect.poll(() => nvim.messages()).toContain("keeps dying");
   expect((await nvim.messages()).match(/restarting/g)).toHaveLength(1);
-  expect(await nvim.status()).toEqual({ running: false, pending: 1 });
+  expect(await nvim.status()).toEqual({ running: false, pending: 1, notes: 0 });
   expect(await nvim.lua("return events[#events]")).toBe("McpServerStopped");
 });
 

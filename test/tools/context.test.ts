@@ -30,6 +30,7 @@ test("get_context says what the user is looking at, without loading the LSP modu
     modified: [{ number: 2, name }],
     diagnostics: NONE,
     language_servers: [],
+    review: { pending: 0, rejected: 0, notes: 0 },
     terminals: [],
     permissions: { edit: true, save: false, execute: false, research: false },
   });
@@ -133,7 +134,7 @@ test("a tall block and thousands of diagnostics are cut, and say so", async () =
 test("the tools of the groups context and execute cost little of the tool list", async () => {
   const { agent } = await startEditor({ options: { tools: ["context", "execute"] } });
   const { tools } = await agent.client.listTools();
-  expect(tools).toHaveLength(8);
+  expect(tools).toHaveLength(9);
   expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThanOrEqual(4400);
 });
 

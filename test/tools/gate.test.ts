@@ -247,6 +247,7 @@ describe("permissions", () => {
     const { agent } = await startEditor({ files: OTHER, options: { ...ALL, tools: ["context"] } });
     expect((await agent.client.listTools()).tools.map(({ name }) => name)).toEqual([
       "get_context",
+      "add_notes",
       "search",
       "list_files",
     ]);

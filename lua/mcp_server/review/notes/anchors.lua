@@ -180,11 +180,9 @@ local function follow_one(anchor, batch)
   anchor.first, anchor.last = first, size > 0 and select(2, line_after(batch, anchor.last - 1)) or first
   if not (is_touched or anchor.outdated) then
     return
-  elseif is_touched and anchor.last > first and is_quoted_at(anchor, lines, first) then
-    anchor.outdated = nil
-    return
   end
-  local found = find_rewritten(anchor, batch)
+  local is_in_place = is_touched and anchor.last > first and is_quoted_at(anchor, lines, first)
+  local found = is_in_place and first or find_rewritten(anchor, batch)
   if not found and is_touched then
     local share = share_in(anchor, lines, first, anchor.last)
     found = find_similar(anchor, batch, number)
@@ -195,7 +193,11 @@ local function follow_one(anchor, batch)
   end
   anchor.outdated = not found or nil
   if found then
-    local length = #anchor.quote == MAX_QUOTE_LINES and math.max(size, #anchor.quote) or #anchor.quote
+    local length = #anchor.quote
+    if length == MAX_QUOTE_LINES then
+      -- The quote is only the start of a longer range.
+      length = math.max(length, is_in_place and anchor.last - first or size)
+    end
     anchor.first, anchor.last = found, math.min(found + length, #lines)
   end
 end
