@@ -98,7 +98,7 @@ export function findTool(name: string, settings: Settings): Entry | undefined {
   return BUILT_IN.get(name) ?? (listing && customEntry(listing));
 }
 
-export function isListed(tool: Op, { groups, flag }: Settings): boolean {
+export function isListed(tool: Pick<Op, "name" | "group">, { groups, flag }: Settings): boolean {
   // Research that the flags ask for is listed even where the editor refuses it, so that a call can say why.
   const offered = chooses(groups, tool) || (tool.group === "research" && Boolean(flag?.research));
   return offered && (!flag || chooses(flag.tools, tool));
