@@ -36,7 +36,13 @@ test("lists every kind of change on a branch, and steps through the diffs in one
   const index = readFileSync(project.path(".git/index"));
 
   const { text, notices } = await agent.call("show_git_diff", { ref_a: "main..." });
-  const listed = ["M edited.txt", "D gone.txt", "? new.txt", "R old.txt -> renamed é.txt", "? z.bin"];
+  const listed = [
+    "M edited.txt  +1 -1",
+    "D gone.txt  +0 -1",
+    "? new.txt  +1 -0",
+    "R old.txt -> renamed é.txt  +0 -0",
+    "? z.bin  binary",
+  ];
   expect([text.split("\n").slice(1), notices]).toEqual([
     listed,
     expect.stringContaining("1 more changed files are hidden"),
@@ -58,9 +64,11 @@ test("lists every kind of change on a branch, and steps through the diffs in one
   expect(await nvim.eval("[tabpagenr('$'), len(getbufinfo()), v:errmsg]")).toEqual([1, 1, ""]);
   expect(readFileSync(project.path(".git/index"))).toEqual(index);
 
-  expect(await agent.ok("show_git_diff", { ref_a: "main", ref_b: "work" })).toMatch(/:\nR old.txt -> renamed é.txt$/);
+  expect(await agent.ok("show_git_diff", { ref_a: "main", ref_b: "work" })).toMatch(
+    /:\nR old.txt -> renamed é.txt {2}\+0 -0$/,
+  );
   git(project, "add", "new.txt");
-  expect(await agent.ok("show_git_diff", { staged: true })).toMatch(/:\nA new.txt$/);
+  expect(await agent.ok("show_git_diff", { staged: true })).toMatch(/:\nA new.txt {2}\+1 -0$/);
   await agent.fails("NOT_FOUND", "show_git_diff", { ref_a: "nope" });
   await agent.fails("INVALID_ARGUMENT", "show_git_diff", { ref_a: "" });
 });
@@ -84,4 +92,14 @@ test("gf puts the real buffer on the working tree's side, and it leaves the diff
   await nvim.type("q:buffer edited.txt<CR>");
   await expect.poll(() => nvim.eval(OPTIONS)).toEqual(before);
   expect((await nvim.lines())[29]).toBe("thirty!?");
+});
+
+test("a folder lists only its own changes, also in a repository inside the project", async () => {
+  const { agent, project } = await start();
+  project.write({ "edited.txt": "", "s[r]c/a.txt": "1\r\n2", "src/b.txt": "", "inner/c.txt": "c\n" });
+  git(project, "-C", "inner", "init", "--quiet");
+  git(project, "-C", "inner", "commit", "--quiet", "--allow-empty", "-m", "first");
+  const listed = async (path: string) => (await agent.ok("show_git_diff", { path })).split("\n").slice(1);
+  expect([await listed("s[r]c"), await listed("inner")]).toEqual([["? s[r]c/a.txt  +2 -0"], ["? c.txt  +1 -0"]]);
+  expect(await listed(".")).toContain("M edited.txt  +0 -40");
 });

@@ -40,13 +40,14 @@ const showGitDiff = defineTool({
   group: "core",
   effect: "show",
   description:
-    "Show the user a file's git diff, or without path all changed files: ref_a (HEAD; main... is the merge base) " +
+    "Show the user a file's git diff, or all changed files (no path, or a folder): ref_a (HEAD; main... is the merge base) " +
     "against ref_b (the disk), or staged changes. Use for any git comparison.",
   result:
     "`Showing git diff in new tab: src/a.ts@HEAD vs src/a.ts@working tree`, or `@index` when `staged`. " +
     "` (missing)` follows a side without the file. A rename is followed, given either name. " +
-    "Without `path`, the tab lists the changed files of the project's repository, untracked ones too, and the result " +
-    "names the first 200, as in `M src/a.ts` and `R old.ts -> new.ts`. `:help mcp-server-diff` has the keys.",
+    "Without `path`, or with a folder, the tab lists the changed files there, untracked ones too. The result names " +
+    "the first 200 with their added and removed lines, as in `M src/a.ts  +3 -1` and `R old.ts -> new.ts  +0 -0`. " +
+    "`:help mcp-server-diff` has the keys.",
   input: { path: text, ref_a: text, ref_b: text, staged: z.boolean().optional(), focus },
   value: () =>
     labels().extend({

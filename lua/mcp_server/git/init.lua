@@ -113,9 +113,6 @@ end
 ---@param max_bytes integer
 function M.read_sides(call, path, a, b, max_bytes)
   path = paths.real(path)
-  if vim.fn.isdirectory(path) == 1 then
-    errors.raise("INVALID_ARGUMENT", "%s is a directory. Give one file.", path)
-  end
   local repository = command.repository(path)
   local name = assert(paths.below(path, repository.root))
   for _, side in ipairs({ a, b }) do

@@ -14,8 +14,6 @@ local api = vim.api
 
 local M = {}
 
-local MAX_NAMED_FILES = 200
-
 ---@param bytes integer
 ---@param name string
 local function check_size(bytes, name)
@@ -63,22 +61,27 @@ local function git_side(ref)
   return ref == "" and { kind = "disk", ref = git.WORKING_TREE } or { kind = "commit", ref = ref }
 end
 
----Shows every changed file of the project's repository.
+---Shows every changed file in a folder, or else in the project's repository.
 ---@async
 ---@param call mcp.Call
 ---@param a mcp.GitSide
 ---@param b mcp.GitSide
 ---@param focus boolean
-local function show_all(call, a, b, focus)
+---@param folder? string
+local function show_all(call, a, b, focus, folder)
   if a.kind ~= "commit" then
-    errors.raise("INVALID_ARGUMENT", "Without a path, ref_a must be a commit. The working tree is the default ref_b.")
+    errors.raise(
+      "INVALID_ARGUMENT",
+      "For several files, ref_a must be a commit. The working tree is the default ref_b."
+    )
   end
-  local repository = git_command.repository(paths.real(project.directory()))
+  local repository = git_command.repository(folder or paths.real(project.directory()))
   a.commit = git.resolve(repository, a.ref)
   if b.kind == "commit" then
     b.commit = git.resolve(repository, b.ref)
   end
-  local files, withheld = changed_files.between(repository, a, b)
+  local below = folder and paths.below(folder, repository.root) or ""
+  local files, withheld = changed_files.between(repository, a, b, below == "" and "." or below)
   if withheld > 0 then
     call:notice(("%d more changed files are hidden by g:mcp_server_deny or g:mcp_server_roots."):format(withheld))
   end
@@ -89,7 +92,7 @@ local function show_all(call, a, b, focus)
     local show = git_diff.prepare_all(call, { repository = repository, a = a, b = b, files = files })
     show(typing.for_windows(call, focus))
   end
-  local lines = vim.tbl_map(git_diff.line, vim.list_slice(files, 1, MAX_NAMED_FILES))
+  local lines = vim.tbl_map(git_diff.line, vim.list_slice(files, 1, changed_files.MAX_NAMED))
   return { a = a.ref, b = b.ref, changed = { root = repository.root, lines = lines, total = #files } }
 end
 
@@ -102,10 +105,11 @@ function M.show_git_diff(call, args)
     errors.raise("INVALID_ARGUMENT", "staged compares HEAD with the index. Give it without ref_a and ref_b.")
   end
   local a, b = git_side(ref_a), args.staged and { kind = "index", ref = git.INDEX } or git_side(ref_b)
-  if not args.path then
-    return show_all(call, a, b, args.focus)
+  local path = args.path and resolver.path(args.path)
+  if not path or vim.fn.isdirectory(path) == 1 then
+    return show_all(call, a, b, args.focus, path and paths.real(path))
   end
-  git.read_sides(call, resolver.path(args.path), a, b, diff.MAX_SIDE_BYTES)
+  git.read_sides(call, path, a, b, diff.MAX_SIDE_BYTES)
   local buf = b.kind == "disk" and paths.buffer_of(b.path)
   if buf and vim.bo[buf].modified then
     call:notice("The buffer has unsaved changes, which the diff does not show.")

@@ -79,7 +79,7 @@ end
 ---@return string
 function M.line(file)
   local names = file.old_name and file.old_name .. " -> " .. file.name or file.name
-  return (("%s %s"):format(file.status, names):gsub("%c", " "))
+  return (("%s %s%s"):format(file.status, names, file.counts and "  " .. file.counts or ""):gsub("%c", " "))
 end
 
 ---Reads the first file, and returns what shows the tab. Windows must be opened in one go, after any waiting.
