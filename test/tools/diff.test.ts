@@ -114,7 +114,7 @@ describe("show_git_diff", () => {
     await agent.fails("NOT_FOUND", "show_git_diff", { path: "loose" });
     await agent.fails("INVALID_ARGUMENT", "show_git_diff", { path, ref_b: "--output=x" });
     await agent.fails("INVALID_ARGUMENT", "show_git_diff", { path, staged: true, ref_a: "main" });
-    expect(await agent.ok("show_git_diff", { path: "." })).toContain("No file differs");
+    expect(await agent.ok("show_git_diff", { path: "repo/src" })).toContain("No file differs");
   });
 });
 
