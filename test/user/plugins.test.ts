@@ -56,8 +56,16 @@ test("get_messages reads the history of a GUI that draws the messages, and does 
   await nvim.type(":nosuch<CR>");
   expect(await agent.ok("get_messages")).toContain("E492");
   await nvim.command("echomsg 'last' | redraw");
-  expect(await agent.ok("get_messages")).toMatch(/E492.*\nlast$/);
+  expect(await agent.call("get_messages")).toEqual({ text: expect.stringMatching(/E492.*\nlast$/), notices: "" });
   expect([events.includes("msg_show"), events.includes("msg_history_show")]).toEqual([true, false]);
+});
+
+test.each([0, 1])("with cmdheight=%d a long message leaves no prompt, and is whole in the history", async (height) => {
+  const { nvim } = await startEditor({ init: `vim.o.cmdheight = ${height}`, livedIn: false });
+  const id = "長x".repeat(60);
+  await nvim.lua("vim.schedule_wrap(vim.cmd.McpServerUndo)(...)", id);
+  await expect.poll(async () => (await nvim.messages()).replaceAll("\n", "")).toContain(`${id} is not a change id`);
+  expect(await nvim.mode()).toEqual({ mode: "n", blocking: false });
 });
 
 test("get_messages reads noice.nvim's history, since :messages would open its window", async () => {

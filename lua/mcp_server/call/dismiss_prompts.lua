@@ -59,4 +59,17 @@ function M.unwatch()
   return dismissed
 end
 
+---Runs a command that always ends in a hit-enter prompt. That prompt is closed, and does not count as a question.
+---@param command string
+function M.run_past_prompt(command)
+  local was_watching, was_dismissed = timer:is_active(), dismissed
+  M.watch()
+  pcall(vim.api.nvim_command, command)
+  M.unwatch()
+  if was_watching then
+    M.watch()
+    dismissed = was_dismissed
+  end
+end
+
 return M

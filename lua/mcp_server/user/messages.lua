@@ -1,6 +1,7 @@
 -- The message history. Before Neovim 0.12, `:messages` cannot be captured while a UI draws the messages itself:
 -- the text goes to that UI, which shows it to the user.
 local compat = require("mcp_server.compat")
+local dismiss_prompts = require("mcp_server.call.dismiss_prompts")
 
 local api = vim.api
 local M = {}
@@ -39,7 +40,7 @@ local function from_ui_event()
     end
     return true
   end)
-  pcall(api.nvim_command, "messages")
+  dismiss_prompts.run_past_prompt("messages")
   vim.ui_detach(namespace)
   return lines
 end

@@ -3,6 +3,27 @@ local M = {}
 
 local HIGHLIGHTS = { [vim.log.levels.WARN] = "WarningMsg", [vim.log.levels.ERROR] = "ErrorMsg" }
 
+---@return boolean whether Neovim draws messages itself, and has no line for them
+local function has_no_message_line()
+  return vim.o.cmdheight == 0
+    and not vim.iter(vim.api.nvim_list_uis()):any(function(ui)
+      return ui.ext_messages
+    end)
+end
+
+---Without a message line, Neovim shortens nothing. So the history gets the line in pieces, and its start is shown.
+---@param line string
+---@return string command
+local function echo_in_pieces(line)
+  local width, rest, commands = math.max(vim.v.echospace - 1, 1), line, {}
+  repeat
+    local piece = vim.fn.printf("%.*S", width, rest)
+    rest = rest:sub(#piece + 1)
+    commands[#commands + 1] = ("echomsg %s | redraw | "):format(vim.fn.string(piece))
+  until rest == "" or piece == ""
+  return table.concat(commands) .. "echo " .. vim.fn.string(vim.fn.printf("%.*S…", width, line))
+end
+
 ---@param line string
 ---@param level integer
 local function show(line, level)
@@ -11,10 +32,11 @@ local function show(line, level)
     return vim.notify(line, level)
   end
   -- :echomsg shortens a line that would wrap, if nothing has scrolled, and keeps it whole in the history.
-  local command = ("redraw | echohl %s | echomsg %s | echohl None"):format(
-    HIGHLIGHTS[level] or "None",
-    vim.fn.string(line)
-  )
+  local echo = "echomsg " .. vim.fn.string(line)
+  if vim.api.nvim_strwidth(line) > vim.v.echospace and has_no_message_line() then
+    echo = echo_in_pieces(line)
+  end
+  local command = ("redraw | echohl %s | %s | echohl None"):format(HIGHLIGHTS[level] or "None", echo)
   require("mcp_server.user.silence").with_options({ shortmess = vim.o.shortmess:gsub("T", "") .. "T" }, {}, function()
     vim.api.nvim_command(command)
   end)
