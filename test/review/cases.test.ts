@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";

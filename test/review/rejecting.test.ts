@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

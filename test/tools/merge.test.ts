@@ -1,3 +1,4 @@
+// @lived-in
 // @versions
 // An agent writes a file with its own tools while the user has unsaved changes in its buffer.
 import { readFileSync } from "node:fs";
@@ -88,7 +89,7 @@ test("where both changed a line, the user's stays and the agent's can be taken o
 
 test("a merge waits for a completion menu, and comes before a :write in the middle of a command", async () => {
   const { nvim, project, claude } = await start({ f: "alpha\nalpine\nend\n" });
-  await nvim.type("Goal<C-n>");
+  await nvim.type(":set completeopt&<CR>Goal<C-n>");
   expect(await claude.shell("sed -i '1i top' f")).toContain("will be merged");
   expect(await nvim.lines()).not.toContain("top");
   await nvim.type("<C-y><Esc>");
@@ -107,7 +108,7 @@ test("a merge waits for a completion menu, and comes before a :write in the midd
 
 test("writes to a buffer with folds, and to one that was never saved, are the agent's pending work", async () => {
   const { nvim, project, claude } = await start();
-  await nvim.type("4Gzfjgg");
+  await nvim.type(":setlocal foldmethod=manual<CR>4Gzfjzcgg");
   await claude.edit("f", "line 1\n", "line 1\nnew\n");
   await claude.edit("f", "new\n", "newer\n");
   await claude.edit("f", "line 6", "six");

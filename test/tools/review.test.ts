@@ -1,14 +1,11 @@
+// @lived-in
 // @versions
 import { describe, expect, test } from "vitest";
-import type { Agent } from "../support/agent.ts";
+import { original, states, swap } from "../review/support.ts";
 import { connect, EDIT, numbered, SAVE, startEditor } from "../support/editor.ts";
 
 const files = { f: numbered(9), g: "other\n" };
-const original = numbered(9).split("\n").slice(0, -1);
 const start = (options: object = EDIT, init = "") => startEditor({ files, open: ["f"], options: { ...options }, init });
-const swap = (agent: Agent, old_text: string, new_text: string, more = {}) =>
-  agent.ok("edit_text", { old_text, new_text, ...more });
-const states = async (agent: Agent) => (await agent.json("list_changes")).items.map((item) => item.state).reverse();
 
 describe("undo_change", () => {
   test("goes back past a change that was partly rejected, or that changed nothing", async () => {
@@ -76,8 +73,10 @@ describe("undo_change", () => {
 });
 
 describe("review", () => {
+  const PLAIN_MARGIN = 'vim.cmd("set nonumber norelativenumber signcolumn=auto")';
+
   test("shows old and new lines inline, and lists the hunks", async () => {
-    const { nvim, agent } = await start();
+    const { nvim, agent } = await start(EDIT, PLAIN_MARGIN);
     await swap(agent, "line 1", "first");
     await swap(agent, "line 9\n", "");
     expect(await nvim.screen()).not.toContain("line 1");
@@ -93,7 +92,7 @@ describe("review", () => {
 
   test("appears by itself with the option, and follows the user's typing", async () => {
     const init = `vim.api.nvim_create_autocmd("User", { pattern = "McpServerChanged", callback = function(event) vim.g.changed = event.data end })`;
-    const { nvim, agent, project } = await start({ ...EDIT, review: true }, init);
+    const { nvim, agent, project } = await start({ ...EDIT, review: true }, `${PLAIN_MARGIN} ${init}`);
     await nvim.type("Oa");
     await swap(agent, "line 4", "four");
     await nvim.type("<CR>b");
