@@ -74,7 +74,10 @@ function M.step(direction)
     local index = (start + steps * direction - 1) % #list + 1
     if go_to(list[index]) then
       visited = list[index].id
-      return notify.info(("note %d of %d"):format(index, #list))
+      if from and (visited - from) * direction <= 0 then
+        notify.info(direction > 0 and "back at the first note" or "back at the last note")
+      end
+      return
     end
   end
   notify.info(#list == 0 and "no notes" or "the notes are on deleted files; see :McpServerChanges")
