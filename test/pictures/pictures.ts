@@ -3,6 +3,7 @@
 import { execSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Agent } from "../support/agent.ts";
 import { hookSender } from "../support/hooks.ts";
 import { Neovim, ROOT, until } from "../support/neovim.ts";
 import { Screen } from "./screen.ts";
@@ -73,6 +74,23 @@ async function review(): Promise<void> {
   await nvim.type("]c]cRKeep the cents");
   await picture("review", ["Reason: Keep the cents"]);
   await nvim.type("<CR>");
+  await shows("1 pending");
+  await nvim.type("ggja:edit src/cart.ts<CR>:write<CR>");
+}
+
+async function answer(): Promise<void> {
+  await resize(21);
+  await nvim.type("10G:McpServerNote Can quantity be negative here?<CR>");
+  await claude.prompt();
+  const agent = await Agent.connect((await nvim.status()).url, "claude");
+  const [question] = (await agent.json("get_review")).notes;
+  const notes = [
+    { reply_to: question.id, text: "Yes, for a refund. The total is then negative too." },
+    { path: "src/cart.ts", line: 15, text: "This prints -250 cents as $-2.5. Shall I use Intl.NumberFormat?" },
+  ];
+  await agent.ok("add_notes", { notes });
+  await agent.client.close();
+  await picture("answer", ["for a refund", "Intl.NumberFormat", "wrote 2 notes"], 7);
 }
 
 try {
@@ -81,7 +99,7 @@ try {
   await resize(17);
   await until(async () => (await nvim.status()).running);
   await nvim.type(":edit src/cart.ts<CR>");
-  for (const step of [setUp, watch, review]) await step();
+  for (const step of [setUp, watch, review, answer]) await step();
 } finally {
   await nvim.quit();
 }
