@@ -1,6 +1,7 @@
 -- :checkhealth mcp_server. The user asked for it and waits, so this alone may block.
 local client = require("mcp_server.health.client")
 local config = require("mcp_server.config")
+local disk = require("mcp_server.files.disk")
 local globs = require("mcp_server.files.globs")
 local host = require("mcp_server.server.host")
 local paths = require("mcp_server.files.paths")
@@ -37,13 +38,11 @@ end
 
 ---@return boolean usable
 local function check_build()
-  local file = io.open(host.bundle)
-  if not file then
+  local bundle, version = disk.read(host.bundle), require("mcp_server.version")
+  if not bundle then
     health.error("The server is not built", BUILD)
     return false
   end
-  local bundle, version = file:read("*a"), require("mcp_server.version")
-  file:close()
   if not bundle:find(('"%s"'):format(version), 1, true) then
     health.error(("The build is not that of version %s"):format(version), BUILD .. ", then restart Neovim")
     return false

@@ -27,6 +27,21 @@ function M.truncate(text, max_bytes)
 end
 
 ---@param text string
+---@param max_bytes integer
+---@return string shortened the text, or its start and an ellipsis
+function M.shorten(text, max_bytes)
+  return #text > max_bytes and M.truncate(text, max_bytes) .. "…" or text
+end
+
+---@param names string[]
+---@param max integer
+---@return string list such as "a, b and 3 more"
+function M.first_few(names, max)
+  local more = #names > max and (" and %d more"):format(#names - max) or ""
+  return table.concat(names, ", ", 1, math.min(#names, max)) .. more
+end
+
+---@param text string
 ---@return string[] pieces between the newlines, so one more than there are newlines
 function M.split(text)
   local lines, from = {}, 1
@@ -195,8 +210,7 @@ end
 function M.excerpt(lines, first_number)
   local shown = {}
   for index = 1, math.min(#lines, 40) do
-    local line = lines[index]
-    shown[index] = ("%d: %s"):format(first_number + index - 1, #line > 400 and M.truncate(line, 400) .. "…" or line)
+    shown[index] = ("%d: %s"):format(first_number + index - 1, M.shorten(lines[index], 400))
   end
   if #lines > #shown then
     shown[#shown + 1] = "…"

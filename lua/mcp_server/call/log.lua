@@ -1,4 +1,6 @@
--- The record of calls that :McpServerLog shows.
+-- The record of calls that :McpServerLog shows. Emits `call_logged` when a call starts or ends.
+local events = require("mcp_server.events")
+
 local M = {}
 
 local CAPACITY = 1000
@@ -20,16 +22,6 @@ local FRAMES_BYTES = 3000
 local ring = {}
 local total = 0
 
----Set while the log is on screen.
----@type function?
-M.on_update = nil
-
-local function updated()
-  if M.on_update then
-    M.on_update()
-  end
-end
-
 ---@param request { tool: string, client: string, args: table<string, any> }
 ---@return mcp.Activity
 function M.start(request)
@@ -45,7 +37,7 @@ function M.start(request)
   }
   ring[total % CAPACITY] = entry
   total = total + 1
-  updated()
+  events.emit("call_logged")
   return entry
 end
 
@@ -57,7 +49,7 @@ function M.finish(entry, target, outcome, duration_ms)
   entry.target = target and target:sub(1, TARGET_BYTES) or entry.target
   entry.duration_ms = duration_ms or (vim.uv.hrtime() - entry.started) / 1e6
   entry.outcome = outcome or "ok"
-  updated()
+  events.emit("call_logged")
 end
 
 ---@param entry mcp.Activity

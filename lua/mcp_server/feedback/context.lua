@@ -1,10 +1,9 @@
 -- What an agent is told with a prompt: the user's place, their selection, the unsaved files and their notes.
 local Sessions = require("mcp_server.call.sessions")
-local async = require("mcp_server.call.async")
+local check_ignore = require("mcp_server.files.check_ignore")
 local note_news = require("mcp_server.feedback.notes")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
-local process = require("mcp_server.call.process")
 local selection = require("mcp_server.user.selection")
 local windows = require("mcp_server.user.windows")
 
@@ -94,21 +93,12 @@ local function shareable(directory, candidates)
       inside[path] = real
     end
   end
-  local ignored = {}
+  local ignored, complete = {}, true
   if work_tree and next(inside) then
-    -- With the index, git refuses a path in a submodule.
-    local options = { cwd = root, stdin = table.concat(vim.tbl_values(inside), "\0"), timeout_ms = GIT_MS }
-    ---@async
-    local ran, result = async.attempt(function()
-      return process.git({ "check-ignore", "--no-index", "--stdin", "-z" }, options)
-    end)
-    if not ran or (result.code ~= 0 and result.code ~= 1) then
-      return {}
-    end
-    ignored = vim.split(result.stdout, "\0", { plain = true })
+    ignored, complete = check_ignore.among(vim.tbl_values(inside), { cwd = root, timeout_ms = GIT_MS })
   end
   return vim.tbl_map(function(real)
-    return not vim.list_contains(ignored, real) or nil
+    return complete and not ignored[real] or nil
   end, inside)
 end
 

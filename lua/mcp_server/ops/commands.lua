@@ -26,8 +26,7 @@ local EVALUATE = [[
 local function note_printed(call, printed)
   printed = vim.trim(printed)
   if printed ~= "" then
-    local more = #printed > MAX_PRINTED_BYTES and "…" or ""
-    call:notice("Printed: " .. text.truncate(printed, MAX_PRINTED_BYTES) .. more)
+    call:notice("Printed: " .. text.shorten(printed, MAX_PRINTED_BYTES))
   end
 end
 

@@ -11,6 +11,7 @@ local read_selection = require("mcp_server.buffer.read_selection")
 local resolver = require("mcp_server.buffer.resolver")
 local review = require("mcp_server.review")
 local selection = require("mcp_server.user.selection")
+local severities = require("mcp_server.lsp.diagnostics.severities")
 local stale_guard = require("mcp_server.review.stale_guard")
 local text = require("mcp_server.text")
 local turns = require("mcp_server.review.turns")
@@ -27,15 +28,8 @@ local MAX_SELECTION_BYTES = 4000
 local MAX_DIAGNOSTICS = 10
 local MAX_COPIED_DIAGNOSTICS = 500
 local DIAGNOSTICS_NS = 3e6
-local SEVERITIES = { "error", "warn", "info", "hint" }
 -- vim.version() takes milliseconds, as it builds the description of the whole API.
 local VERSION = vim.fn.execute("version"):match("%d+%.%d+%.%d+")
-
----@param line string
----@return string
-local function shorten(line)
-  return #line > MAX_LINE_BYTES and text.truncate(line, MAX_LINE_BYTES) .. "…" or line
-end
 
 ---@param buf? integer all buffers if absent
 ---@return integer[] counts by severity
@@ -87,8 +81,8 @@ local function diagnostics_in(call, selected)
     return {
       line = one.lnum + 1,
       column = one.col + 1,
-      severity = SEVERITIES[one.severity],
-      message = shorten(one.message),
+      severity = severities[one.severity],
+      message = text.shorten(one.message, MAX_LINE_BYTES),
     }
   end, vim.list_slice(found, 1, MAX_DIAGNOSTICS))
 end
@@ -151,7 +145,7 @@ local function add_buffer(call, context)
   if line and #line <= MAX_LINE_BYTES then
     stale_guard.mark_read(call, buf, row, row)
   end
-  context.cursor = { line = row, column = column + 1, text = line and shorten(line) }
+  context.cursor = { line = row, column = column + 1, text = line and text.shorten(line, MAX_LINE_BYTES) }
   context.buffer = {
     number = buf,
     name = diff_side.file_name(call, buf),

@@ -15,6 +15,7 @@ local permissions = require("mcp_server.permissions")
 local rename = require("mcp_server.lsp.edits.rename")
 local resolver = require("mcp_server.buffer.resolver")
 local search_symbols = require("mcp_server.search.symbols")
+local severities = require("mcp_server.lsp.diagnostics.severities")
 local stale_guard = require("mcp_server.review.stale_guard")
 local symbols = require("mcp_server.lsp.symbols")
 local ticks = require("mcp_server.buffer.ticks")
@@ -81,8 +82,7 @@ function M.get_diagnostics(call, args)
   if #waiting > 0 then
     call:notice(("Pending: %s. Call again, with a larger wait_ms."):format(lsp_clients.names(waiting)))
   end
-  local wanted =
-    vim.list_slice(diagnostics.SEVERITIES, 1, vim.fn.index(diagnostics.SEVERITIES, args.severity or "hint") + 1)
+  local wanted = vim.list_slice(severities, 1, vim.fn.index(severities, args.severity or "hint") + 1)
   local pending = not vim.iter(checks):all(diagnostics.is_complete) or vim.iter(buffers):any(lsp_clients.expected)
   return {
     status = pending and "pending" or #checks > 0 and "complete" or "no_server",

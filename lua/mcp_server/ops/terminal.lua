@@ -68,8 +68,7 @@ local function warn_of_unsaved(call)
     return paths.relative(info.name)
   end, paths.unsaved_buffers())
   if names[1] then
-    local shown = table.concat(names, ", ", 1, math.min(#names, 10)) .. (#names > 10 and ", …" or "")
-    call:notice(("The command cannot see the unsaved changes in: %s"):format(shown))
+    call:notice(("The command cannot see the unsaved changes in: %s"):format(text.first_few(names, 10)))
   end
 end
 

@@ -3,6 +3,7 @@
 local async = require("mcp_server.call.async")
 local paths = require("mcp_server.files.paths")
 local search = require("mcp_server.search")
+local text = require("mcp_server.text")
 
 local M = {}
 
@@ -30,9 +31,8 @@ function M.tell(call, name, skipped)
     places[#places + 1] = not skipped[match.path] and ("%s:%d"):format(paths.relative(match.path), match.line) or nil
   end
   if #places > 0 then
-    local more = #places > MAX_LISTED and (" and %d more"):format(#places - MAX_LISTED) or ""
-    local listed = table.concat(places, ", ", 1, math.min(#places, MAX_LISTED))
-    call:notice(("%s is still in the text at %s%s. Check whether those should change."):format(name, listed, more))
+    local listed = text.first_few(places, MAX_LISTED)
+    call:notice(("%s is still in the text at %s. Check whether those should change."):format(name, listed))
   end
 end
 

@@ -1,4 +1,5 @@
 -- Where a search looks, by which ignore rules, and with which program.
+local check_ignore = require("mcp_server.files.check_ignore")
 local errors = require("mcp_server.errors")
 local globs = require("mcp_server.search.glob")
 local paths = require("mcp_server.files.paths")
@@ -85,16 +86,12 @@ end
 ---@async
 ---@param scope mcp.SearchScope
 ---@param asked string[] paths
----@return table<string, true> ignored those of them that the repository ignores
+---@return table<string, true?> ignored those of them that the repository ignores
 function M.ignored(scope, asked)
-  local ignored = {}
-  if scope.in_repository and asked[1] then
-    local options = { cwd = scope.folder, stdin = table.concat(asked, "\0") .. "\0" }
-    for path in process.git({ "check-ignore", "--no-index", "-z", "--stdin" }, options).stdout:gmatch("%Z+") do
-      ignored[path] = true
-    end
+  if not (scope.in_repository and asked[1]) then
+    return {}
   end
-  return ignored
+  return (check_ignore.among(asked, { cwd = scope.folder }))
 end
 
 return M

@@ -95,8 +95,6 @@ function M.start()
   lsp_clients.watch(on)
   store.restore()
   live_reload.start()
-  -- The first host has connected.
-  events.emit("started")
 end
 
 function M.stop()

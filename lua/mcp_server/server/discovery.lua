@@ -46,21 +46,18 @@ local function write(entry)
   disk.make_private_folder(folder())
   assert(uv.fs_chmod(folder(), disk.PRIVATE_FOLDER))
   local path = path_of(entry.pid)
-  local file = assert(uv.fs_open(path .. ".new", "w", disk.PRIVATE_FILE))
-  local written, problem = uv.fs_write(file, vim.json.encode(entry))
-  uv.fs_close(file)
-  assert(written, problem)
+  disk.write(path .. ".new", vim.json.encode(entry), "w", disk.PRIVATE_FILE)
   assert(uv.fs_rename(path .. ".new", path))
 end
 
 ---Rewrites this editor's entry, if it is listed. Where that cannot be done, the URL and $NVIM still work.
-function M.refresh()
+local function refresh()
   if own then
     pcall(write, own)
   end
 end
 
-events.on("settings_changed", M.refresh)
+events.on("settings_changed", refresh)
 
 ---The other listed editors. Entries of those that have ended are removed.
 ---@return mcp.RegistryEntry[]
@@ -69,9 +66,7 @@ function M.others()
   for name in vim.fs.dir(folder()) do
     local pid = tonumber(name:match("^([1-9]%d*)%.json$") or "")
     if pid and pid ~= uv.os_getpid() then
-      local read, entry = pcall(function()
-        return vim.json.decode(table.concat(vim.fn.readfile(path_of(pid))))
-      end)
+      local read, entry = pcall(vim.json.decode, disk.read(path_of(pid)) or "")
       if select(3, uv.kill(pid, 0)) == "ESRCH" then
         uv.fs_unlink(path_of(pid))
       elseif read and type(entry) == "table" then
@@ -117,11 +112,11 @@ function M.join(address)
     callback = function(event)
       entry.focused = now()
       if event.event ~= "InsertEnter" then
-        M.refresh()
+        refresh()
       end
     end,
   })
-  M.refresh()
+  refresh()
   M.others()
 end
 

@@ -1,4 +1,5 @@
 -- :McpServerLog: the calls that agents made, kept live while it is on screen.
+local events = require("mcp_server.events")
 local log = require("mcp_server.call.log")
 local panel = require("mcp_server.ui.panel")
 local paths = require("mcp_server.files.paths")
@@ -8,6 +9,8 @@ local M = {}
 
 local REDRAW_MS = 100
 local MAX_WIDTH = 24
+
+local stop_listening = function() end
 
 ---@return string[]
 local function rows()
@@ -51,7 +54,7 @@ function M.open()
   local planned = false
   local function on_update()
     if not api.nvim_buf_is_loaded(buf) then
-      log.on_update = nil
+      stop_listening()
     elseif not planned then
       planned = true
       vim.defer_fn(function()
@@ -61,7 +64,8 @@ function M.open()
       end, REDRAW_MS)
     end
   end
-  log.on_update = on_update
+  stop_listening()
+  stop_listening = events.on("call_logged", on_update)
 end
 
 return M

@@ -94,7 +94,7 @@ end
 ---moved.
 ---@param buf integer
 ---@return string?
-function M.holds_positions(buf)
+local function holds_positions(buf)
   if buf ~= vim.api.nvim_get_current_buf() or not mode():find("^[iRc]") then
     return nil
   elseif mode():find("^c") then
@@ -116,7 +116,7 @@ end
 ---@param buf integer
 ---@return string? reason why the buffer's lines cannot be moved now
 function M.obstacle_to_lines(buf)
-  return half_done() or M.holds_positions(buf)
+  return half_done() or holds_positions(buf)
 end
 
 ---As `for_text`, for work that moves a buffer's lines.

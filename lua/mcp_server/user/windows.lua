@@ -34,7 +34,7 @@ end
 
 ---@param win integer
 ---@return boolean
-function M.is_file_window(win)
+local function is_file_window(win)
   return not M.is_floating(win) and paths.is_file_buffer(api.nvim_win_get_buf(win))
 end
 
@@ -69,14 +69,14 @@ end
 ---The window in which a file can be opened for the user.
 ---@return integer?
 function M.find_file_window()
-  return last_used(M.is_file_window)
+  return last_used(is_file_window)
 end
 
 ---The window in which the user looks at a file, or at a version of it in one of our git diffs.
 ---@return integer?
 function M.find_user_window()
   return last_used(function(win)
-    return M.is_file_window(win) or vim.b[api.nvim_win_get_buf(win)].mcp_server_source ~= nil
+    return is_file_window(win) or vim.b[api.nvim_win_get_buf(win)].mcp_server_source ~= nil
   end)
 end
 
@@ -178,7 +178,7 @@ local function place(buf, how, focus)
     return target
   end
   for _, win in ipairs(api.nvim_tabpage_list_wins(0)) do
-    if api.nvim_win_get_buf(win) == buf and M.is_file_window(win) and win ~= api.nvim_get_current_win() then
+    if api.nvim_win_get_buf(win) == buf and is_file_window(win) and win ~= api.nvim_get_current_win() then
       return win
     end
   end

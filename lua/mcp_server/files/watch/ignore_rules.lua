@@ -1,5 +1,6 @@
 -- Asks git which paths are ignored. Git only reads for this, and runs no hook or filter.
 local async = require("mcp_server.call.async")
+local check_ignore = require("mcp_server.files.check_ignore")
 local disk = require("mcp_server.files.disk")
 local process = require("mcp_server.call.process")
 
@@ -37,12 +38,11 @@ end
 ---@async
 ---@private
 ---@param args string[]
----@param stdin? string
 ---@return mcp.ProcessResult result without a code if git is missing, or the folder has just gone
-function Rules:git(args, stdin)
+function Rules:git(args)
   ---@async
   local ok, result = async.attempt(function()
-    return process.git(args, { cwd = self.top, stdin = stdin })
+    return process.git(args, { cwd = self.top })
   end)
   return ok and result or { stdout = "", stderr = "" }
 end
@@ -75,15 +75,14 @@ function Rules:ignored(paths)
   local names = {}
   for index, path in ipairs(paths) do
     -- The leading `./` keeps git from reading a name that starts with a colon as a pattern.
-    names[index] = "." .. path:sub(#self.top + 1) .. "\0"
+    names[index] = "." .. path:sub(#self.top + 1)
   end
-  -- With the index, each path would cost as much as the repository has files.
-  local args = { "check-ignore", "--no-index", "-z", "--stdin" }
+  local options, ignored = { cwd = self.top }, {}
   if not self.in_repository then
-    args = vim.list_extend(lend_repository(), args)
+    options.flags = lend_repository()
   end
-  local ignored = {}
-  for name in self:git(args, table.concat(names)).stdout:gmatch("%./(%Z+)") do
+  for dotted in pairs((check_ignore.among(names, options))) do
+    local name = dotted:sub(#"./" + 1)
     if not self.tracked[name] then
       ignored[self.top .. "/" .. name] = true
     end

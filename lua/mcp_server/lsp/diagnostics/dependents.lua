@@ -231,8 +231,7 @@ end
 ---@param list string[]
 ---@return string
 local function some(list)
-  local more = #list > MAX_NAMED and (" and %d more"):format(#list - MAX_NAMED) or ""
-  return table.concat(list, ", ", 1, math.min(#list, MAX_NAMED)) .. more
+  return text.first_few(list, MAX_NAMED)
 end
 
 ---Tells the agent how far the check went.

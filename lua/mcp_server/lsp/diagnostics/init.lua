@@ -8,6 +8,7 @@ local permissions = require("mcp_server.permissions")
 local push = require("mcp_server.lsp.servers.push")
 local request = require("mcp_server.lsp.request")
 local servers = require("mcp_server.lsp.servers")
+local severities = require("mcp_server.lsp.diagnostics.severities")
 local ticks = require("mcp_server.buffer.ticks")
 
 local api = vim.api
@@ -17,8 +18,6 @@ local WAIT_MS = 2000
 local STARTING_WAIT_MS = 10000
 local MAX_ASKED = 3
 local MAX_NAMED = 20
-
-M.SEVERITIES = { "error", "warn", "info", "hint" }
 
 ---@class mcp.Diagnostic
 ---@field path string
@@ -74,7 +73,7 @@ local function describe(check)
       path = path,
       line = start.line + 1,
       column = compat.to_bytes(text, check.client.offset_encoding, start.character) + 1,
-      severity = M.SEVERITIES[item.severity] or "error",
+      severity = severities[item.severity] or "error",
       message = type(item.message) == "table" and item.message.value or item.message,
       source = item.source ~= vim.NIL and item.source or check.client.name,
       code = item.code ~= vim.NIL and item.code or nil,

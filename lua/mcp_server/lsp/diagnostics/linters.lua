@@ -1,10 +1,9 @@
 -- Diagnostics from linters that are not language servers, such as those of nvim-lint.
 local compat = require("mcp_server.compat")
+local severities = require("mcp_server.lsp.diagnostics.severities")
 
 local api = vim.api
 local M = {}
-
-local SEVERITIES = { "error", "warn", "info", "hint" }
 
 ---The changedtick at which each buffer last got diagnostics, by namespace.
 ---@type table<integer, table<integer, integer>>
@@ -42,7 +41,7 @@ function M.of(call, buf)
         path = api.nvim_buf_get_name(buf),
         line = one.lnum + 1,
         column = one.col + 1,
-        severity = SEVERITIES[one.severity] or "error",
+        severity = severities[one.severity] or "error",
         message = one.message,
         source = one.source,
         code = one.code,

@@ -111,11 +111,8 @@ local function add_hunk(add, turn, file, hunk)
   ---@param first integer 0-based line in the file
   local function add_side(sign, lines, first)
     for index = 1, math.min(#lines, MAX_SIDE_LINES) do
-      local line = text.truncate(lines[index], MAX_LINE_BYTES)
-      add(
-        sign .. line:gsub("\n", "\0") .. (#line < #lines[index] and "…" or ""),
-        row(first + (sign == "-" and 1 or index))
-      )
+      local line = text.shorten(lines[index], MAX_LINE_BYTES)
+      add(sign .. line:gsub("\n", "\0"), row(first + (sign == "-" and 1 or index)))
     end
     if #lines > MAX_SIDE_LINES then
       add(("\\ %d more lines"):format(#lines - MAX_SIDE_LINES), row(first + 1))
