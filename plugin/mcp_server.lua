@@ -25,6 +25,8 @@ command! -bar -range -bang -nargs=? McpServerReject call v:lua.require'mcp_serve
 command! -bar -nargs=? McpServerUndo call v:lua.require'mcp_server.ui.review'.run('undo', #{text: trim(<q-args>)})
 command! -range -bang -nargs=? McpServerNote call v:lua.require'mcp_server.ui.notes'.note(
   \ #{text: trim(<q-args>), bang: <bang>0, range: <range>, line1: <line1>, line2: <line2>})
+command! -range -nargs=? McpServerAsk call v:lua.require'mcp_server.commands'.ask(
+  \ #{text: trim(<q-args>), range: <range>, line1: <line1>, line2: <line2>})
 
 autocmd CmdlineLeave : if !v:event.abort && stridx(getcmdline(), 'McpServerRej') >= 0
   \ | call v:lua.require'mcp_server.ui.review.typed_reason'.escape() | endif
@@ -37,6 +39,7 @@ noremap <Plug>(McpServerNote) <Cmd>lua require('mcp_server.ui.notes').note_here(
 noremap <Plug>(McpServerResolveNote) <Cmd>lua require('mcp_server.ui.notes').resolve_here()<CR>
 nnoremap <Plug>(McpServerNextNote) <Cmd>lua require('mcp_server.ui.notes').step(1)<CR>
 nnoremap <Plug>(McpServerPreviousNote) <Cmd>lua require('mcp_server.ui.notes').step(-1)<CR>
+noremap <Plug>(McpServerAsk) <Cmd>lua require('mcp_server.commands').ask()<CR>
 
 if v:vim_did_enter
   " A plugin manager calls setup() right after this file, and its options must count.

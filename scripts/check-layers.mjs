@@ -19,6 +19,7 @@ const LAYERS = [
   ["edit"],
   ["turns"],
   ["feedback"],
+  ["ask"],
   ["ui"],
   ["ops"],
   ["server"],

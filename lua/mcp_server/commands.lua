@@ -1,7 +1,12 @@
--- The commands that show the server's state. They gather it here, since ui/ cannot import server/.
+-- The commands that need the server's state. They gather it here, since ui/ cannot import server/.
 local api = require("mcp_server")
 
 local M = {}
+
+---@return boolean whether agents' hooks and calls can reach this editor
+local function is_serving()
+  return api.status().running or require("mcp_server.server.cli_connections").count() > 0
+end
 
 ---:McpServerStatus
 function M.status()
@@ -20,10 +25,20 @@ function M.watch(finish)
   local by_hand = require("mcp_server.turns.by_hand")
   if finish then
     by_hand.finish()
-  elseif api.status().running or require("mcp_server.server.cli_connections").count() > 0 then
+  elseif is_serving() then
     by_hand.start()
   else
     require("mcp_server.user.notify").error("the server is not running. Run :McpServerStart first")
+  end
+end
+
+---:McpServerAsk, and without `args` its mapping.
+---@param args? mcp.CommandArgs
+function M.ask(args)
+  if args then
+    require("mcp_server.ui.ask").command(args, is_serving())
+  else
+    require("mcp_server.ui.ask").mapping(is_serving())
   end
 end
 

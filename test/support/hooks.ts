@@ -27,8 +27,8 @@ export function hookSender(project: Scratch, options: HookOptions = {}) {
     const args = ["-e", "require(process.argv[1]).run(process.argv.slice(2))", LAUNCH, "hook", agent, cwd, String(pid)];
     const running = run(process.execPath, args, { env: { ...project.env, ...env } });
     running.child.stdin?.end(JSON.stringify({ hook_event_name, cwd, session_id: "conversation", ...fields }));
-    const { hookSpecificOutput: output } = JSON.parse((await running).stdout);
-    return output?.additionalContext ?? output?.permissionDecisionReason ?? "";
+    const { hookSpecificOutput: output, reason } = JSON.parse((await running).stdout);
+    return output?.additionalContext ?? output?.permissionDecisionReason ?? reason ?? "";
   }
   const before = (tool_name: string, tool_input: object, tool_use_id = "call") =>
     send("PreToolUse", { tool_name, tool_input, tool_use_id });

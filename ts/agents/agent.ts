@@ -68,6 +68,8 @@ export interface Agent {
   json?: JsonSyntax;
   /** Its hooks, by the names that it gives them. */
   events: Record<string, EventName>;
+  /** The hook at the end of a turn whose answer can make it go on. */
+  goesOnAfter?: string;
   /** Its tools that read or write files. */
   tools: Record<string, Tool>;
   /** The answer to a hook that keeps a tool from running. */

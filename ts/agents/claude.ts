@@ -22,6 +22,7 @@ export const claude: Agent = {
     StopFailure: "stop",
     SessionEnd: "exit",
   },
+  goesOnAfter: "Stop",
   tools: {
     Read: reading("file_path"),
     Edit: replacing("file_path", "old_string", "new_string"),

@@ -21,6 +21,7 @@ export const codex: Agent = {
     Interrupt: "stop",
     SessionEnd: "exit",
   },
+  goesOnAfter: "Stop",
   tools: { apply_patch: patching("command"), Bash: shell },
   refuse: denyToolUse,
   // Its terminals share one daemon.

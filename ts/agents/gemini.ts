@@ -13,6 +13,7 @@ export const gemini: Agent = {
   name: "gemini",
   title: "Gemini CLI",
   events: { BeforeAgent: "prompt", BeforeTool: "before", AfterTool: "after", AfterAgent: "stop", SessionEnd: "exit" },
+  goesOnAfter: "AfterAgent",
   tools: {
     read_file: reading("file_path"),
     replace: replacing("file_path", "old_string", "new_string"),

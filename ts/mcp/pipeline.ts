@@ -35,16 +35,26 @@ const MAX_NOTICE_BYTES = 1400;
 /** Tools keep to `maxBytes` themselves, and add a heading. Whatever is longer still is cut here. */
 const HEADING_BYTES = 500;
 
-function toResult(text: string, given: (string | Problem)[], { maxBytes }: Defaults, code?: string): ToolResult {
+/** What goes into a result's second block. The user's messages come first, and whole. */
+interface SecondBlock {
+  asked: string[];
+  notices: (string | Problem)[];
+}
+
+function toResult(
+  text: string,
+  { asked, notices: given }: SecondBlock,
+  { maxBytes }: Defaults,
+  code?: string,
+): ToolResult {
   const limit = maxBytes + HEADING_BYTES;
   const notices = given.map((notice) => (typeof notice === "string" ? notice : describeProblem(notice)));
   const fits = text.length * 3 <= limit || Buffer.byteLength(text) <= limit;
   const content: ToolResult["content"] = [{ type: "text", text: fits ? text : truncate(text, limit) }];
   if (!fits) notices.unshift(`Cut: the end is left out, as one result holds ${limit} bytes. Ask for less.`);
-  if (notices.length) {
-    const room = MAX_NOTICE_BYTES + Math.max(0, limit - Buffer.byteLength(text));
-    content.push({ type: "text", text: truncate(notices.join("\n"), room) });
-  }
+  const room = MAX_NOTICE_BYTES + Math.max(0, limit - Buffer.byteLength(text));
+  const second = notices.length ? [...asked, truncate(notices.join("\n"), room)] : asked;
+  if (second.length) content.push({ type: "text", text: second.join("\n") });
   if (code) return { content, isError: true, _meta: { [FIELDS]: { code } } };
   const problems = given.filter((notice) => typeof notice !== "string");
   return problems.length ? { content, _meta: { [FIELDS]: { notices: problems } } } : { content };
@@ -62,7 +72,7 @@ export async function callTool(
   raw: object | undefined,
   call: CallContext,
 ): Promise<ToolResult> {
-  const notices: (string | Problem)[] = [];
+  const second: SecondBlock = { asked: [], notices: [] };
   let reachedEditor = false;
   try {
     const entry = findTool(name, service.editor.settings);
@@ -71,13 +81,14 @@ export async function callTool(
     const context: ToolContext = {
       ...service,
       ...call,
-      notice: (notice) => void notices.push(notice),
+      notice: (notice) => void second.notices.push(notice),
+      asked: (text) => void second.asked.push(text),
       op() {
         reachedEditor = true;
         return runOp(entry.tool, args, context);
       },
     };
-    return toResult(await entry.tool.run(args, context), notices, service.defaults);
+    return toResult(await entry.tool.run(args, context), second, service.defaults);
   } catch (thrown) {
     const { code, message } = ToolError.from(thrown);
     const traceback = thrown instanceof Error && !(thrown instanceof ToolError) ? thrown.stack : undefined;
@@ -89,6 +100,6 @@ export async function callTool(
         ...(traceback && { traceback }),
       });
     }
-    return toResult(`${code}: ${message}`, notices, service.defaults, code);
+    return toResult(`${code}: ${message}`, second, service.defaults, code);
   }
 }

@@ -64,6 +64,8 @@ export interface OpReply {
   /** See mcp.Error in lua/mcp_server/errors.lua. */
   error?: { code: string; message: string; cause?: string; permission?: string };
   notices?: string[];
+  /** What the user has asked. It is handed over only this once. */
+  asked?: string;
 }
 
 export interface LogEntry {

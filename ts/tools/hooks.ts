@@ -12,6 +12,9 @@ export const hook = defineOp({
     pid: z.int().optional(),
     at: z.number(),
     answer_by: z.number(),
+    read_by: z.number(),
+    can_go_on: z.boolean().optional(),
+    subagent: z.boolean().optional(),
     conversation: z.string().optional(),
     kind: z.enum(["edit", "shell", "read"]).optional(),
     tool: z.string().optional(),
@@ -24,6 +27,7 @@ export const hook = defineOp({
   value: () =>
     z.object({
       refusal: z.string().optional(),
+      asked: z.string().optional(),
       diagnostics: impact().optional(),
       errors: part(diagnostic()).optional(),
       context: z

@@ -23,6 +23,7 @@ local errors = require("mcp_server.errors")
 ---@field value? any
 ---@field error? mcp.Error
 ---@field notices? string[]
+---@field asked? string what the user has asked: a notice that is never cut
 
 ---@class mcp.Call: mcp.Request, mcp.Task
 ---@field target? string what the call acts on, for the activity log

@@ -80,6 +80,12 @@ function M.run(command, options)
   return { stdout = table.concat(chunks), stderr = "", stopped = full and "output" or "time" }
 end
 
+---@param pid integer
+---@return boolean
+function M.is_running(pid)
+  return pid > 0 and select(3, vim.uv.kill(pid, 0)) ~= "ESRCH"
+end
+
 ---As `run`, for `GIT` with these arguments.
 ---@async
 ---@param args string[]

@@ -316,6 +316,9 @@
 ---@field pid? integer
 ---@field at number
 ---@field answer_by number
+---@field read_by number
+---@field can_go_on? boolean
+---@field subagent? boolean
 ---@field conversation? string
 ---@field kind? "edit"|"shell"|"read"
 ---@field tool? string

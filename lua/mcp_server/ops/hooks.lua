@@ -1,7 +1,9 @@
 -- What an agent's hooks report. ts/agents has turned each agent's own form into one event.
 local async = require("mcp_server.call.async")
+local callers = require("mcp_server.ask.callers")
 local config = require("mcp_server.config")
 local turns = require("mcp_server.turns")
+local waiting = require("mcp_server.ask.waiting")
 
 local M = {}
 
@@ -12,6 +14,9 @@ local M = {}
 ---@field pid? integer the agent's process
 ---@field at number when the agent began to wait, in epoch ms
 ---@field answer_by number when it goes on, unless the op has started
+---@field read_by number when it goes on, however far the op is
+---@field can_go_on? boolean the answer to this `stop` can give the agent more to do
+---@field subagent? boolean a model that the user does not talk to reads the reply
 ---@field late boolean it has gone on: nobody reads the reply, and the tool may have run already
 ---@field conversation? string it changes when the model starts afresh
 ---@field kind? "edit"|"shell"|"read" of the tool
@@ -33,11 +38,28 @@ local M = {}
 ---@field diagnostics? mcp.Comparison
 ---@field errors? { items: mcp.Diagnostic[], total: integer } in those files, where nothing is known from before
 ---@field context? mcp.PromptContext
+---@field asked? string what the user has asked. After a `stop`, the turn goes on with it
 
 ---Until something has loaded vim.lsp there is no server, and loading it takes milliseconds.
 ---@return boolean
 local function may_have_servers()
   return package.loaded["vim.lsp"] ~= nil
+end
+
+---Adds what the user has asked, or else their new notes.
+---@async
+---@param call mcp.Call
+---@param event mcp.HookEvent
+---@param reply mcp.HookReply
+local function add_users_words(call, event, reply)
+  call.incidental = async.wall_time() > event.read_by
+  if call.incidental or event.subagent then
+    return
+  end
+  reply.asked = waiting.take(call, event.cwd)
+  if not reply.asked and config.get("share_context") then
+    require("mcp_server.feedback.context").tell_notes(call, event)
+  end
 end
 
 ---@async
@@ -49,6 +71,17 @@ function M.hook(call, event)
   event.late = async.wall_time() > event.answer_by
   call.incidental = call.incidental or event.late
   call.target = table.concat({ event.event, event.tool }, " ")
+  callers.note_hook(call, event)
+  local asked = event.can_go_on and not event.late and waiting.take(call, event.cwd)
+  if asked then
+    call.incidental = false
+    return { asked = asked }
+  elseif event.event == "stop" or event.event == "exit" then
+    waiting.report_left(call, event.event)
+  end
+  if event.event == "exit" then
+    callers.forget(call.session)
+  end
 
   -- The turn comes first, since it must hear of an edit however long the diagnostics take.
   ---@type mcp.HookReply
@@ -73,9 +106,7 @@ function M.hook(call, event)
   elseif reply.files and may_have_servers() then
     require("mcp_server.feedback.diagnostics").after(call, event, reply)
   end
-  if config.get("share_context") then
-    require("mcp_server.feedback.context").tell_notes(call, event)
-  end
+  add_users_words(call, event, reply)
   return reply
 end
 

@@ -16,6 +16,7 @@ local store = require("mcp_server.review.store")
 local turns = require("mcp_server.review.turns")
 local typing = require("mcp_server.user.typing")
 local verdicts = require("mcp_server.review.verdicts")
+local waiting = require("mcp_server.ask.waiting")
 
 local M = {}
 
@@ -161,12 +162,8 @@ end
 ---@param call mcp.Call
 ---@param wait_ms integer
 local function wait_for_user(call, wait_ms)
-  local has_asked = false
-  call:on_end(events.on("asked", function()
-    has_asked = true
-  end))
   async.wait_until(function()
-    return has_asked or review.count() == 0
+    return waiting.has_message(call) or review.count() == 0
   end, {
     deadline = async.now() + call:fit(wait_ms),
     poll_ms = math.huge,

@@ -1,5 +1,6 @@
 -- What a host calls in the editor. A tool call arrives as data and names one op.
 local Call = require("mcp_server.call")
+local callers = require("mcp_server.ask.callers")
 local cli_connections = require("mcp_server.server.cli_connections")
 local errors = require("mcp_server.errors")
 local events = require("mcp_server.events")
@@ -11,6 +12,7 @@ local project = require("mcp_server.files.project")
 local records = require("mcp_server.generated.ops")
 local turns = require("mcp_server.review.turns")
 local verdicts = require("mcp_server.review.verdicts")
+local waiting = require("mcp_server.ask.waiting")
 
 local M = {}
 
@@ -92,6 +94,9 @@ function M.dispatch(request)
   call = Call.new(request, function(reply)
     log.add_traceback(entry, reply and reply.error and call and call.traceback or nil)
     log.finish(entry, call and call.target, not reply and "cancelled" or reply.error and reply.error.code)
+    if reply and call and callers.is_from_model(call) then
+      reply.asked = waiting.take(call, project.directory())
+    end
     for _, notice in ipairs(reply and not request.incidental and news_for(request) or {}) do
       reply.notices = vim.list_extend(reply.notices or {}, { notice })
     end
@@ -105,6 +110,7 @@ function M.dispatch(request)
     end
   end)
   in_flight.add(call)
+  callers.note_call(call)
   call:run(run_op)
   returned = true
   return immediate

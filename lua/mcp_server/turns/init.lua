@@ -4,6 +4,7 @@ local async = require("mcp_server.call.async")
 local events = require("mcp_server.events")
 local live_reload = require("mcp_server.edit.live_reload")
 local paths = require("mcp_server.files.paths")
+local process = require("mcp_server.call.process")
 local queue = require("mcp_server.turns.queue")
 local review_turns = require("mcp_server.review.turns")
 local steps = require("mcp_server.turns.steps")
@@ -69,17 +70,11 @@ local function end_turn(session, event)
   end)
 end
 
----@param pid integer
----@return boolean
-local function is_running(pid)
-  return pid > 0 and select(3, vim.uv.kill(pid, 0)) ~= "ESRCH"
-end
-
 ---@param agent mcp.HookedAgent
 ---@return boolean
 local function has_left(agent)
   local silence = #tool_runs.of_turn(agent.turn) > 0 and SILENCE_MS.in_tool or SILENCE_MS.thinking
-  return agent.pid ~= nil and not is_running(agent.pid) or async.wall_time() - agent.heard_at > silence
+  return agent.pid ~= nil and not process.is_running(agent.pid) or async.wall_time() - agent.heard_at > silence
 end
 
 ---@param call mcp.Call
@@ -90,7 +85,7 @@ local function turn_of(call, event)
   if not agents[session] then
     local agent = { turn = review_turns.begin({ client = call.client, session = session }) }
     -- The number of a process in a sandbox means nothing here.
-    if event.pid and is_running(event.pid) then
+    if event.pid and process.is_running(event.pid) then
       agent.pid = event.pid
     end
     ---@async
@@ -189,6 +184,12 @@ function M.handle(call, event)
     run_step({ at = event.at, late = true }, steps.begin_turn)
   end
   return {}
+end
+
+---@param session string of an agent's hooks
+---@return boolean
+function M.is_open(session)
+  return agents[session] ~= nil
 end
 
 events.on("stopped", function()

@@ -18,6 +18,8 @@ const Payload = z.object({
   hook_event_name: Name,
   cwd: Path.refine(isAbsolute),
   session_id: Name.optional(),
+  /** Set in the hooks of a subagent. */
+  agent_id: Name.optional(),
   tool_name: Name.optional(),
   tool_use_id: Name.optional(),
   // In a call to an MCP tool, Claude Code passes an object as JSON.
@@ -28,7 +30,7 @@ const Payload = z.object({
   unheard: z.boolean().optional(),
 });
 
-type HookEvent = Omit<Arguments<typeof hook.input>, "at" | "answer_by">;
+type HookEvent = Omit<Arguments<typeof hook.input>, "at" | "answer_by" | "read_by">;
 
 export interface ReadHook {
   /** The agent's own name for the hook. */
@@ -49,7 +51,8 @@ export function readHook(agent: Agent, sent: unknown): ReadHook | undefined {
   const event = name === EXIT ? "exit" : own(agent.events, name);
   if (!event) return undefined;
   const heard = (event === "prompt" || event === "after") && !payload.unheard;
-  if (event !== "before" && event !== "after") return { name, heard, event: { event, cwd, conversation } };
+  const can_go_on = name === agent.goesOnAfter;
+  if (event !== "before" && event !== "after") return { name, heard, event: { event, cwd, conversation, can_go_on } };
 
   const tool = own(agent.tools, tool_name);
   if (!tool || (tool.kind === "read" && event === "before")) return undefined;
@@ -60,6 +63,7 @@ export function readHook(agent: Agent, sent: unknown): ReadHook | undefined {
   const ofCall = {
     kind: tool.kind,
     tool: tool_name,
+    subagent: Boolean(payload.agent_id),
     call_id: payload.tool_use_id ?? createHash("sha256").update(identity).digest("base64url"),
     paths: tool.kind === "shell" ? undefined : paths,
     // A hunk that only appends to its file replaces nothing.

@@ -7,13 +7,14 @@ import type { hook } from "../../tools/hooks.ts";
 
 export type HookReply = ValueOf<typeof hook.value>;
 
-/** With both parts full, the text stays under the 10,000 characters past which Claude Code moves it to a file. */
+/** The text stays under the 10,000 characters past which Claude Code moves it to a file. */
+const MAX_BYTES = 9800;
 const MAX_PART_BYTES = 4000;
 const MAX_DIAGNOSTICS = 10;
 const MAX_UNSAVED = 10;
 
-function shortened(text: string): string {
-  const kept = truncate(text, MAX_PART_BYTES);
+function shortened(text: string, maxBytes = MAX_PART_BYTES): string {
+  const kept = truncate(text, maxBytes);
   return kept === text ? text : `${kept}\n(The rest is cut.)`;
 }
 
@@ -64,6 +65,9 @@ export const describeRefusal = (refusal: string) => `Neovim: ${shortened(refusal
 /** Empty when there is nothing to say. Paths are relative to the agent's `directory`. */
 export function describeReply(reply: HookReply, notices: string[], directory: string): string {
   const own = [...describeContext(reply, directory), ...describeDiagnostics(reply, directory)];
-  const parts = [notices, own].filter((lines) => lines.length > 0).map((lines) => shortened(lines.join("\n")));
+  const { asked = "" } = reply;
+  // The user's message is never cut. The other two parts share what it leaves.
+  const room = Math.min(MAX_PART_BYTES, Math.floor(Math.max(0, MAX_BYTES - asked.length) / 2));
+  const parts = [asked, ...[notices, own].map((lines) => shortened(lines.join("\n"), room))].filter(Boolean);
   return parts.length > 0 ? ["From the user's Neovim:", ...parts].join("\n") : "";
 }

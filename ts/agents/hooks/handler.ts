@@ -69,9 +69,13 @@ export class HookHandler {
         signal: new AbortController().signal,
         notice: (text: unknown) => void notices.push(String(text)),
       };
-      const args = { ...hook.event, pid, at, answer_by: startBy - GRACE_MS };
+      const args = { ...hook.event, pid, at, answer_by: startBy - GRACE_MS, read_by: at + ANSWER_MS - GRACE_MS };
       const reply = await runOp(hookOp, args, context, { incidental: !hook.heard }).catch(noReply);
       if (event === "before" && reply.refusal) return JSON.stringify(agent.refuse(describeRefusal(reply.refusal)));
+      if (event === "stop" && reply.asked) {
+        this.noteTurn(session, true);
+        return JSON.stringify({ decision: "block", reason: describeReply(reply, notices, cwd) });
+      }
       const text = hook.heard && describeReply(reply, notices, cwd);
       if (!text) return NOTHING;
       return JSON.stringify({ hookSpecificOutput: { hookEventName: hook.name, additionalContext: text } });

@@ -4,6 +4,7 @@ import { sendHook, sessionOfProcess } from "./client.ts";
 interface Call {
   tool: string;
   callID: string;
+  sessionID?: string;
 }
 
 interface Answer {
@@ -35,7 +36,8 @@ export function opencodePlugin({ directory }: { directory: string }) {
     const session = sessionOfProcess("opencode", pid);
     return JSON.parse(await sendHook(directory, { agent: "opencode", payload, session, pid }));
   }
-  const ofCall = ({ tool, callID }: Call, input: object) => ({
+  const ofCall = ({ tool, callID, sessionID }: Call, input: object) => ({
+    agent_id: subagents.has(sessionID) ? sessionID : undefined,
     tool_name: tool,
     tool_use_id: callID,
     tool_input: input,

@@ -59,6 +59,8 @@ export interface OpContext extends Caller {
   signal: AbortSignal;
   /** Adds a line to the result's second block. */
   notice(notice: string | Problem): void;
+  /** Takes the user's message, where `notice` might cut it. */
+  asked?(text: string): void;
 }
 
 export interface ToolContext<Value = unknown> extends OpContext {

@@ -32,7 +32,7 @@ function plain(value: unknown): unknown {
 export async function runOp<Shape extends z.core.$ZodShape, Value>(
   op: Op<Shape, Value>,
   given: Arguments<Shape>,
-  { editor, defaults, session, client, signal, notice }: OpContext,
+  { editor, defaults, session, client, signal, notice, asked: onAsked = notice }: OpContext,
   marks?: Partial<OpRequest>,
 ): Promise<Value> {
   const args: Record<string, unknown> = { ...given, ...op.adds?.(defaults) };
@@ -53,7 +53,8 @@ export async function runOp<Shape extends z.core.$ZodShape, Value>(
     since: Date.now(),
     ...marks,
   };
-  const { value, error, notices = [] } = await editor.run(request, timeoutMs, signal);
+  const { value, error, notices = [], asked } = await editor.run(request, timeoutMs, signal);
+  if (asked) onAsked(asked);
   for (const text of notices) notice(text);
   if (error) throw new ToolError(error.code, error.message);
   if (checked) checkValue(op, value);

@@ -1,0 +1,81 @@
+-- What is particular to each agent as a program in a terminal. The names are those of ts/agents.
+local M = {}
+
+---@class mcp.AgentProgram
+---@field package_name string its folder under node_modules
+---@field has_daemon? boolean one process outside the terminals may run all its conversations
+---@field looks_idle? fun(title: string, screen: string): boolean for an agent that sends no hook when the user
+---interrupts its turn
+
+---@type table<string, mcp.AgentProgram>
+M.BY_NAME = {
+  claude = {
+    package_name = "@anthropic-ai/claude-code",
+    -- A dialog has the same title, and offers "esc to cancel".
+    looks_idle = function(title, screen)
+      return vim.startswith(title, "✳") and not screen:lower():find("esc to ", 1, true)
+    end,
+  },
+  codex = { package_name = "@openai/codex", has_daemon = true },
+  gemini = {
+    package_name = "@google/gemini-cli",
+    looks_idle = function(title)
+      return vim.startswith(title, "◇")
+    end,
+  },
+  opencode = { package_name = "opencode-ai" },
+}
+
+local RUNTIMES = { "node", "nodejs", "bun" }
+local PACKAGE_RUNNERS = { "npm", "npx", "pnpm", "yarn", "bunx", "volta-shim" }
+local SHELLS = { "sh", "ash", "bash", "dash", "ksh", "zsh", "fish" }
+
+---ps joins a command's arguments with spaces, so only the disk can tell where a path that has spaces ends.
+---@param command string
+---@return string first argument
+---@return string rest
+local function split_first(command)
+  if vim.startswith(command, "/") then
+    for stop in (command:sub(1, 1000) .. " "):gmatch("() ") do
+      local stat = vim.uv.fs_stat(command:sub(1, stop - 1))
+      if stat and stat.type == "file" then
+        return command:sub(1, stop - 1), command:sub(stop + 1)
+      end
+    end
+  end
+  return command:match("^(%S*) ?(.*)")
+end
+
+---@param command string
+---@return string program its file's name
+---@return string operands what follows its leading options
+local function parse(command)
+  local path, rest = split_first(command)
+  while vim.startswith(rest, "-") do
+    rest = rest:gsub("^%S+ *", "")
+  end
+  return (path:match("[^/]*$"):gsub("%.exe$", "")), rest
+end
+
+---@param command string a process's command line
+---@return string? name of the agent that it runs
+function M.agent_of(command)
+  local program, operands = parse(command)
+  local script = vim.list_contains(RUNTIMES, program) and split_first(operands) or ""
+  for name, record in pairs(M.BY_NAME) do
+    local in_package = script:find(("/node_modules/%s/"):format(record.package_name), 1, true)
+    if program == name or script:match("[^/]*$") == name or in_package then
+      return name
+    end
+  end
+end
+
+---@param command string a process's command line
+---@return boolean whether it is of a kind that starts a program and leaves the keyboard to it
+function M.is_wrapper(command)
+  local program, operands = parse(command)
+  local runs_scripts = vim.list_contains(SHELLS, program) or vim.list_contains(RUNTIMES, program)
+  return vim.list_contains(PACKAGE_RUNNERS, program) or (runs_scripts and operands ~= "")
+end
+
+return M

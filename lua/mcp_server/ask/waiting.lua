@@ -1,0 +1,133 @@
+-- The user's messages that wait for an agent's next hook or call. Each is handed over once.
+local callers = require("mcp_server.ask.callers")
+local errors = require("mcp_server.errors")
+local events = require("mcp_server.events")
+local message = require("mcp_server.ask.message")
+local note_news = require("mcp_server.feedback.notes")
+local notes = require("mcp_server.review.notes")
+local notify = require("mcp_server.user.notify")
+local recipients = require("mcp_server.ask.recipients")
+local turns = require("mcp_server.review.turns")
+
+local M = {}
+
+local MAX_WAITING = 20
+---Of the messages in one answer. The others wait for the next.
+local MAX_BYTES = 5000
+
+---@class mcp.WaitingAsk
+---@field ask mcp.Ask
+---@field to? mcp.Recipient any agent if absent
+
+---@type mcp.WaitingAsk[] oldest first
+local waiting = {}
+
+---The notes in the last paste. They count as told once that agent is heard from, when its session is known.
+---@type { to: mcp.Recipient, news: mcp.NoteNews[], version: integer }?
+local pasted
+
+---@param ask mcp.Ask that the user has repeated
+local function drop_copies(ask)
+  waiting = vim.tbl_filter(function(one)
+    return not vim.deep_equal(one.ask, ask)
+  end, waiting)
+end
+
+---@param ask mcp.Ask
+---@param to? mcp.Recipient
+function M.add(ask, to)
+  drop_copies(ask)
+  if #waiting == MAX_WAITING then
+    errors.raise("TOO_LARGE", "not kept: %d messages wait already. Give the agent a prompt to take them", MAX_WAITING)
+  end
+  waiting[#waiting + 1] = { ask = ask, to = to }
+  -- A call that waits for the user returns now, and so takes the message.
+  events.emit("asked")
+end
+
+---@param ask mcp.Ask
+---@param to mcp.Recipient
+---@param news mcp.NoteNews[]
+function M.note_pasted(ask, to, news)
+  drop_copies(ask)
+  pasted = { to = to, news = news, version = notes.user_version }
+end
+
+---The message of an agent that has ended goes to the next one.
+---@param one mcp.WaitingAsk
+---@param caller mcp.Caller
+---@return boolean
+local function is_for(one, caller)
+  return not one.to or recipients.matches(one.to, caller) or recipients.has_ended(one.to)
+end
+
+---@param call mcp.Call
+---@return boolean
+function M.has_message(call)
+  return vim.iter(waiting):any(function(one)
+    return is_for(one, callers.of(call))
+  end)
+end
+
+---@param caller mcp.Caller
+---@param directory string
+---@return string[] texts of the messages that no longer wait
+local function take_texts(caller, directory)
+  local texts, bytes, left = {}, 0, {}
+  for _, one in ipairs(waiting) do
+    if not is_for(one, caller) then
+      left[#left + 1] = one
+    elseif not message.is_allowed(one.ask) then
+      notify.warn(("not sent, as agents may no longer read %s: %s"):format(one.ask.about.name, one.ask.text))
+    else
+      local words = message.for_model(one.ask, directory)
+      bytes = bytes + #words
+      if #texts == 0 or bytes <= MAX_BYTES then
+        texts[#texts + 1] = words
+      else
+        left[#left + 1] = one
+      end
+    end
+  end
+  waiting = left
+  return texts
+end
+
+---Call it only where a model is sure to read the result.
+---@param call mcp.Call
+---@param directory string paths are relative to it
+---@return string? text of the caller's messages, with the user's open notes
+function M.take(call, directory)
+  if #waiting == 0 and not pasted then
+    return nil
+  end
+  local caller, session = callers.of(call), turns.hooks_session(call)
+  if pasted and recipients.matches(pasted.to, caller) then
+    note_news.mark_told(session, pasted.version == notes.user_version and pasted.news or {})
+    pasted = nil
+  end
+  local texts = take_texts(caller, directory)
+  if #texts == 0 then
+    return nil
+  end
+  notify.info(("%s has got your %s"):format(caller.name, #texts == 1 and "message" or #texts .. " messages"))
+  local news = note_news.open()
+  note_news.mark_told(session, news)
+  texts[#texts + 1] = message.notes(news, directory)
+  return table.concat(texts, "\n")
+end
+
+---Tells the user of a message that the agent's turn or process has ended without.
+---@param call mcp.Call
+---@param event "stop"|"exit"
+function M.report_left(call, event)
+  local caller = callers.of(call)
+  for _, one in ipairs(waiting) do
+    if one.to and recipients.matches(one.to, caller) then
+      local taker = event == "exit" and "the next agent" or "its next prompt or call"
+      return notify.warn(("%s stopped before it got your message, which is kept for %s"):format(caller.name, taker))
+    end
+  end
+end
+
+return M

@@ -1,0 +1,125 @@
+-- :McpServerAsk and its mapping. plugin/mcp_server.lua calls them.
+local ask = require("mcp_server.ask")
+local async = require("mcp_server.call.async")
+local errors = require("mcp_server.errors")
+local labels = require("mcp_server.ui.review.labels")
+local lines = require("mcp_server.ui.ask.lines")
+local message = require("mcp_server.ask.message")
+local note_news = require("mcp_server.feedback.notes")
+local notes = require("mcp_server.review.notes")
+local notify = require("mcp_server.user.notify")
+local review_ui = require("mcp_server.ui.review")
+local selection = require("mcp_server.user.selection")
+local text = require("mcp_server.text")
+local windows = require("mcp_server.user.windows")
+
+local api = vim.api
+local M = {}
+
+---@type table<mcp.AskOutcome, string>
+local OUTCOMES = {
+  pasted = "pasted into %s's prompt; press Enter there to send it",
+  working = "%s is working, and gets your message at its next step",
+  kept = "kept for %s's next prompt or call",
+  ["not shown"] = "%s did not take the paste; kept for its next prompt or call",
+}
+
+---@param buf integer a terminal
+local function enter(buf)
+  -- The user has gone on to something else meanwhile, and their next keys are not for the agent.
+  if not vim.list_contains({ "n", "nt", "t" }, api.nvim_get_mode().mode) or vim.fn.getcmdwintype() ~= "" then
+    return
+  end
+  local win = vim.fn.bufwinid(buf)
+  win = win ~= -1 and win or vim.fn.win_findbuf(buf)[1]
+  if win then
+    api.nvim_set_current_win(win)
+  else
+    windows.show(buf, vim.o.columns >= 160 and "vertical" or "horizontal", true)
+  end
+  vim.cmd.startinsert()
+end
+
+---@return integer count of the open notes that are in files which agents may not read
+local function withheld_notes()
+  return notes.count() - #notes.open()
+end
+
+---@param outcome mcp.AskOutcome
+---@param to? mcp.Recipient
+---@param is_serving boolean
+local function report(outcome, to, is_serving)
+  local parts, withheld = { OUTCOMES[outcome]:format(to and to.name or "an agent") }, withheld_notes()
+  if outcome ~= "pasted" and not is_serving then
+    parts[#parts + 1] = "run :McpServerStart"
+  end
+  if withheld > 0 then
+    parts[#parts + 1] = ("left out %s in denied files"):format(labels.counted(withheld, "note"))
+  end
+  local show = (#parts > 1 or outcome == "not shown") and notify.warn or notify.info
+  show(table.concat(parts, "; "))
+end
+
+---@param question mcp.Ask
+---@param is_serving boolean
+local function send(question, is_serving)
+  review_ui.guarded(function()
+    message.check_text(question.text)
+    if question.text == "" and not question.about and #note_news.open() == 0 then
+      local cause = withheld_notes() > 0 and "your notes are in denied files" or "nothing to ask"
+      errors.raise("INVALID_ARGUMENT", "%s; give a text or a range, or leave a note with :McpServerNote", cause)
+    end
+    ---@async
+    local task = async.spawn("ask", function()
+      local outcome, to = ask.send(question)
+      if outcome == "cancelled" then
+        return notify.warn("not sent, as no agent was chosen: " .. question.text)
+      end
+      report(outcome, to, is_serving)
+      if to and outcome == "pasted" then
+        enter(assert(to.terminal).buf)
+      end
+    end)
+    task:on_end(function()
+      return task.thrown and notify.error(errors.describe(task.thrown))
+    end)
+  end)
+end
+
+---@param args mcp.CommandArgs
+---@param on_read fun(about: mcp.AskedLines?) is not called if the lines are refused, which the user is told
+local function with_lines(args, on_read)
+  local ok, about = pcall(function()
+    return args.range > 0 and lines.read(args.line1, args.line2) or nil
+  end)
+  if not ok then
+    return notify.error(errors.describe(about))
+  end
+  on_read(about)
+end
+
+---:McpServerAsk
+---@param args mcp.CommandArgs
+---@param is_serving boolean whether hooks and calls can reach this editor
+function M.command(args, is_serving)
+  with_lines(args, function(about)
+    send({ text = args.text, about = about }, is_serving)
+  end)
+end
+
+---<Plug>(McpServerAsk): about the selected lines, or in a file those from the cursor's.
+---@param is_serving boolean
+function M.mapping(is_serving)
+  local args = selection.take_range()
+  if lines.are_of_a_file() then
+    args.range = 2
+  end
+  with_lines(args, function(about)
+    local place = about and (" about %s:%s"):format(labels.file(about.name), text.line_range(about.first, about.last))
+    vim.ui.input({ prompt = ("Ask%s: "):format(place or "") }, function(typed)
+      return typed and send({ text = vim.trim(typed), about = about }, is_serving)
+    end)
+  end)
+end
+
+return M
