@@ -8,6 +8,8 @@ import { until } from "../support/neovim.ts";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 150);
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
+// Files and history gather and slow each step, so a long run starts afresh once it has passed the history's limit.
+const SEQUENCES_PER_PROJECT = 400;
 
 const WEIGHTS = {
   append: 3,
@@ -45,18 +47,23 @@ const wordsOf = (lines: string[]): string[] => lines.join(" ").match(/\w+\./g) ?
 const byUser = (words: string[]) => words.filter((word) => word.startsWith("u"));
 
 test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 }, async () => {
-  const project = makeScratch();
-  const setup = {
-    scratch: project,
-    options: { ...SAVE, review: 1 },
-    init: "vim.o.swapfile = false vim.o.fsync = false",
-  };
-  let { nvim, agent } = await startEditor(setup);
+  let project = makeScratch();
+  const init = "vim.o.swapfile = false vim.o.fsync = false";
+  const start = () => startEditor({ scratch: project, options: { ...SAVE, review: 1 }, init });
+  let { nvim, agent } = await start();
+  let played = 0;
   let serial = 0;
   const word = (author: string) => `${author}${++serial}.`;
   const totals = { sequences: 0, applied: 0, refused: 0, restored: 0, restarts: 0 };
 
   async function play(steps: { kind: string; at: number; size: number; save: boolean }[]) {
+    if (++played % SEQUENCES_PER_PROJECT === 0) {
+      process.stderr.write(`${played} of ${RUNS}\n`);
+      await nvim.quit();
+      project.remove();
+      project = makeScratch();
+      ({ nvim, agent } = await start());
+    }
     const name = `${word("f")}txt`;
     const original = Array.from({ length: 6 }, () => word("o"));
     project.write({ [name]: `${original.join("\n")}\n` });
@@ -154,7 +161,7 @@ test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 },
         } else if (kind === "restart" && at === 0 && size === 0) {
           // A start costs as much as many sequences, so few of these steps make one.
           await nvim.quit();
-          ({ nvim, agent } = await startEditor(setup));
+          ({ nvim, agent } = await start());
           await nvim.lua(`require("mcp_server.review.store").restore(function() vim.g.restored = 1 end)`);
           await until(() => nvim.eval("exists('g:restored')"));
           await agent.ok("get_buffer", { buffer_path: name });
