@@ -9,28 +9,31 @@ import { execute } from "./execute.ts";
 import { footprint } from "./footprint.ts";
 import { hooks } from "./hooks.ts";
 import { large } from "./large.ts";
-import { lsp } from "./lsp.ts";
+import { cells } from "./measure.ts";
 import { reads, review } from "./review.ts";
-import { servers, workspace } from "./servers.ts";
+import { lsp, SERVER_COLUMNS, servers, workspace } from "./servers.ts";
 import { stalls } from "./stalls.ts";
 import { turns } from "./turns.ts";
 
-const SECTIONS = {
-  calls,
-  large,
-  reads,
-  review,
-  stalls,
-  footprint,
-  execute,
-  cli,
-  compact,
-  hooks,
-  lsp,
-  servers,
-  workspace,
-  disk,
-  turns,
+const COLUMNS = ["Measure", "Ours", "Baseline", "Target", ""];
+
+/** With the titles and in the order of doc/performance.md. */
+const SECTIONS: Record<string, [title: string, run: () => Promise<void>, columns?: string[]]> = {
+  calls: ["Calls", calls],
+  large: ["Size", large],
+  reads: ["Your own commands", reads],
+  review: ["The review", review],
+  hooks: ["Hooks", hooks],
+  turns: ["Agents' own writes", turns],
+  disk: ["Files on disk", disk],
+  stalls: ["Holding the editor", stalls],
+  footprint: ["Start and idle", footprint],
+  execute: ["Search and terminals", execute],
+  cli: ["The command line", cli],
+  compact: ["Compact results", compact],
+  servers: ["Language servers", servers, SERVER_COLUMNS],
+  lsp: ["Language servers and large files", lsp, SERVER_COLUMNS],
+  workspace: ["Large workspaces", workspace],
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
@@ -43,7 +46,10 @@ if (unknown) {
 const neovim = execFileSync(NVIM, ["--version"], { encoding: "utf8" }).split("\n")[0];
 console.log(`${neovim}, Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
 for (const name of chosen) {
-  process.stdout.write(`\n### ${name}\n\n| Measure | Ours | Baseline | Target | |\n|---|---|---|---|---|\n`);
-  await SECTIONS[name]();
+  const [title, run, columns = COLUMNS] = SECTIONS[name];
+  process.stdout.write(`\n## ${title} (\`${name}\`)\n\n${cells(columns)}|${"---|".repeat(columns.length)}\n`);
+  const started = performance.now();
+  await run();
+  process.stderr.write(`(${name} took ${((performance.now() - started) / 1000).toFixed(0)} s)\n`);
 }
 process.exit(0);

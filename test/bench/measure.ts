@@ -7,6 +7,8 @@ export function percentile(samples: number[], share: number): number {
 
 export const median = (samples: number[]) => percentile(samples, 0.5);
 
+export const mean = (samples: number[]) => samples.reduce((sum, one) => sum + one) / samples.length;
+
 export async function time(work: () => unknown): Promise<number> {
   const start = performance.now();
   await work();
@@ -33,12 +35,16 @@ export async function interleaved<Name extends string>(
 
 const figure = (value: number) => String(Number(value.toPrecision(3)));
 
+export const cells = (texts: string[]) => `| ${texts.join(" | ")} |\n`;
+
 /** Prints one row of a Markdown table. `met` is absent for a figure without a target. */
-export function row(measure: string, ours: string, baseline: string, target = "", met?: boolean): void {
+export function printRow(texts: string[], met?: boolean): void {
   // The Neovim client takes console.log over once an editor with a UI sends it a window.
-  process.stdout.write(
-    `| ${measure} | ${ours} | ${baseline} | ${target} | ${met === undefined ? "" : met ? "met" : "MISSED"} |\n`,
-  );
+  process.stdout.write(cells([...texts, met === undefined ? "" : met ? "met" : "MISSED"]));
+}
+
+export function row(measure: string, ours: string, baseline: string, target = "", met?: boolean): void {
+  printRow([measure, ours, baseline, target], met);
 }
 
 /** Prints a figure beside its baseline, and whether their ratio is at most `limit`. */
@@ -50,9 +56,10 @@ export function ratio(
   limit?: number,
   unit = "ms",
 ): void {
-  const shown = `${figure(ours)} ${unit} (${figure(ours / baseline)}x)`;
+  const amount = (value: number) => `${figure(value)} ${unit}`.trim();
+  const shown = `${amount(ours)} (${figure(ours / baseline)}x)`;
   const met = limit === undefined ? undefined : ours <= baseline * limit;
-  row(measure, shown, `${figure(baseline)} ${unit}, ${name}`, limit ? `${limit}x` : "", met);
+  row(measure, shown, `${amount(baseline)}, ${name}`, limit ? `${limit}x` : "", met);
 }
 
 const keptAlive = new Agent({ keepAlive: true });

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Agent } from "../support/agent.ts";
 import { Neovim, type NeovimOptions, Scratch, until } from "../support/neovim.ts";
-import { call, interleaved, median, ratio, row, time } from "./measure.ts";
+import { call, interleaved, mean, median, ratio, row, time } from "./measure.ts";
 
 const options = { allow_edit: 1, allow_save: 1, review: 1, notify: 0 };
 const init = "vim.o.swapfile = false vim.o.report = 1e9";
@@ -16,7 +16,7 @@ const start = (lines: number, more: NeovimOptions = {}) =>
   new Neovim({ files: { f: text(lines) }, open: ["f"], options, init, ...more }).ready();
 
 /** Types keys, and waits for the work that they schedule. */
-async function press(nvim: Neovim, keys: string) {
+export async function press(nvim: Neovim, keys: string) {
   await nvim.type(keys);
   await nvim.eval("1");
   await nvim.eval("1");
@@ -53,10 +53,11 @@ export async function reads() {
       "A key": "rx",
     };
     const samples = Object.keys(steps).map(() => [[], []] as number[][]);
-    for (let round = 0; round < (lines > 20_000 ? 5 : 15); round++) {
+    for (let round = 0; round < 15; round++) {
       for (const [index, keys] of Object.values(steps).entries()) {
-        for (const [side, nvim] of [ours, bare].entries())
-          samples[index][side].push(await time(() => press(nvim, keys)));
+        for (const side of round % 2 ? [0, 1] : [1, 0]) {
+          samples[index][side].push(await time(() => press([ours, bare][side], keys)));
+        }
       }
     }
     for (const [index, name] of Object.keys(steps).entries()) {
@@ -80,26 +81,30 @@ async function typing() {
 }
 
 async function rejecting() {
-  const times: number[] = [];
-  for (const hunks of [10_000, 1000]) {
-    const nvim = await start(2 * hunks);
-    const url = await nvim.serve();
-    const samples: number[] = [];
-    for (let round = 0; round < 5; round++) {
+  async function withHunks(count: number) {
+    const nvim = await start(2 * count);
+    return { nvim, url: await nvim.serve(), samples: [] as number[] };
+  }
+  const [many, few] = [await withHunks(10_000), await withHunks(1000)];
+  for (let round = 0; round < 11; round++) {
+    for (const { nvim, url, samples } of [many, few]) {
       await makeHunks(url);
+      // Drawing the new hunks is not a part of rejecting them.
+      await press(nvim, "<Esc>");
       samples.push(await time(() => nvim.command("silent McpServerReject!")));
       // Until the agent has heard of the rejection, the same edit is refused.
       await call(url, "list_buffers");
     }
-    times.push(median(samples));
-    await nvim.quit();
   }
-  ratio("Rejecting 10,000 hunks", times[0], times[1], "1,000", 12);
+  // Every large reject pays for a garbage collection, and only some small ones do. A median would leave those out.
+  ratio("Rejecting 10,000 hunks, mean", mean(many.samples), mean(few.samples), "1,000", 12);
+  await Promise.all([many.nvim.quit(), few.nvim.quit()]);
 }
 
+/** The microseconds that a call takes, over a batch so short that most batches are not interrupted. */
 const STATUS = `local start = vim.uv.hrtime()
-  for _ = 1, 100000 do require("mcp_server").status() end
-  return (vim.uv.hrtime() - start) / 1e8`;
+  for _ = 1, 500 do _G.status = require("mcp_server").status() end
+  return (vim.uv.hrtime() - start) / 500 / 1e3`;
 
 const RESTORE = `local timer, last, longest = vim.uv.new_timer(), nil, 0
   local store = require("mcp_server.review.store")
@@ -116,22 +121,25 @@ const RESTORE = `local timer, last, longest = vim.uv.new_timer(), nil, 0
 async function manyFiles() {
   const names = Array.from({ length: 200 }, (_, index) => `f${index}`);
   const scratch = new Scratch(Object.fromEntries(names.map((name) => [name, text(400)])));
-  const first = await start(2, { scratch });
-  const url = await first.serve();
-  const edit = (paths: string[]) =>
-    call(url, "apply_edits", {
+  const [first, other] = [await start(2, { scratch }), await start(400)];
+  const edit = async (nvim: Neovim, paths: string[]) =>
+    call(await nvim.serve(), "apply_edits", {
       edits: paths.map((path) => ({ path, old_text: "old 1\n", new_text: "new\n" })),
       save: true,
     });
-  await edit(names.slice(0, 1));
-  const withOne = await first.lua<number>(STATUS);
-  await edit(names.slice(1));
-  ratio("`status()` with 200 pending files", await first.lua<number>(STATUS), withOne, "with one", 1.5, "µs");
+  await edit(other, ["f"]);
+  await edit(first, names);
   const stored = join(scratch.home, ".local/state/nvim/mcp-server/review");
   await until(
     () => readdirSync(stored, { recursive: true }).filter((name) => /\.json$/.test(String(name))).length === 200,
   );
-  await first.quit();
+  const [many, one] = [[], []] as number[][];
+  for (let round = 0; round < 300; round++) {
+    many.push(await first.lua<number>(STATUS));
+    one.push(await other.lua<number>(STATUS));
+  }
+  ratio("`status()` with 200 pending files", median(many), median(one), "with one", 1.5, "µs");
+  await Promise.all([first.quit(), other.quit()]);
 
   const second = await start(2, { scratch });
   await second.lua(RESTORE);

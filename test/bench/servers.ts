@@ -1,14 +1,17 @@
 import { quitWithServers } from "../lsp/servers/quit.ts";
 import { SUBJECTS, type Subject } from "../lsp/servers/table.ts";
-import { LONG, started } from "../support/lsp.ts";
+import { LONG, SAMPLES, started } from "../support/lsp.ts";
 import { Neovim, until } from "../support/neovim.ts";
 import { ASK_DIRECTLY } from "./ask-directly.ts";
-import { call, median, ratio, row, time } from "./measure.ts";
+import { call, median, printRow, ratio, time } from "./measure.ts";
 
 const EDITS = Number(process.env.BENCH_EDITS ?? 100);
 
+type Project = Pick<Subject, "servers" | "env" | "files" | "app" | "good" | "bad" | "needsSaved">;
+type Tally = Awaited<ReturnType<typeof breakAndMend>>;
+
 /** Breaks and mends a file in turn. Each break has a name of its own, so an old answer cannot pass for a new one. */
-async function breakAndMend({ servers, env, files, app, good, bad, needsSaved }: Subject, edits: number) {
+async function breakAndMend({ servers, env, files, app, good, bad, needsSaved }: Project, edits: number) {
   const options = { allow_edit: 1, allow_save: 1 };
   const nvim = new Neovim({ files, env, open: [app], init: started(...servers), options, ui: false });
   const url = await (await nvim.ready()).serve();
@@ -44,25 +47,30 @@ async function breakAndMend({ servers, env, files, app, good, bad, needsSaved }:
     }
   }
   await quitWithServers(nvim);
-  return tally;
+  return { ...tally, ours: median(tally.ours), direct: median(tally.direct) };
 }
 
-/** Edit-to-diagnostics with every server of the tests' table, at the default wait. BENCH_SERVERS picks some by name. */
+export const SERVER_COLUMNS = ["Server", "Wrong", "`pending`", "Ours", "Directly", ""];
+
+/** Prints a server's row, if BENCH_SERVERS, a pattern for the names, does not leave it out. */
+async function measure(name: string, subject: Project, isMet: (tally: Tally) => boolean) {
+  if (!new RegExp(process.env.BENCH_SERVERS ?? "").test(name)) return;
+  const tally = await breakAndMend(subject, EDITS);
+  const times = [tally.ours, tally.direct].map((ms) => `${ms.toFixed(1)} ms`);
+  printRow([name, String(tally.wrong), String(tally.pending), ...times], isMet(tally));
+}
+
+/** Edit-to-diagnostics with every server of the tests' table, at the default wait. */
 export async function servers() {
-  const chosen = new RegExp(process.env.BENCH_SERVERS ?? "");
-  for (const [name, subject] of Object.entries(SUBJECTS).filter(([name]) => chosen.test(name))) {
-    const { wrong, pending, ...times } = await breakAndMend(subject, EDITS);
-    const [ours, direct] = [median(times.ours), median(times.direct)];
-    row(`${name}: wrong \`complete\` answers`, `${wrong} in ${EDITS} edits`, "", "0", wrong === 0);
-    row(`${name}: \`pending\``, `${pending} in ${EDITS} edits`, "", "under 5%", pending < 0.05 * EDITS);
-    const baseline = `${direct.toFixed(1)} ms, directly`;
-    row(
-      `${name}: edit to diagnostics, median`,
-      `${ours.toFixed(1)} ms`,
-      baseline,
-      "1.2x + 20 ms",
-      ours <= 1.2 * direct + 20,
-    );
+  const isMet = ({ wrong, pending, ours, direct }: Tally) =>
+    wrong === 0 && pending < 0.05 * EDITS && ours <= 1.2 * direct + 20;
+  for (const [name, subject] of Object.entries(SUBJECTS)) await measure(name, subject, isMet);
+}
+
+/** The same in a file of 2,000 functions. A server may take longer than a call waits, so only a wrong answer misses. */
+export async function lsp() {
+  for (const [name, { server, path, files, good, bad }] of Object.entries(SAMPLES)) {
+    await measure(name, { servers: [server], files: files(2000), app: path, good, bad }, ({ wrong }) => wrong === 0);
   }
 }
 
@@ -75,7 +83,7 @@ export async function workspace() {
       { ...pyright, files: { ...pyright.files, ...Object.fromEntries(more) } },
       300,
     );
-    return median(ours) - median(direct);
+    return ours - direct;
   };
   const small = await share(500);
   ratio("Our share of edit to diagnostics, 50,000 files", await share(50_000), small, "at 500 files", 1.2);

@@ -31,12 +31,11 @@ export const stallMeter = (nvim: Neovim) => async (work: () => unknown) => {
 
 type Work = (round: number) => unknown;
 
-/** Prints the median of our longest stalls beside that of Neovim's own way. `prepare` is not measured. */
-async function compare(nvim: Neovim, measure: string, own: string, ours: Work, theirs: Work, prepare?: Work) {
+/** Prints the median of our longest stalls beside that of Neovim's own way. */
+async function compare(nvim: Neovim, measure: string, own: string, ours: Work, theirs: Work) {
   const samples: number[][] = [[], []];
   for (let round = 0; round < 15; round++) {
     for (const [index, work] of [ours, theirs].entries()) {
-      await prepare?.(round);
       samples[index].push(await stallMeter(nvim)(() => work(round)));
     }
   }
@@ -75,16 +74,19 @@ async function context() {
 async function everyday() {
   const { nvim, url } = await start({ f: source(100_000) }, STALL_METER);
   const stall = stallMeter(nvim);
-  const longest = await stall(async () => {
-    for (let round = 0; round < 300; round++) {
-      const line = 1 + round * 300;
-      await call(url, "get_buffer", { start_line: line, end_line: line + 199 });
-      await call(url, "edit_buffer", lineEdit(round, line, round % 2 ? { action: "insert" } : {}));
-      await call(url, "get_context");
-    }
-  });
-  const name = "Longest stall in 100,000 lines: ranged reads, line edits, `get_context`";
-  row(name, `${longest.toFixed(1)} ms`, "", `${FRAME_MS} ms`, longest <= FRAME_MS);
+  async function rounds(measure: string, from: number, to: number) {
+    const longest = await stall(async () => {
+      for (let round = from; round < to; round++) {
+        const line = 1 + round * 300;
+        await call(url, "get_buffer", { start_line: line, end_line: line + 199 });
+        await call(url, "edit_buffer", lineEdit(round, line, round % 2 ? { action: "insert" } : {}));
+        await call(url, "get_context");
+      }
+    });
+    row(measure, `${longest.toFixed(1)} ms`, "", `${FRAME_MS} ms`, longest <= FRAME_MS);
+  }
+  await rounds("Longest stall in 100,000 lines: the first read and edit, which copies the text", 0, 1);
+  await rounds("Longest stall in 100,000 lines: further ranged reads, line edits, `get_context`", 1, 300);
 
   await compare(
     nvim,
@@ -111,33 +113,40 @@ async function everyday() {
   await nvim.quit();
 }
 
+// Semantic tokens would hold the editor longer than the formatting does, and at no fixed time.
+const FORMAT_ONLY = `
+vim.cmd("syntax off | autocmd FileType typescript setlocal expandtab shiftwidth=2")
+vim.api.nvim_create_autocmd("LspAttach", { callback = function(event)
+  vim.lsp.get_client_by_id(event.data.client_id).server_capabilities.semanticTokensProvider = nil
+end })`;
+
 async function format() {
   const { server, files } = SAMPLES.TypeScript;
   const { "main.ts": code, ...project } = files(33_333);
-  const init = `${STALL_METER}\nvim.cmd("syntax off | autocmd FileType typescript setlocal expandtab shiftwidth=2")\n${started(server)}`;
-  const { nvim, url } = await start({ ...project, "main.ts": code as string }, init);
+  const init = `${STALL_METER}\n${FORMAT_ONLY}\n${started(server)}`;
+  // Checking the types would cost the server several seconds after each change.
+  const { nvim, url } = await start({ ...project, "main.ts": `// @ts-nocheck\n${code}` }, init);
   // A slow machine's server needs longer to take in a file of this size than one call waits.
   const answers = () =>
-    call(url, "get_hover", { line: 1, symbol: "f0" }).catch((error) => {
+    call(url, "get_hover", { line: 2, symbol: "f0" }).catch((error) => {
       if (!error.message.includes("TIMEOUT")) throw error;
     });
-  const settle = () => until(answers, "the language server to catch up", 180_000);
   await call(url, "get_diagnostics", LONG);
-  const formatted = async () => (await nvim.eval("getline(2)")) === "  return a + 0;";
-  await compare(
-    nvim,
-    "Stall of `format_buffer`, 100,000 lines with 100 to mend",
-    "`vim.lsp.buf.format({ async = true })`",
-    () => call(url, "format_buffer", { wait_ms: 0 }),
-    async () => {
-      await nvim.lua("vim.lsp.buf.format({ async = true })");
-      await until(formatted);
-    },
-    async () => {
-      await nvim.lua(`for line = 2, 99000, 999 do vim.fn.setline(line, "   " .. vim.fn.getline(line)) end`);
-      await settle();
-    },
-  );
+  async function medianStall(work: () => Promise<unknown>) {
+    const samples: number[] = [];
+    for (let round = 0; round < 5; round++) {
+      await nvim.lua(`for line = 3, 99000, 999 do vim.fn.setline(line, "   " .. vim.fn.getline(line)) end`);
+      await until(answers, "the language server to catch up", 180_000);
+      const formatted = () => until(async () => (await nvim.eval("getline(3)")) === "  return a + 0;");
+      samples.push(await stallMeter(nvim)(() => work().then(formatted)));
+    }
+    return median(samples);
+  }
+  // Neovim's own way goes first: once an agent has changed the buffer, the review adds its cost to every change.
+  const theirs = await medianStall(() => nvim.lua("vim.lsp.buf.format({ async = true })"));
+  const ours = await medianStall(() => call(url, "format_buffer", { wait_ms: 0 }));
+  const own = "`vim.lsp.buf.format({ async = true })`";
+  ratio("Stall of `format_buffer`, 100,000 lines with 100 to mend", ours, theirs, own, 1.5);
   await nvim.quit();
 }
 
