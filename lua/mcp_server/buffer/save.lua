@@ -2,6 +2,7 @@
 local disk = require("mcp_server.files.disk")
 local errors = require("mcp_server.errors")
 local file_operations = require("mcp_server.buffer.file_operations")
+local large = require("mcp_server.buffer.large")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local reload = require("mcp_server.buffer.reload")
@@ -15,13 +16,39 @@ local M = {}
 -- Buffers whose autocommands decode the file as it is read, as for gpg. Only BufWritePre can encode them again.
 ---@type table<integer, true?>
 local decoded = {}
+---The changedtick and the file's stamp at which a large buffer was last found to have its file's text.
+---@type table<integer, string?>
+local plain_at = {}
+
+---@param buf integer
+---@return string
+local function version_of(buf)
+  return api.nvim_buf_get_changedtick(buf) .. " " .. disk.stamp(api.nvim_buf_get_name(buf))
+end
+
+---@param buf integer
+---@return boolean
+local function must_compare(buf)
+  return not vim.bo[buf].modified
+    and #api.nvim_get_autocmds({ event = "BufWritePre" }) > 0
+    and not (plain_at[buf] and plain_at[buf] == version_of(buf))
+end
 
 ---Call this before an edit, while the buffer can still be compared with its file.
 ---@param buf integer
 function M.note_decoding(buf)
-  if not vim.bo[buf].modified and #api.nvim_get_autocmds({ event = "BufWritePre" }) > 0 then
+  if must_compare(buf) then
     local stat = vim.uv.fs_stat(api.nvim_buf_get_name(buf))
     decoded[buf] = stat and stat.size <= disk.MAX_FILE_BYTES and not disk.matches(buf) or nil
+  end
+end
+
+---Leaves `note_decoding` nothing to do, if the buffer has its file's text and neither changes until then.
+---@async
+---@param buf integer
+function M.note_decoding_in_slices(buf)
+  if must_compare(buf) and large.is_on_disk(buf) then
+    decoded[buf], plain_at[buf] = nil, version_of(buf)
   end
 end
 
@@ -122,12 +149,14 @@ end
 
 ---With a bang, Neovim overwrites a file even if it could not make a backup. So we make one, or do not write.
 ---@param path string
----@return string bytes
 ---@return string backup the path of a copy, in Neovim's private temporary folder
 local function back_up(path)
-  local bytes, backup = disk.must_read(path), vim.fn.tempname()
-  disk.write(backup, bytes, "wx", disk.PRIVATE_FILE)
-  return bytes, backup
+  local backup = vim.fn.tempname()
+  local copied, problem = vim.uv.fs_copyfile(path, backup, { excl = true, ficlone = true })
+  if not copied then
+    disk.fail(("copy %s to %s"):format(path, backup), problem)
+  end
+  return backup
 end
 
 ---@param path string
@@ -152,9 +181,9 @@ function M.write(buf, autocmds)
   local before, backup
   if stamp ~= disk.MISSING then
     local backed_up
-    backed_up, before, backup = pcall(back_up, path)
+    backed_up, backup = pcall(back_up, path)
     if not backed_up then
-      return raise_unsaved(path, "no backup could be made first. " .. errors.describe(before))
+      return raise_unsaved(path, "no backup could be made first. " .. errors.describe(backup))
     end
   end
   local writes = vim.fn.undotree(buf).save_last
@@ -186,8 +215,9 @@ function M.write(buf, autocmds)
   elseif stamp == disk.MISSING then
     vim.uv.fs_unlink(paths.real(path))
     file_operations.remove_folders(folders)
-  elseif before and disk.stamp(path) ~= stamp then
-    if disk.read(path) ~= before and not pcall(disk.write, path, before, "w") then
+  elseif (before or backup) and disk.stamp(path) ~= stamp then
+    before = before or disk.read(backup)
+    if not before or disk.read(path) ~= before and not pcall(disk.write, path, before, "w") then
       errors.raise(
         "EDITOR_ERROR",
         "Could not save %s, and the file on disk is damaged: %s. Its old bytes are whole in %s until Neovim quits, "

@@ -4,10 +4,13 @@ local change_states = require("mcp_server.review.change_states")
 local changes = require("mcp_server.review.changes")
 local checks = require("mcp_server.edit.checks")
 local config = require("mcp_server.config")
+local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
+local large = require("mcp_server.buffer.large")
 local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
+local saves = require("mcp_server.buffer.save")
 local transaction = require("mcp_server.edit.transaction")
 local typing = require("mcp_server.user.typing")
 
@@ -66,6 +69,23 @@ local function plan_when_ready(call, make_plan)
     if call.waits == waits then
       return plan
     end
+  end
+end
+
+---The first change to a buffer copies its text and compares it with the file. For a large buffer that is done here,
+---in slices, since the transaction never waits. It does the work itself if the user changes the buffer meanwhile.
+---@async
+---@param buf? integer
+local function prepare_large(buf)
+  if not (buf and vim.api.nvim_buf_is_loaded(buf)) or vim.api.nvim_buf_line_count(buf) <= large.SLICE_LINES then
+    return
+  end
+  local lines = not documents.get(buf).lines and large.lines(buf)
+  if lines then
+    documents.get(buf).lines = lines
+  end
+  if vim.api.nvim_buf_is_loaded(buf) then
+    saves.note_decoding_in_slices(buf)
   end
 end
 
@@ -147,6 +167,13 @@ function M.make(call, make_plan, opts)
   local wanted = M.wants_save(call)
   opts.save = opts.save or wanted
   local plan, baseline = plan_when_ready(call, make_plan), nil
+  local waits = call.waits
+  for _, entry in ipairs(plan) do
+    prepare_large(entry.buf)
+  end
+  if call.waits ~= waits then
+    plan = plan_when_ready(call, make_plan)
+  end
   local checking = call.args.wait_ms ~= 0
   if checking and concerns_servers(plan) then
     plan, baseline = with_baseline(call, make_plan, plan, opts.save)

@@ -50,9 +50,10 @@ end
 
 ---@param path string
 ---@param max_bytes? integer
+---@param offset? integer where to begin
 ---@return string? bytes nil unless all that was asked for could be read
 ---@return string? problem
-function M.read(path, max_bytes)
+function M.read(path, max_bytes, offset)
   -- Opening a named pipe would otherwise wait for a writer.
   local file, problem = uv.fs_open(path, uv.constants.O_RDONLY + (uv.constants.O_NONBLOCK or 0), 0)
   if not file then
@@ -62,8 +63,9 @@ function M.read(path, max_bytes)
   local size = math.max((uv.fs_fstat(file) or {}).size or 0, CHUNK_BYTES)
   repeat
     local chunk
-    chunk, problem = uv.fs_read(file, math.min(left, size))
+    chunk, problem = uv.fs_read(file, math.min(left, size), offset)
     chunks[#chunks + 1], left, size = chunk, left - #(chunk or ""), CHUNK_BYTES
+    offset = offset and offset + #(chunk or "")
   until not chunk or chunk == "" or left == 0
   uv.fs_close(file)
   if problem then
@@ -111,7 +113,7 @@ end
 ---@return boolean
 function M.looks_binary(start)
   local wide = start:find("^\255\254") or start:find("^\254\255") or start:find("^%z%z\254\255")
-  return not wide and start:sub(1, SNIFF_BYTES):find("%z") ~= nil
+  return not wide and start:sub(1, SNIFF_BYTES):find("\0", 1, true) ~= nil
 end
 
 ---Raises unless the path is a regular text file of a size that can be loaded.

@@ -1,4 +1,5 @@
 local async = require("mcp_server.call.async")
+local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
 local file_operations = require("mcp_server.buffer.file_operations")
 local hidden = require("mcp_server.buffer.hidden")
@@ -152,11 +153,18 @@ function M.open_file(call, args)
 end
 
 ---Tells the agent which lines the user's autocommands changed during a write.
+---@param buf integer
+---@return string[] lines the review's own copy if it has one, which is far quicker than reading a large buffer
+local function all_lines(buf)
+  local document = documents.find(buf)
+  return document and document.lines or api.nvim_buf_get_lines(buf, 0, -1, true)
+end
+
 ---@param call mcp.Call
 ---@param buf integer
 ---@param before string[]
 local function tell_formatting(call, buf, before)
-  local edits = api.nvim_buf_is_loaded(buf) and text.diff(before, api.nvim_buf_get_lines(buf, 0, -1, true)) or {}
+  local edits = api.nvim_buf_is_loaded(buf) and text.diff(before, all_lines(buf)) or {}
   local parts, growth = {}, 0
   for index, edit in ipairs(vim.list_slice(edits, 1, MAX_FORMATTED_PARTS)) do
     parts[index] = text.excerpt(vim.list_slice(edit.lines, 1, MAX_FORMATTED_LINES), edit.first + growth + 1)
@@ -213,7 +221,8 @@ function M.save_buffer(call, args)
   end
   local before = {}
   for _, buf in ipairs(args.autocmds and buffers or {}) do
-    before[buf] = api.nvim_buf_get_lines(buf, 0, -1, true)
+    local lines = all_lines(buf)
+    before[buf] = text.slice(lines, 0, #lines)
   end
   save.write_all(buffers, args.autocmds)
   for buf, lines in pairs(before) do

@@ -79,12 +79,13 @@ end
 ---@param document mcp.Document that is up to date with its buffer
 ---@param on_detach fun(document: mcp.Document) runs if Neovim ends the attachment
 function M.start(document, on_detach)
+  local buf = assert(document.buf)
+  -- A large buffer that no agent has changed gives up its copy when it changes, even while it is attached.
+  document.lines = document.lines or api.nvim_buf_get_lines(buf, 0, -1, true)
   if document.attachment then
     return
   end
-  local buf = assert(document.buf)
   local attachment = { buf = buf }
-  document.lines = document.lines or api.nvim_buf_get_lines(buf, 0, -1, true)
   document.attachment, document.samples, attached[buf] = attachment, {}, document
   vim.on_key(on_key, keys)
   undo_steps.remember(document)
