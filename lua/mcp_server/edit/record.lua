@@ -53,6 +53,7 @@ function M.change(steps, change, author)
     end
   end
   changes.announce(change)
+  changes.notify(change)
 end
 
 ---A buffer that is back at its file's text has nothing to save.

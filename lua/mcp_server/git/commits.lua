@@ -136,16 +136,31 @@ local function committed(document, time, before, after)
   return choice
 end
 
+---@param repository mcp.Repository
+---@param document mcp.Document
+---@param commit { hash: string, time: integer }
+---@return string? name of the file in the repository, the first time only, if the commit may have what is pending in it
+local function name_to_compare(repository, document, commit)
+  local compared = repository.documents[document]
+  if not compared or compared[commit.hash] then
+    return nil
+  end
+  compared[commit.hash] = true
+  if
+    commit.time >= review.pending_since(document) and not vim.list_contains(document.agent_commits or {}, commit.hash)
+  then
+    return paths.below(paths.real(document.path), repository.root)
+  end
+end
+
 ---@async
 ---@param repository mcp.Repository
 ---@param commit { hash: string, time: integer }
 local function take_commit(repository, commit)
   local list, names = {}, {}
-  for document, compared in pairs(repository.documents) do
-    local name = paths.below(paths.real(document.path), repository.root)
-    local is_new = not compared[commit.hash] and not vim.list_contains(document.agent_commits or {}, commit.hash)
-    compared[commit.hash] = true
-    if is_new and name and not name:find("\n") and commit.time >= review.pending_since(document) then
+  for _, document in ipairs(vim.tbl_keys(repository.documents)) do
+    local name = name_to_compare(repository, document, commit)
+    if name and not name:find("\n") then
       if repository.by_agent[commit.hash] then
         -- It is stored, since after a restart nothing else tells whose commit it was.
         document.agent_commits = vim.list_extend({ commit.hash }, document.agent_commits or {}, 1, MAX_ENTRIES)
@@ -155,6 +170,7 @@ local function take_commit(repository, commit)
         vim.list_extend(names, { commit.hash .. "^:" .. name, commit.hash .. ":" .. name })
       end
     end
+    async.give_way()
   end
   local blobs = #list > 0 and read_blobs(repository, names)
   for index, document in ipairs(blobs and list or {}) do

@@ -46,6 +46,7 @@ local FORGET_EVERY = 64
 ---@field time integer epoch seconds
 ---@field files mcp.Operation[]
 ---@field bytes integer
+---@field package edits? table<mcp.Document, mcp.Operation?> each file's first edit among `files`
 ---@field on_disk? boolean the agent wrote the files itself
 ---@field anonymous? boolean
 ---@field announced? boolean
@@ -122,7 +123,7 @@ local function forget_oldest()
           unlink(operation)
           affected[operation.document] = true
         end
-        change.files = {}
+        change.files, change.edits = {}, nil
       end
     end
   end
@@ -139,7 +140,7 @@ local function forget_oldest()
   added_since_forgetting, forget_above_bytes = 0, math.max(MAX_BYTES, total_bytes + MAX_BYTES / 8)
 end
 
----Tells status lines and plugins, once the call in progress is over.
+---Tells status lines and plugins, once the call in progress is over. It lists all the files, so do not call it for each.
 ---@param change? mcp.Change
 function M.notify(change)
   vim.schedule(function()
@@ -155,7 +156,7 @@ function M.insert(change)
   added_since_forgetting = added_since_forgetting + 1
 end
 
----Starts a change. Add its files, then call `announce`.
+---Starts a change. Add its files, then call `announce` and `notify`.
 ---@param author mcp.Author|mcp.Call
 ---@return mcp.Change
 function M.open(author)
@@ -174,11 +175,14 @@ function M.add_file(change, operation, revision)
   local document, remains = operation.document, operation.remains
   local bytes = (revision and states.size_of(revision) or 0) + (remains and #remains.bytes or 0)
   operation.change, change.bytes, total_bytes = change.id, change.bytes + bytes, total_bytes + bytes
-  for _, earlier in ipairs(operation.action == "edit" and change.announced and change.files or {}) do
-    if earlier.document == document and earlier.action == "edit" then
+  if operation.action == "edit" then
+    change.edits = change.edits or {}
+    local earlier = change.edits[document]
+    if earlier and change.announced then
       earlier.unchanged = earlier.unchanged and operation.unchanged
       return
     end
+    change.edits[document] = earlier or operation
   end
   table.insert(change.files, operation)
   document.change_count = document.change_count + 1
@@ -210,6 +214,9 @@ function M.remove_file(change, document)
     end
     return operation.document ~= document
   end, change.files)
+  if change.edits then
+    change.edits[document] = nil
+  end
   documents.touch(document)
   if #change.files == 0 and by_id[change.id] then
     by_id[change.id], count, total_bytes = nil, count - 1, total_bytes - change.bytes
@@ -227,7 +234,6 @@ function M.announce(change)
     change.announced = true
     events.emit("change_added", change)
   end
-  M.notify(change)
 end
 
 ---@param id integer

@@ -127,6 +127,7 @@ local function record_one(change, write)
   end
 end
 
+---Call `changes.notify` once all writes are recorded.
 ---@param author mcp.Author|mcp.Change a change that this function returned is added to
 ---@param writes mcp.Write[] that the gate lets through
 ---@return mcp.Change? change nil if nothing differed

@@ -1,5 +1,6 @@
 -- Turns writes on disk into changes: it compares the written files with the snapshot, and tells the review.
 local async = require("mcp_server.call.async")
+local changes = require("mcp_server.review.changes")
 local checkouts = require("mcp_server.turns.checkouts")
 local disk_changes = require("mcp_server.review.disk_changes")
 local documents = require("mcp_server.review.documents")
@@ -172,6 +173,9 @@ function M.record_early(snapshot, path)
     return
   end
   local change, before = record(snapshot, path, {})
+  if change then
+    changes.notify(change)
+  end
   if change and not run.paths then
     early[path] = early[path] or { before = before, changes = {} }
     early[path].changes[change] = true
@@ -247,7 +251,7 @@ function M.collect(snapshot, options)
   local context = { ending = options.ending, checkouts = is_edit and {} or checkouts.find(owned, since) }
   owned = moves.pair(snapshot, owned, context)
   -- An error in one file must not keep the others out of the review, so it is raised last.
-  local failure
+  local failure, grown = nil, {}
   for first = 1, #owned, FILES_AT_ONCE do
     local some, brought = vim.list_slice(owned, first, first + FILES_AT_ONCE - 1), {}
     for _, path in ipairs(some) do
@@ -255,13 +259,18 @@ function M.collect(snapshot, options)
     end
     context.blobs = checkouts.read_blobs(brought)
     for _, path in ipairs(some) do
-      local ok, problem = pcall(record, snapshot, path, context)
+      local ok, result = pcall(record, snapshot, path, context)
       if not ok then
-        failure = problem
+        failure = result
+      elseif result then
+        grown[result] = true
       end
       early[path] = nil
       async.give_way()
     end
+  end
+  for change in pairs(grown) do
+    changes.notify(change)
   end
   if failure then
     error(failure, 0)

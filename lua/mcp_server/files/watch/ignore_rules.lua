@@ -76,6 +76,7 @@ function Rules:ignored(paths)
   for index, path in ipairs(paths) do
     -- The leading `./` keeps git from reading a name that starts with a colon as a pattern.
     names[index] = "." .. path:sub(#self.top + 1)
+    async.give_way()
   end
   local options, ignored = { cwd = self.top }, {}
   if not self.in_repository then
