@@ -2,9 +2,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import type { ToolCall } from "../support/agents/model.ts";
 import { connect, EDIT, SAVE, startEditor, startNeovim } from "../support/editor.ts";
 import { ROOT } from "../support/neovim.ts";
-import { type ModelCall, runOpencode } from "../support/opencode.ts";
+import { runOpencode } from "../support/opencode.ts";
 
 const blocks = (page: string) =>
   [...readFileSync(join(ROOT, page), "utf8").matchAll(/^```jsonc\n(.*?)^```/gms)].map(([, block]) => block);
@@ -12,7 +13,7 @@ const blocks = (page: string) =>
 const files = { "a.txt": "on disk\n" };
 const open = ["a.txt"];
 
-const READ_AND_EDIT: ModelCall[] = [
+const READ_AND_EDIT: ToolCall[] = [
   ["vim_get_buffer", {}],
   ["vim_edit_text", { old_text: "unsaved", new_text: "edited" }],
 ];
@@ -46,7 +47,7 @@ test("with :McpServerConfig's stdio snippet, it finds the project's editor and d
   expect(await nvim.lines()).toEqual(["on disk", "edited"]);
 });
 
-const EDIT_TEXT: ModelCall = ["vim_edit_text", { old_text: "on disk", new_text: "edited" }];
+const EDIT_TEXT: ToolCall = ["vim_edit_text", { old_text: "on disk", new_text: "edited" }];
 
 async function startWith(config: object) {
   const editor = await startEditor({ files, open, options: SAVE });
@@ -80,7 +81,7 @@ test("an allow-list in the older form, as users of vim-mcp-server have, still ho
 
 test("with its own edit permission denied, it edits only through the editor", async () => {
   const { project } = await startWith({ permission: { edit: "deny", bash: "ask" } });
-  const write: ModelCall = ["write", { filePath: project.path("b.txt"), content: "its own" }];
+  const write: ToolCall = ["write", { filePath: project.path("b.txt"), content: "its own" }];
   const { tools } = await runOpencode(project, [write, EDIT_TEXT, ["vim_save_buffer", {}]]);
   expect(tools.filter((name) => /^(edit|write|.*patch|multiedit)$/.test(name))).toEqual([]);
   expect(existsSync(project.path("b.txt"))).toBe(false);

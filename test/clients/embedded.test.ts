@@ -2,8 +2,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { descendants, MINIMAL, runCommand, spawnCommand, startCommand, toolCall } from "../support/command.ts";
+import { descendants, MINIMAL, runCommand, spawnCommand, startCommand } from "../support/command.ts";
 import { connect, makeScratch } from "../support/editor.ts";
+import { toolCall } from "../support/http.ts";
 import { isAlive, ROOT, until } from "../support/neovim.ts";
 
 const files = { "a.txt": "one\n" };
@@ -126,14 +127,14 @@ describe.each(["closed stdin", "SIGTERM", "SIGKILL"])("no process is left after 
     const project = makeScratch();
     const { child, send, next } = spawnCommand(project, [...MINIMAL, "--allow-exec"]);
     send(
-      toolCall(1, "run_in_terminal", {
+      toolCall("run_in_terminal", {
         command: "trap '' HUP TERM; set -m; sh -c 'sleep 600 & echo $! >pid'; cat",
         wait_ms: 0,
       }),
     );
     await next();
     const orphan = Number(await until(() => existsSync(project.path("pid")) && project.read("pid")));
-    send(toolCall(2, "execute_command", { command: command.replace("\n", "") }));
+    send(toolCall("execute_command", { command: command.replace("\n", "") }, 2));
     await until(() => existsSync(project.path("begun")));
     await until(() => descendants(child.pid).filter(({ name }) => name === "sleep").length === 3);
     const started = [...descendants(child.pid), { pid: orphan }];

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import type { Agent } from "../support/agent.ts";
-import { MINIMAL, spawnCommand, startCommand, toolCall } from "../support/command.ts";
+import { MINIMAL, spawnCommand, startCommand } from "../support/command.ts";
 import { ALL, makeScratch, numbered, startEditor } from "../support/editor.ts";
-import { rpc } from "../support/http.ts";
+import { rpc, toolCall } from "../support/http.ts";
 
 const names = async (agent: Agent) => (await agent.client.listTools()).tools.map(({ name }) => name);
 
@@ -64,7 +64,7 @@ test("--allow-research beside an editor that refuses it says why, on stderr and 
   const { send, next, stderr } = spawnCommand(project, ["--allow-research", "--tools", "research"]);
   send(rpc("tools/list"));
   expect((await next()).result.tools).toHaveLength(6);
-  send(toolCall(2, "validate_paths", { paths: ["a"] }));
+  send(toolCall("validate_paths", { paths: ["a"] }, 2));
   expect((await next()).result.content[0].text).toMatch(/^PERMISSION_DENIED.*g:mcp_server_allow_research/);
   await expect.poll(stderr).toMatch(/g:mcp_server_allow_research.*--mode embedded/);
 });
@@ -72,7 +72,7 @@ test("--allow-research beside an editor that refuses it says why, on stderr and 
 test("too many lines are capped with a warning, and a missing Neovim is named as needed", async () => {
   const project = makeScratch({ long: numbered(2500) });
   const { send, next, stderr } = spawnCommand(project, MINIMAL, { env: { NVIM_MCP_MAX_LINES: "5000" } });
-  send(toolCall(1, "get_buffer", { path: "long" }));
+  send(toolCall("get_buffer", { path: "long" }));
   expect((await next()).result.content[0].text).toMatch(/\n2000: line 2000$/);
   expect(stderr()).toContain("at most 2000 lines, not the 5000 in NVIM_MCP_MAX_LINES");
 

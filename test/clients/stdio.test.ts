@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 import { describe, expect, test } from "vitest";
 import { version } from "../../package.json";
-import { MINIMAL, runCommand, spawnCommand, startCommand, toolCall } from "../support/command.ts";
+import { MINIMAL, runCommand, spawnCommand, startCommand } from "../support/command.ts";
 import { ALL, connect, makeScratch, numbered, startEditor, startNeovim } from "../support/editor.ts";
-import { nest, rpc } from "../support/http.ts";
+import { nest, rpc, toolCall } from "../support/http.ts";
 import { until } from "../support/neovim.ts";
 
 const files = { "a.txt": "one\ntwo\n", "long.txt": numbered(10), ".env": "KEY=1\n" };
@@ -97,7 +97,7 @@ test("refuses bad lines one by one, prints only protocol, and goes on", async ()
   for (const depth of [65, 8_000_000]) expect(await refused(nested(depth))).toMatch(/^3 TOO_LARGE.*64 deep/);
   expect(await refused(Array(257).fill(rpc("ping")))).toMatch(/^null TOO_LARGE.*batch/);
 
-  send([toolCall(4, "get_buffer", { buffer_path: "a.txt" }), { jsonrpc: "2.0", id: 5, method: "ping" }]);
+  send([toolCall("get_buffer", { buffer_path: "a.txt" }, 4), { jsonrpc: "2.0", id: 5, method: "ping" }]);
   expect(await next()).toMatchObject([{ id: 4, result: { content: expect.any(Array) } }, { id: 5 }]);
   expect(stderr()).toContain("Using an embedded");
   expect(lines).toEqual([]);
@@ -109,7 +109,7 @@ test("a busy editor holds 256 calls, and a cancelled one gets no answer", async 
   await nvim.type("g");
   const { send, next } = spawnCommand(nvim.scratch, ["--socket", socket]);
   const cancel = { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 1 } };
-  const calls = Array.from({ length: 257 }, (_, index) => toolCall(index + 1, "list_buffers"));
+  const calls = Array.from({ length: 257 }, (_, index) => toolCall("list_buffers", {}, index + 1));
   send([...calls, calls[1], cancel].map((message) => JSON.stringify(message)).join("\n"));
   expect(await next()).toMatchObject({ id: 257, error: { message: expect.stringContaining("256 calls") } });
   expect(await next()).toMatchObject({ id: null, error: { message: expect.stringContaining("its own id") } });

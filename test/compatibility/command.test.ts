@@ -1,7 +1,8 @@
 import { basename } from "node:path";
 import { expect, test } from "vitest";
-import { MINIMAL, runCommand, spawnCommand, startCommand, toolCall } from "../support/command.ts";
+import { MINIMAL, runCommand, spawnCommand, startCommand } from "../support/command.ts";
 import { connect, makeScratch, numbered, startEditor } from "../support/editor.ts";
+import { toolCall } from "../support/http.ts";
 import { NVIM, until } from "../support/neovim.ts";
 import { expectFacts } from "./snapshot.ts";
 
@@ -31,7 +32,7 @@ test.each(["flags", "variables"])("the released %s set up an embedded editor", a
       ? spawnCommand(project, flags, { env: { NVIM_MCP_BIN: "absent" } })
       : spawnCommand(project, [], { env: variables });
   const call = async (name: string, args?: object): Promise<string> => {
-    command.send(toolCall(1, name, args));
+    command.send(toolCall(name, args));
     const answer = async () => (await command.next()).result?.content[0].text;
     return until(answer);
   };

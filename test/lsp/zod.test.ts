@@ -1,12 +1,13 @@
 // @heavy
 import { execFile } from "node:child_process";
-import { cpSync, readdirSync, readFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { makeScratch, SAVE, startEditor } from "../support/editor.ts";
 import { enabled, TYPESCRIPT } from "../support/lsp.ts";
 import { ROOT } from "../support/neovim.ts";
+import { tree } from "../support/tree.ts";
 
 const compilerOptions = {
   strict: true,
@@ -16,16 +17,6 @@ const compilerOptions = {
   skipLibCheck: true,
   types: [],
 };
-
-/** Every folder, and every file with its bytes. */
-function tree(folder: string): Record<string, string> {
-  return Object.fromEntries(
-    readdirSync(folder, { recursive: true, withFileTypes: true }).map((entry) => {
-      const path = join(entry.parentPath, entry.name);
-      return [relative(folder, path), entry.isFile() ? readFileSync(path, "latin1") : "a folder"];
-    }),
-  );
-}
 
 test("in zod's source, a rename and a move keep tsc passing, and undoing both restores every byte", async () => {
   const scratch = makeScratch({

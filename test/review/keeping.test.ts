@@ -2,17 +2,14 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { makeScratch, numbered, SAVE, startEditor } from "../support/editor.ts";
+import { makeScratch, numbered } from "../support/editor.ts";
 import { type Scratch, until } from "../support/neovim.ts";
-import { pendingHunks, states, swap } from "./support.ts";
+import { pendingHunks, SAVED, startRestored, states, swap } from "./support.ts";
 
 const text = numbered(14);
-const SAVED = { save: true };
 
 async function start(scratch: Scratch) {
-  const editor = await startEditor({ scratch, open: ["f"], options: SAVE });
-  await editor.nvim.lua(`require("mcp_server.review.store").restore(function() vim.g.restored = 1 end)`);
-  await until(() => editor.nvim.eval("exists('g:restored')"));
+  const editor = await startRestored(scratch);
   /** Writes the file as another program would, and gives the hunks after that. */
   const write = async (f: string) => {
     scratch.write({ f });

@@ -1,14 +1,14 @@
+// @lived-in
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { git, makeScratch, numbered, SAVE, startEditor } from "../support/editor.ts";
+import { git, makeScratch, numbered } from "../support/editor.ts";
 import { ROOT, type Scratch, until } from "../support/neovim.ts";
-import { original, pendingHunks, states, swap } from "./support.ts";
+import { original, pendingHunks, SAVED, startRestored, states, swap } from "./support.ts";
 
 const files = { f: numbered(9), g: "other\n", h: "changed in between\n" };
-const SAVED = { save: true };
 
 function folderOf({ home, project }: Scratch): string {
   const name = createHash("sha256").update(project).digest("hex").slice(0, 16);
@@ -18,23 +18,16 @@ function folderOf({ home, project }: Scratch): string {
 const recordsOf = (scratch: Scratch) =>
   existsSync(folderOf(scratch)) ? readdirSync(folderOf(scratch)).filter((name) => name.endsWith(".json")) : [];
 
-async function start(scratch: Scratch, options = {}) {
-  const editor = await startEditor({ scratch, open: ["f"], options: { ...SAVE, ...options } });
-  await editor.nvim.lua(`require("mcp_server.review.store").restore(function() vim.g.restored = 1 end)`);
-  await until(() => editor.nvim.eval("exists('g:restored')"));
-  return editor;
-}
-
 test("what was saved is pending after :qa! and after a kill, and a second editor leaves it alone", async () => {
   const scratch = makeScratch(files);
-  const first = await start(scratch);
+  const first = await startRestored(scratch);
   await swap(first.agent, "line 2", "two", SAVED);
   await swap(first.agent, "between", "the middle", { buffer_path: "h", save: true });
   await first.agent.ok("manage_file", { action: "delete", path: "g" });
   await swap(first.agent, "line 8", "never saved");
   await first.nvim.type("2GA typed<Esc>");
   await until(() => recordsOf(scratch).length === 3);
-  const beside = await start(scratch);
+  const beside = await startRestored(scratch);
   expect((await beside.nvim.status()).pending).toBe(0);
   await Promise.all([once(first.nvim.process, "exit"), first.nvim.api.request("nvim_input", [":qa!<CR>"])]);
   const modes = [folderOf(scratch), join(folderOf(scratch), recordsOf(scratch)[0])].map(
@@ -43,7 +36,7 @@ test("what was saved is pending after :qa! and after a kill, and a second editor
   expect(modes).toEqual([0o700, 0o600]);
 
   scratch.write({ f: `top\n${scratch.read("f")}`, h: "something else\n" });
-  const second = await start(scratch);
+  const second = await startRestored(scratch);
   expect([await pendingHunks(second.nvim), (await second.nvim.status()).pending]).toEqual([["line 2 > two"], 2]);
   await expect.poll(() => second.nvim.messages()).toContain("no longer pending: h");
   expect(Number((await swap(second.agent, "line 5", "five", SAVED)).match(/Change (\d+)/)?.[1])).toBeGreaterThan(4);
@@ -53,7 +46,7 @@ test("what was saved is pending after :qa! and after a kill, and a second editor
   second.nvim.process.kill("SIGKILL");
   await once(second.nvim.process, "exit");
 
-  const third = await start(scratch);
+  const third = await startRestored(scratch);
   await third.agent.ok("undo_change", { id: 1 });
   await third.nvim.command("silent McpServerReject!");
   expect([await third.nvim.lines(), scratch.read("g"), scratch.read("h")]).toEqual([
@@ -72,7 +65,7 @@ test("version 1 opens, a damaged record is set aside, and old or denied ones are
   put(1, JSON.stringify({ ...fixture, path: scratch.path("f"), time: Math.floor(Date.now() / 1000) }));
   put(2, JSON.stringify({ ...fixture, path: scratch.path("old") }));
   put(3, '{"version":1,"path"');
-  const { nvim, agent } = await start(scratch);
+  const { nvim, agent } = await startRestored(scratch);
   expect([await pendingHunks(nvim), (await nvim.status()).pending]).toEqual([["two > 2"], 2]);
   await expect.poll(() => nvim.messages()).toMatch(/set aside: .*3\.json\.damaged.*history_days.*: old/s);
   expect([recordsOf(scratch).length, await states(agent)]).toEqual([1, ["pending"]]);
@@ -83,7 +76,7 @@ test("version 1 opens, a damaged record is set aside, and old or denied ones are
 
 test("history_days=0 stores nothing", async () => {
   const scratch = makeScratch(files);
-  const { nvim, agent } = await start(scratch, { history_days: 0 });
+  const { nvim, agent } = await startRestored(scratch, { history_days: 0 });
   await swap(agent, "line 2", "two", SAVED);
   await nvim.quit();
   expect(existsSync(join(folderOf(scratch), ".."))).toBe(false);
@@ -97,7 +90,7 @@ test("the user's commit accepts, an agent's does not, and a stash or a switch of
   git(scratch, "branch", "side");
   scratch.write(files);
   git(scratch, "commit", "-am", "second");
-  const { nvim, agent } = await start(scratch, { allow_execute: 1 });
+  const { nvim, agent } = await startRestored(scratch, { allow_execute: 1 });
   const after = async (...args: string[]) => {
     git(scratch, ...args);
     await agent.ok("get_buffer");
@@ -124,7 +117,7 @@ test("the notes of version 1 open whole", async () => {
   const fixture = JSON.parse(readFileSync(join(ROOT, "test/review/fixtures/version-1-notes.json"), "utf8"));
   const record = { ...fixture, path: scratch.path("f"), time: Math.floor(Date.now() / 1000) };
   scratch.write({ [join(folderOf(scratch), "4194304_0-1.json")]: JSON.stringify(record) });
-  const { nvim, agent } = await start(scratch);
+  const { nvim, agent } = await startRestored(scratch);
   expect((await agent.json("get_review")).notes).toMatchObject([
     {
       id: 7,

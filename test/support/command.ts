@@ -63,10 +63,6 @@ export function spawnCommand(project: Scratch, flags: string[], options?: Comman
   };
 }
 
-export function toolCall(id: number, name: string, args: object = {}) {
-  return { jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: args } };
-}
-
 export function descendants(pid: number): { pid: number; name: string }[] {
   const rows = execFileSync("ps", ["-A", "-o", "pid=,ppid=,comm="], { encoding: "utf8" })
     .trim()

@@ -7,19 +7,11 @@ import { describe, expect, test } from "vitest";
 import type { Agent, Result } from "../support/agent.ts";
 import { numbered, SAVE, startEditor } from "../support/editor.ts";
 import type { Neovim } from "../support/neovim.ts";
+import { type Tree, tree } from "../support/tree.ts";
 
 const OLD = numbered(2000);
 const NEW = `${OLD}${"more\n".repeat(8000)}`;
 const grow = { old_text: "line 2000\n", new_text: NEW.slice(OLD.indexOf("line 2000\n")) };
-
-/** Each entry below a folder: a file's text, or null for a folder. */
-type Tree = Record<string, string | null>;
-
-function tree(folder: string): Tree {
-  const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
-  const read = (path: string) => (statSync(path).isDirectory() ? null : readFileSync(path, "utf8"));
-  return Object.fromEntries(names.map((name) => [name, read(join(folder, name))]));
-}
 
 interface Operation {
   /** Runs before the fault, in a folder that holds the file f. Returns the call that meets the fault. */

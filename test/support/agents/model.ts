@@ -37,12 +37,17 @@ export async function startModel(driver: Driver, script: Script) {
   const steps = [...script];
   /** The conversation as the model got it, one entry for each step. */
   const heard: string[] = [];
+  /** The same requests, in the form of the agent's API. */
+  const requests: object[] = [];
   let answers = 0;
   const server = createServer(async (request, response) => {
     const body = (await text(request)) || "{}";
     // A request without tools asks for something beside the work, such as the conversation's title.
     const works = body.includes('"tools":[{');
-    if (works) heard.push(stringsIn(JSON.parse(body)).join("\n"));
+    if (works) {
+      requests.push(JSON.parse(body));
+      heard.push(stringsIn(requests.at(-1)).join("\n"));
+    }
     const next = (works && steps.shift()) || "Done.";
     const step = typeof next === "function" ? await next() : next;
     response.writeHead(200, { "content-type": "text/event-stream" });
@@ -55,6 +60,7 @@ export async function startModel(driver: Driver, script: Script) {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     heard,
+    requests,
     stop: () => void server.close().closeAllConnections(),
   };
 }
