@@ -30,23 +30,17 @@ test("BufWritePre runs for an edit's save only if an autocommand has decoded som
   }
 });
 
-test("a large buffer can be edited after a refusal, and while it changes all the time", async () => {
-  const files = { ".git/hooks/refused": numbered(50_000), busy: numbered(50_000) };
-  const { nvim, agent } = await startEditor({ files, open: [".git/hooks/refused"], options: SAVE });
+test("a large buffer that changes all the time can be edited, also after an edit of it was refused", async () => {
+  const files = { ".git/hooks/large": numbered(50_000) };
+  const { nvim, agent } = await startEditor({ files, open: Object.keys(files), options: SAVE });
   const edit = { old_text: "line 49999\n", new_text: "changed\n" };
   expect((await agent.call("edit_text", { ...edit, save: true })).text).toContain("runs by itself");
-  await nvim.type("Omine<Esc>");
-  await agent.ok("edit_text", edit);
-  await nvim.command("McpServerReject!");
-  expect(await nvim.eval("[getline(1), getline(50000)]")).toEqual(["mine", "line 49999"]);
-
-  await nvim.open("busy");
   await nvim.command("let g:timer = timer_start(1, {-> append(0, 'mine')}, {'repeat': -1})");
   await until(() => nvim.eval("&modified"));
-  await agent.ok("edit_text", { ...edit, buffer_path: "busy" });
+  await agent.ok("edit_text", edit);
   await nvim.command("call timer_stop(g:timer)");
   const lines = await nvim.lines();
   await nvim.command("McpServerReject!");
-  expect(lines.at(-2)).toBe("changed");
+  expect([lines[0], lines.at(-2)]).toEqual(["mine", "changed"]);
   expect((await nvim.lines()).join("\n")).toBe(lines.join("\n").replace("changed", "line 49999"));
 });
