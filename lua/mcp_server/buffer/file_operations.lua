@@ -26,21 +26,6 @@ local function announce(...)
 end
 
 ---@param path string
----@return integer? buf
-function M.loaded_buffer(path)
-  local buf = paths.buffer_of(path)
-  return buf and api.nvim_buf_is_loaded(buf) and buf or nil
-end
-
----The buffer that moves or goes with this file. That of another hard link to the file does not.
----@param path string
----@return integer? buf
-function M.own_buffer(path)
-  local buf = paths.buffer_of(path)
-  return buf and paths.real(paths.of_buffer(buf)) == paths.real(path) and buf or nil
-end
-
----@param path string
 ---@return string[] folders above the path that do not exist, outermost first
 function M.missing_folders(path)
   local missing = {}
@@ -80,63 +65,8 @@ end
 ---Whether a buffer was only loaded for an agent, and holds nothing of the user's.
 ---@param buf integer
 ---@return boolean
-local function is_spare(buf)
+function M.is_spare(buf)
   return not vim.bo[buf].buflisted and not vim.bo[buf].modified and #vim.fn.win_findbuf(buf) == 0
-end
-
----Raises unless a file can take this path without replacing anything.
----@param path string
-function M.check_free(path)
-  local buf = M.loaded_buffer(path)
-  local holds_text = buf and (vim.bo[buf].modified or api.nvim_buf_get_offset(buf, api.nvim_buf_line_count(buf)) > 1)
-  if uv.fs_lstat(path) then
-    errors.raise("CONFLICT", "%s exists already and is never overwritten. Edit it, or choose another path.", path)
-  elseif buf and holds_text and not is_spare(buf) then
-    errors.raise("CONFLICT", "%s is not on disk, but buffer %d holds its text. Edit or close that buffer.", path, buf)
-  end
-  M.missing_folders(path)
-end
-
----Whether `to` is only another spelling of `from`, as A.ts is of a.ts on a file system that ignores case.
----@param from string
----@param to string
----@return boolean
-local function is_respelling(from, to)
-  -- The file system finds that name, and yet the folder does not list it.
-  local name = vim.fs.basename(to)
-  return vim.fn.tolower(from) == vim.fn.tolower(to)
-    and uv.fs_lstat(to) ~= nil
-    and not vim.iter(vim.fs.dir(vim.fs.dirname(to))):any(function(listed)
-      return listed == name
-    end)
-end
-
----Raises unless the file can move there without replacing anything.
----@param from string
----@param to string
-function M.check_move(from, to)
-  if is_respelling(from, to) then
-    return
-  end
-  M.check_free(to)
-  local opened = M.loaded_buffer(to)
-  if opened and #vim.fn.win_findbuf(opened) > 0 then
-    errors.raise("CONFLICT", "The user has a new file open as %s. Choose another path, or ask them.", to)
-  end
-end
-
----Raises unless the path is one regular file.
----@param path string
----@param verb string
-function M.check_single(path, verb)
-  local stat = uv.fs_lstat(path)
-  if not stat then
-    errors.raise("NOT_FOUND", "%s is not on disk. Check the path; save a new file before you %s it.", path, verb)
-  elseif stat.type ~= "file" then
-    errors.raise("INVALID_ARGUMENT", "%s is a %s. You can %s only single regular files.", path, stat.type, verb)
-  elseif verb == "delete" and stat.size > disk.MAX_FILE_BYTES then
-    errors.raise("TOO_LARGE", "%s is over 50 MiB, too large to keep for an undo. Ask the user to delete it.", path)
-  end
 end
 
 ---@param buf integer
@@ -156,8 +86,8 @@ end
 ---@return integer buf
 ---@return function rollback
 function M.create(path, options)
-  local existing = M.loaded_buffer(path)
-  if existing and is_spare(existing) then
+  local existing = paths.loaded_buffer(path)
+  if existing and M.is_spare(existing) then
     M.close(existing, false)
     existing = nil
   end
@@ -236,7 +166,7 @@ end
 ---@return string[] folders that were made
 ---@return function rollback
 function M.move(from, to)
-  local buf, stale = M.own_buffer(from), paths.buffer_of(to)
+  local buf, stale = paths.own_buffer(from), paths.buffer_of(to)
   local name = buf and api.nvim_buf_get_name(buf)
   local folders, moved = make_folders(to), false
   local function rollback()
@@ -287,7 +217,7 @@ end
 ---@return mcp.Remains
 ---@return function rollback
 function M.delete(path)
-  local buf = M.own_buffer(path)
+  local buf = paths.own_buffer(path)
   local remains = {
     bytes = disk.must_read(path),
     mode = assert(uv.fs_stat(path)).mode % 4096,

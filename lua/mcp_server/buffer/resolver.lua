@@ -53,8 +53,7 @@ function M.path(input)
   local plain = not paths.has_scheme(input) and input ~= "" and not input:find("%z")
   local path = plain and paths.absolute(input)
   if path and not vim.uv.fs_lstat(path) then
-    local own = paths.buffer_of(path)
-    if not (own and api.nvim_buf_is_loaded(own)) then
+    if not paths.loaded_buffer(path) then
       local buf = by_trailing_components(input)
       if buf then
         return permissions.path(paths.of_buffer(buf))
@@ -84,8 +83,7 @@ local function load(call, path)
   disk.check_loadable(path)
   typing.for_text(call)
   call:begin()
-  local buf = paths.buffer_of(path)
-  return buf and api.nvim_buf_is_loaded(buf) and buf or hidden.load(path)
+  return paths.loaded_buffer(path) or hidden.load(path)
 end
 
 ---Readies a buffer for reading: through the gate, loaded, and as new as its file.

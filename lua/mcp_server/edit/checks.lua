@@ -3,6 +3,7 @@ local deltas = require("mcp_server.review.core.deltas")
 local disk = require("mcp_server.files.disk")
 local documents = require("mcp_server.review.documents")
 local errors = require("mcp_server.errors")
+local file_checks = require("mcp_server.buffer.file_checks")
 local file_operations = require("mcp_server.buffer.file_operations")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
@@ -145,13 +146,13 @@ local function check_file(call, step, saving)
     verdicts.check_file_not_rejected(call.session, step)
   end
   if step.create or (step.restore and on_disk and not step.overwrite) then
-    file_operations.check_free(path)
+    file_checks.check_free(path)
   elseif step.restore and not on_disk then
     file_operations.missing_folders(path)
   elseif on_disk or not step.discard then
-    file_operations.check_single(path, step.move_to and "move" or "delete")
+    file_checks.check_single(path, step.move_to and "move" or "delete")
   end
-  local own = file_operations.own_buffer(path)
+  local own = paths.own_buffer(path)
   local buf = own and api.nvim_buf_is_loaded(own) and own or nil
   if (step.move_to or step.delete) and own and vim.fn.getcmdwintype() ~= "" then
     errors.refuse("EDITOR_BUSY", "The command-line window is open.", "Try again once it is closed.")
@@ -161,7 +162,7 @@ local function check_file(call, step, saving)
     check_span(#lines)
     step.edits, step.deltas = { { first = 0, last = 1, lines = lines } }, { { first = 0, old = {}, new = lines } }
   elseif step.move_to then
-    file_operations.check_move(path, step.move_to)
+    file_checks.check_move(path, step.move_to)
     if buf and reload.buffer(buf) == "conflict" then
       errors.raise("CONFLICT", "Not moved: " .. resolver.CONFLICT:format(path))
     end

@@ -259,8 +259,8 @@ function M.start()
   api.nvim_create_autocmd("BufWritePre", { group = group, callback = before_write })
   api.nvim_create_autocmd({ "FocusLost", "ModeChanged" }, { group = group, callback = wake_task })
   stop_listening = events.on("agent_wrote", function(write)
-    local buf = paths.buffer_of(write.path)
-    if buf and api.nvim_buf_is_loaded(buf) then
+    local buf = paths.loaded_buffer(write.path)
+    if buf then
       merge.add(buf, write)
       mark_due(buf)
     end

@@ -2,7 +2,7 @@
 local disk = require("mcp_server.files.disk")
 local disk_changes = require("mcp_server.review.disk_changes")
 local errors = require("mcp_server.errors")
-local file_operations = require("mcp_server.buffer.file_operations")
+local paths = require("mcp_server.files.paths")
 
 local M = {}
 
@@ -56,8 +56,8 @@ function M.plan(operation)
   elseif operation.action ~= "move" then
     return { { path = path, restore = operation.remains, overwrite = operation.action == "replace", reverts = reverts } }
   end
-  local left_behind = file_operations.loaded_buffer(operation.from)
-  if left_behind and left_behind ~= file_operations.loaded_buffer(path) then
+  local left_behind = paths.loaded_buffer(operation.from)
+  if left_behind and left_behind ~= paths.loaded_buffer(path) then
     -- After a move in the shell, the user's buffer still has the old name. It gets its file back.
     local remains = { bytes = disk.must_read(path), mode = assert(vim.uv.fs_stat(path)).mode % 4096, listed = false }
     return { { path = operation.from, restore = remains, reverts = reverts }, { path = path, delete = true } }

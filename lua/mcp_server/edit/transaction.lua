@@ -150,7 +150,7 @@ end
 
 ---@param step mcp.Step
 local function tidy(step)
-  local doomed = step.delete and file_operations.own_buffer(step.path)
+  local doomed = step.delete and paths.own_buffer(step.path)
   if doomed then
     file_operations.close(doomed, true)
   elseif step.document and api.nvim_buf_is_loaded(step.buf) and vim.bo[step.buf].modified then

@@ -3,7 +3,6 @@ local Sessions = require("mcp_server.call.sessions")
 local async = require("mcp_server.call.async")
 local before_after = require("mcp_server.lsp.diagnostics.before_after")
 local diagnostics = require("mcp_server.lsp.diagnostics")
-local file_operations = require("mcp_server.buffer.file_operations")
 local find_text = require("mcp_server.edit.find_text")
 local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
@@ -27,7 +26,7 @@ local baselines = Sessions.new()
 ---@param path string
 ---@return boolean
 local function user_is_busy(path)
-  return typing.obstacle_to_lines(file_operations.loaded_buffer(path) or -1) ~= nil
+  return typing.obstacle_to_lines(paths.loaded_buffer(path) or -1) ~= nil
 end
 
 ---@async
@@ -36,7 +35,7 @@ end
 ---@param path string
 ---@return integer? buf nil for a file that is missing, refused, not text, or outside the project and not open
 local function buffer_of(call, event, path)
-  local buf = file_operations.loaded_buffer(path)
+  local buf = paths.loaded_buffer(path)
   if not (buf or paths.inside_any(path, { event.cwd, project.directory() })) then
     return nil
   end

@@ -181,4 +181,19 @@ function M.buffer_of(path)
   return vim.fn.bufexists(path) == 1 and vim.fn.bufadd(path) or nil
 end
 
+---@param path string
+---@return integer? buf
+function M.loaded_buffer(path)
+  local buf = M.buffer_of(path)
+  return buf and vim.api.nvim_buf_is_loaded(buf) and buf or nil
+end
+
+---The buffer that moves or goes with this file. That of another hard link to the file does not.
+---@param path string
+---@return integer? buf
+function M.own_buffer(path)
+  local buf = M.buffer_of(path)
+  return buf and M.real(M.of_buffer(buf)) == M.real(path) and buf or nil
+end
+
 return M

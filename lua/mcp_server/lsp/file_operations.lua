@@ -2,7 +2,6 @@
 local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
 local disk = require("mcp_server.files.disk")
-local file_operations = require("mcp_server.buffer.file_operations")
 local file_watch = require("mcp_server.lsp.file_watch")
 local globs = require("mcp_server.files.globs")
 local lsp_clients = require("mcp_server.lsp.clients")
@@ -49,7 +48,7 @@ end
 ---@return integer? buf
 function M.attach(call, path)
   local is_text = pcall(disk.check_loadable, path, MAX_SOURCE_BYTES)
-  return is_text and resolver.file(call, path) or file_operations.loaded_buffer(path)
+  return is_text and resolver.file(call, path) or paths.loaded_buffer(path)
 end
 
 ---@async

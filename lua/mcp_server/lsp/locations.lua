@@ -1,8 +1,8 @@
 -- Definitions, references and calls, with nothing in them from a file that the agent may not read.
 local compat = require("mcp_server.compat")
 local disk = require("mcp_server.files.disk")
-local file_operations = require("mcp_server.buffer.file_operations")
 local lsp_clients = require("mcp_server.lsp.clients")
+local paths = require("mcp_server.files.paths")
 local positions = require("mcp_server.lsp.positions")
 local request_all = require("mcp_server.lsp.request_all")
 local symbol_position = require("mcp_server.lsp.symbols.position")
@@ -117,7 +117,7 @@ function M.find(call, buf, args)
     local places, items, lines_of = merged(call, answers), {}, {}
     local offset = args.offset or 0
     for _, place in ipairs(vim.list_slice(places, offset + 1, offset + PAGE)) do
-      local open = file_operations.loaded_buffer(place.path)
+      local open = paths.loaded_buffer(place.path)
       if open and known_ticks[open] and ticks.has_changed(open, known_ticks[open]) then
         return nil, open
       end

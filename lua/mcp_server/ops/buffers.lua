@@ -117,10 +117,10 @@ end
 ---@param args mcp.args.open_file
 function M.open_file(call, args)
   local path = resolver.path(args.path)
-  local is_new = not vim.uv.fs_stat(path) and not file_operations.loaded_buffer(path)
+  local is_new = not vim.uv.fs_stat(path) and not paths.loaded_buffer(path)
   if is_new then
     file_operations.missing_folders(path)
-  elseif not file_operations.loaded_buffer(path) then
+  elseif not paths.loaded_buffer(path) then
     require("mcp_server.files.disk").check_loadable(path)
   end
   local focus, buf

@@ -15,13 +15,13 @@ end
 ---@param line string
 ---@return string command
 local function echo_in_pieces(line)
-  local width, rest, commands = math.max(vim.v.echospace - 1, 1), line, {}
+  local within_width, rest, commands = ("%%.%dS"):format(math.max(vim.v.echospace - 1, 1)), line, {}
   repeat
-    local piece = vim.fn.printf("%.*S", width, rest)
+    local piece = vim.fn.printf(within_width, rest)
     rest = rest:sub(#piece + 1)
     commands[#commands + 1] = ("echomsg %s | redraw | "):format(vim.fn.string(piece))
   until rest == "" or piece == ""
-  return table.concat(commands) .. "echo " .. vim.fn.string(vim.fn.printf("%.*S…", width, line))
+  return table.concat(commands) .. "echo " .. vim.fn.string(vim.fn.printf(within_width, line) .. "…")
 end
 
 ---@param line string

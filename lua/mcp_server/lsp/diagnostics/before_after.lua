@@ -4,7 +4,6 @@ local compare = require("mcp_server.lsp.diagnostics.compare")
 local dependents = require("mcp_server.lsp.diagnostics.dependents")
 local diagnostics = require("mcp_server.lsp.diagnostics")
 local disk = require("mcp_server.files.disk")
-local file_operations = require("mcp_server.buffer.file_operations")
 local hidden = require("mcp_server.buffer.hidden")
 local lsp_clients = require("mcp_server.lsp.clients")
 local notifications = require("mcp_server.lsp.notifications")
@@ -40,7 +39,7 @@ local LONG_WAIT_MS = 10000
 local function buffers_of(plan)
   local buffers = {}
   for _, entry in ipairs(plan) do
-    local buf = entry.buf or file_operations.loaded_buffer(entry.path)
+    local buf = entry.buf or paths.loaded_buffer(entry.path)
     buffers[#buffers + 1] = buf and not vim.list_contains(buffers, buf) and buf or nil
   end
   return buffers
@@ -98,10 +97,10 @@ local function load_dependents(call, baseline, plan)
   baseline.dependents = dependents.find(call, plan, (async.now() + baseline.limit) / 2)
   local buffers, searched, limit = {}, {}, (async.now() + baseline.limit) / 2
   for _, file in ipairs(vim.list_slice(baseline.dependents.files, 1, MAX_OTHER_FILES)) do
-    local buf = file_operations.loaded_buffer(file.path)
+    local buf = paths.loaded_buffer(file.path)
     if not buf and async.now() < limit and pcall(disk.check_loadable, file.path) then
       typing.for_text(call)
-      buf = file_operations.loaded_buffer(file.path) or hidden.load(file.path)
+      buf = paths.loaded_buffer(file.path) or hidden.load(file.path)
       async.give_way()
     end
     buffers[#buffers + 1], searched[file.client] = buf, true
@@ -172,7 +171,7 @@ end
 function M.measure(call, baseline, outcome)
   local buffers, touched, actions = {}, {}, {}
   for _, file in ipairs(outcome.files) do
-    local buf = file.buffer or file_operations.loaded_buffer(file.path)
+    local buf = file.buffer or paths.loaded_buffer(file.path)
     actions[file.action] = true
     if buf and not touched[buf] then
       buffers[#buffers + 1], touched[buf] = buf, file

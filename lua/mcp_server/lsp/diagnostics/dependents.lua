@@ -2,7 +2,6 @@
 local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
 local diagnostics = require("mcp_server.lsp.diagnostics")
-local file_operations = require("mcp_server.buffer.file_operations")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
 local positions = require("mcp_server.lsp.positions")
@@ -204,7 +203,7 @@ function M.find(call, plan, deadline)
     own[entry.path or api.nvim_buf_get_name(entry.buf)] = true
   end
   for _, entry in ipairs(vim.list_slice(plan, 1, MAX_CHANGED_FILES)) do
-    local buf = entry.buf or ((entry.delete or entry.move_to) and file_operations.loaded_buffer(entry.path))
+    local buf = entry.buf or ((entry.delete or entry.move_to) and paths.loaded_buffer(entry.path))
     for _, client in ipairs(buf and diagnostics.checkers(buf) or {}) do
       ---@cast buf integer
       ---@async
@@ -242,7 +241,7 @@ end
 function M.report(call, found, checked)
   local left, count = {}, #found.files
   for _, file in ipairs(found.files) do
-    left[#left + 1] = not checked[file_operations.loaded_buffer(file.path) or 0] and paths.relative(file.path) or nil
+    left[#left + 1] = not checked[paths.loaded_buffer(file.path) or 0] and paths.relative(file.path) or nil
   end
   if left[1] then
     local notice = "These files use %s and were not checked: %s. Give them to get_diagnostics."

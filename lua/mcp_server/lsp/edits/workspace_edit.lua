@@ -2,7 +2,6 @@
 local async = require("mcp_server.call.async")
 local compat = require("mcp_server.compat")
 local errors = require("mcp_server.errors")
-local file_operations = require("mcp_server.buffer.file_operations")
 local lsp_clients = require("mcp_server.lsp.clients")
 local paths = require("mcp_server.files.paths")
 local permissions = require("mcp_server.permissions")
@@ -151,7 +150,7 @@ function M.draft(call, client, edits, known_ticks)
   ---@param create? boolean
   ---@return mcp.Draft?
   local function find(path, create)
-    local exists = at[path] == nil and (vim.uv.fs_lstat(path) or file_operations.loaded_buffer(path))
+    local exists = at[path] == nil and (vim.uv.fs_lstat(path) or paths.loaded_buffer(path))
     if exists or (create and not at[path]) then
       at[path] = { origin = exists and path or nil, path = path, count = 0, lines = not exists and { "" } or nil }
       drafts[#drafts + 1] = at[path]
@@ -252,7 +251,7 @@ function M.request(call, ask, preview)
     local loaded = {}
     for _, step in ipairs(steps_of(edit)) do
       local path = step.textDocument and #step.edits > 0 and path_of(step.textDocument.uri)
-      if path and not file_operations.loaded_buffer(path) and vim.uv.fs_stat(path) then
+      if path and not paths.loaded_buffer(path) and vim.uv.fs_stat(path) then
         loaded[#loaded + 1] = resolver.file(call, path)
         async.give_way()
       end
