@@ -48,7 +48,7 @@ const byUser = (words: string[]) => words.filter((word) => word.startsWith("u"))
 
 test("no interleaving loses the user's text", { timeout: 60_000 + RUNS * 2000 }, async () => {
   let project = makeScratch();
-  const init = "vim.o.swapfile = false vim.o.fsync = false";
+  const init = "vim.o.swapfile = false vim.o.fsync = false vim.g.did_load_filetypes = 1";
   const start = () => startEditor({ scratch: project, options: { ...SAVE, review: 1 }, init });
   let { nvim, agent } = await start();
   let played = 0;
