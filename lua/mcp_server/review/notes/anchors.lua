@@ -207,13 +207,21 @@ end
 ---@param edits mcp.Edit[] top to bottom, numbered as before them
 ---@param lines string[] the text after them
 function M.follow(anchors, edits, lines)
+  if #edits == 0 then
+    return
+  end
   local starts, growth = {}, 0
   for number, edit in ipairs(edits) do
     starts[number], growth = edit.first + growth, growth + #edit.lines - (edit.last - edit.first)
   end
   local batch = { edits = edits, starts = starts, lines = lines }
-  for _, anchor in ipairs(#edits > 0 and anchors or {}) do
-    follow_one(anchor, batch)
+  local top, bottom = edits[1].first, edits[#edits].last
+  for _, anchor in ipairs(anchors) do
+    if anchor.outdated or (anchor.last > top and anchor.first < bottom) then
+      follow_one(anchor, batch)
+    elseif anchor.first >= bottom then
+      anchor.first, anchor.last = anchor.first + growth, anchor.last + growth
+    end
   end
 end
 
