@@ -10,6 +10,7 @@ import { footprint } from "./footprint.ts";
 import { hooks } from "./hooks.ts";
 import { large } from "./large.ts";
 import { cells } from "./measure.ts";
+import { notes } from "./notes.ts";
 import { reads, review } from "./review.ts";
 import { lsp, SERVER_COLUMNS, servers, workspace } from "./servers.ts";
 import { stalls } from "./stalls.ts";
@@ -23,6 +24,7 @@ const SECTIONS: Record<string, [title: string, run: () => Promise<void>, columns
   large: ["Size", large],
   reads: ["Your own commands", reads],
   review: ["The review", review],
+  notes: ["Notes", notes],
   hooks: ["Hooks", hooks],
   turns: ["Agents' own writes", turns],
   disk: ["Files on disk", disk],
