@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { connect, EDIT, numbered, startEditor } from "../support/editor.ts";
+import { hookSender } from "../support/hooks.ts";
 import { until } from "../support/neovim.ts";
 import { startHooked } from "../support/turns.ts";
 import { swap } from "./support.ts";
@@ -100,6 +101,21 @@ test("hooks tell a conversation each of the user's notes once, for the files tha
   await nvim.set("share_context", 0);
   await nvim.command("8McpServerNote third");
   expect(await claude.prompt({ session_id: "afresh" })).toBe("");
+});
+
+test("a rejection that comes after its agent has ended goes to the next of that kind, and to no other", async () => {
+  const { nvim, claude, project } = await startHooked({ files, open: ["f"] });
+  const next = hookSender(project, { pid: nvim.process.pid });
+  await claude.prompt();
+  await claude.edit("f", "line 2", "two");
+  await claude.edit("f", "line 8", "eight");
+  await nvim.command("2McpServerReject while it runs");
+  expect(await next.prompt()).not.toContain("while it runs");
+  await claude.exit();
+  await nvim.command("8McpServerReject after its end");
+  expect(await hookSender(project, { agent: "codex" }).prompt()).not.toContain("reason");
+  expect(await next.prompt()).toMatch(/while it runs.*after its end/s);
+  expect(await next.prompt()).not.toContain("reason");
 });
 
 test("the prompts give the user's notes, rejections and selection, and never an agent's words", async () => {

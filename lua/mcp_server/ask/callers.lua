@@ -88,4 +88,14 @@ function M.is_known(session)
   return by_session[session] ~= nil
 end
 
+---@param call mcp.Call
+---@param session string another
+---@param client string that session's
+---@return boolean whether it was of the same agent as the call, and its process has ended
+function M.succeeds(call, session, client)
+  local other = by_session[session]
+  local has_ended = not other or (other.pid ~= nil and not process.is_running(other.pid))
+  return has_ended and name_of(client) == name_of(call.client)
+end
+
 return M

@@ -3,6 +3,7 @@ local async = require("mcp_server.call.async")
 local callers = require("mcp_server.ask.callers")
 local config = require("mcp_server.config")
 local turns = require("mcp_server.turns")
+local verdicts = require("mcp_server.review.verdicts")
 local waiting = require("mcp_server.ask.waiting")
 
 local M = {}
@@ -56,6 +57,9 @@ local function add_users_words(call, event, reply)
   if call.incidental or event.subagent then
     return
   end
+  verdicts.inherit(call.session, function(session, client)
+    return callers.succeeds(call, session, client)
+  end)
   reply.asked = waiting.take(call, event.cwd)
   if not reply.asked and config.get("share_context") then
     require("mcp_server.feedback.context").tell_notes(call, event)

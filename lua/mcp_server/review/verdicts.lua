@@ -47,6 +47,19 @@ function M.add(verdict)
   end
 end
 
+---Gives a session the rejections that others have not heard, and never will.
+---@param heir string
+---@param is_left_to_it fun(session: string, client: string): boolean
+function M.inherit(heir, is_left_to_it)
+  for session, client in pairs(vim.deepcopy(untold)) do
+    if session ~= heir and is_left_to_it(session, client) then
+      given:set(heir, vim.list_extend(given:get(session) or {}, given:get(heir) or {}))
+      given:set(session, nil)
+      untold[heir], untold[session] = client, nil
+    end
+  end
+end
+
 ---Call it after each accept, reject or undo by the user.
 function M.finish()
   turns.finish_unhooked()
