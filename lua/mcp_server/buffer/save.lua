@@ -130,8 +130,8 @@ end
 
 ---@param buf integer
 ---@param autocmds boolean
-local function write_in_file_form(buf, autocmds)
-  local before = vim.fn.undotree(buf)
+---@param before { seq_cur: integer, save_last: integer } from undotree(), which is slow with a long history
+local function write_in_file_form(buf, autocmds, before)
   run_write(buf, autocmds or decoded[buf] == true)
   if not (autocmds or decoded[buf]) and vim.fn.undotree(buf).seq_cur < before.seq_cur then
     -- BufWritePost meant to undo the encoding that we skipped, and took the edit instead. A new file shows it only now.
@@ -186,7 +186,7 @@ function M.write(buf, autocmds)
       return raise_unsaved(path, "no backup could be made first. " .. errors.describe(backup))
     end
   end
-  local writes = vim.fn.undotree(buf).save_last
+  local history = vim.fn.undotree(buf)
   -- Neovim's own write begins after the last BufWritePre. What changes the file before that is not ours to take back.
   local ignored = vim.o.eventignore:lower()
   local began = not (autocmds or decoded[buf])
@@ -203,13 +203,13 @@ function M.write(buf, autocmds)
       began = true
     end,
   })
-  local ok, problem = pcall(write_in_file_form, buf, autocmds)
+  local ok, problem = pcall(write_in_file_form, buf, autocmds, history)
   pcall(api.nvim_del_autocmd, last_before_write)
   if not began then
     stamp = disk.stamp(path)
   end
   -- An autocommand that fails after the write does not undo it.
-  local written = ok or vim.fn.undotree(buf).save_last ~= writes
+  local written = ok or vim.fn.undotree(buf).save_last ~= history.save_last
   if written then
     reload.remember(buf, true)
   elseif stamp == disk.MISSING then
