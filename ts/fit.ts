@@ -6,6 +6,12 @@ export function truncate(text: string, maxBytes: number): string {
   return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(maxBytes)).read);
 }
 
+/** `text`, or its start and an ellipsis. */
+export function shorten(text: string, maxBytes: number): string {
+  const start = truncate(text, maxBytes);
+  return start === text ? text : `${start}…`;
+}
+
 /** The first of `items` that fit in `maxBytes` of JSON. */
 export function within<Item>(items: Item[], maxBytes: number): Item[] {
   let bytes = 0;

@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { join } from "node:path";
+import { killGroup } from "../kill-group.ts";
 import { ROOT } from "./attach.ts";
 import { type Connection, connectGuarded } from "./connection.ts";
 
@@ -36,14 +37,6 @@ function environment(imposed: object): NodeJS.ProcessEnv {
     NVIM_MCP_EMBEDDED_SCRIPT: join(ROOT, "rplugin/node/mcp-server/bootstrap/embedded.lua"),
     NVIM_MCP_EMBEDDED_OPTIONS: JSON.stringify(imposed),
   };
-}
-
-function killGroup(leader: number): void {
-  try {
-    process.kill(-leader, "SIGKILL");
-  } catch {
-    // Nobody is left in it.
-  }
 }
 
 /** The process of a headless Neovim that we own. */

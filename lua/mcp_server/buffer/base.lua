@@ -7,7 +7,8 @@ local M = {}
 
 M.MAX_BYTES = 2 * 1024 * 1024
 
----A merge moves `bytes` on. Reading or writing the file makes a new table.
+---A merge changes `bytes` in place, while reading or writing the file makes a new table. So what is kept under this
+---table as a weak key lasts until the next read or write.
 ---@class mcp.Base
 ---@field bytes string "" for a file that does not exist yet
 

@@ -145,7 +145,7 @@ local function move_on_disk(from, to)
   announce(from, to)
 end
 
----Runs `work`, and `rollback` if that fails. A rollback that fails too is told of, in the error's `damage` field too.
+---Runs `work`, and `rollback` if that fails. If the rollback fails too, the error names both and has `damage` set.
 ---@param work function
 ---@param rollback function
 local function or_roll_back(work, rollback)

@@ -172,8 +172,8 @@ local function watch_buffers()
   })
 end
 
--- Buffers that were only read are unloaded, and the others become the user's. Only unsaved ones past the limit of
--- swap files stay ours, so that each gets its swap file when it is shown.
+-- When the server stops, buffers that were only read are unloaded, and the others are handed to the user. An unsaved
+-- one that has no swap file, because too many have one, stays borrowed: it gets its swap file when it is shown.
 events.on("stopped", function()
   for buf, loan in pairs(vim.v.exiting == vim.NIL and borrowed or {}) do
     local modified = vim.bo[buf].modified

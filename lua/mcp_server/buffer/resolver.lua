@@ -52,14 +52,12 @@ end
 function M.path(input)
   local plain = not paths.has_scheme(input) and input ~= "" and not input:find("%z")
   local path = plain and paths.absolute(input)
-  if path and not vim.uv.fs_lstat(path) then
-    if not paths.loaded_buffer(path) then
-      local buf = by_trailing_components(input)
-      if buf then
-        return permissions.path(paths.of_buffer(buf))
-      end
-      offer_similar(path)
+  if path and not vim.uv.fs_lstat(path) and not paths.loaded_buffer(path) then
+    local buf = by_trailing_components(input)
+    if buf then
+      return permissions.path(paths.of_buffer(buf))
     end
+    offer_similar(path)
   end
   return permissions.path(input)
 end

@@ -164,7 +164,8 @@ local function operations_of(choice, force)
   return vim.tbl_filter(function(operation)
     local chosen = vim.list_contains(choice.operations, operation)
     if operation.action == "create" and #choice.hunks > 0 then
-      -- Without force, a chosen file that the user added to is counted as kept. With it, only the hunks go.
+      -- A new file that the user has added to is never removed. Without `force`, its creation stays in the list, so
+      -- that it is reported as kept. With `force` it is left out, and only the hunks are rejected.
       return #choice.hunks == #document.state.hunks and (not has_base(document) or (chosen and not force))
     end
     return chosen and operation.action ~= "convert"

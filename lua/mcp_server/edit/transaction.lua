@@ -120,7 +120,7 @@ local function apply_all(steps, author)
     end
     for _, step in ipairs(steps) do
       if step.document and author then
-        -- The client's baseline must date from before its own edit.
+        -- The stale guard must note what the client knows of the file before its own edit changes that.
         stale_guard.view(step.document, author)
       end
       if step.document then

@@ -5,6 +5,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { messageOf, ToolError } from "../../errors.ts";
+import { killGroup } from "../../kill-group.ts";
 import { environmentFor } from "./environment.ts";
 import { withScratch } from "./scratch.ts";
 
@@ -36,7 +37,7 @@ export interface Exit {
 }
 
 /** A JSON array of strings, or words with quotes around those that hold spaces. */
-export function parsePrefix(text: string): string[] {
+function parsePrefix(text: string): string[] {
   if (!text.trim().startsWith("[")) {
     const words = text.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
     return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
@@ -69,11 +70,7 @@ function guard(group: number): () => void {
     if (ended) return;
     ended = true;
     watcher.kill("SIGKILL");
-    try {
-      process.kill(-group, "SIGKILL");
-    } catch {
-      // All of it has ended already.
-    }
+    killGroup(group);
   };
 }
 

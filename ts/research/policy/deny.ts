@@ -12,7 +12,7 @@ export interface DenyRule {
 }
 
 /** Any character of a path. In a policy, NUL ends an argument. */
-export const ANY = String.raw`[^\x00]`;
+const ANY = String.raw`[^\x00]`;
 /** Any folders, or none. The CLI drops a rule that has a quantifier after a group. */
 export const FOLDERS = `(?:${ANY}*/|)`;
 const IN_NAME = String.raw`[^/\x00]`;

@@ -1,5 +1,5 @@
 // Cuts what is too large for one result.
-import { truncate, within } from "../../fit.ts";
+import { shorten, truncate, within } from "../../fit.ts";
 import { MAX_RESULT_LINES } from "../../limits.ts";
 import type { OpContext } from "../define/record.ts";
 
@@ -28,7 +28,7 @@ export function keepEnd(text: string, maxBytes: number, maxLines = MAX_RESULT_LI
 function shortened<Item>(item: Item): Item {
   return JSON.parse(JSON.stringify(item), (_, value) => {
     if (Array.isArray(value) && value.length > 50) return [...value.slice(0, 50), `… ${value.length - 50} more`];
-    return typeof value === "string" && value.length > 500 ? `${truncate(value, 500)}…` : value;
+    return typeof value === "string" && value.length > 500 ? shorten(value, 500) : value;
   });
 }
 

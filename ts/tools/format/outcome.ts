@@ -1,4 +1,4 @@
-import { truncate } from "../../fit.ts";
+import { shorten } from "../../fit.ts";
 import type { OpContext } from "../define/record.ts";
 import type { diagnostic, fileOutcome, impact, outcome, ValueOf } from "../define/values.ts";
 import { keepStart } from "./cut.ts";
@@ -27,9 +27,7 @@ function describeFile(file: FileOutcome): string {
 }
 
 export function describeDiagnostic({ path, line, column, severity, message }: Diagnostic): string {
-  const whole = message.replace(/\s*\n\s*/g, " ");
-  const shown = truncate(whole, MAX_MESSAGE_BYTES);
-  return `${path}:${line}:${column}: ${severity}: ${shown}${shown === whole ? "" : "…"}`;
+  return `${path}:${line}:${column}: ${severity}: ${shorten(message.replace(/\s*\n\s*/g, " "), MAX_MESSAGE_BYTES)}`;
 }
 
 export function describeImpact({

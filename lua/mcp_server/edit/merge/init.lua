@@ -137,7 +137,7 @@ function M.tell(call, buf)
   local kept = base and untold[base]
   if base and kept then
     untold[base] = nil
-    -- Otherwise it was an earlier write that was merged.
+    -- If the file has changed again, the merge was of an earlier write, and this one still waits.
     if not reload.has_changed(buf) then
       call:notice(("The user has unsaved changes in %s. Your write was merged into their buffer."):format(name))
     end
