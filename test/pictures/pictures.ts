@@ -57,6 +57,15 @@ async function setUp(): Promise<void> {
   await nvim.type("q");
 }
 
+async function ask(): Promise<void> {
+  await nvim.type("7GV4j");
+  await shows("VISUAL LINE");
+  await nvim.type(":McpServerAsk Count the quantity too");
+  await picture("ask", ["quantity too"], 6);
+  await nvim.type("<CR>");
+  await shows("kept for");
+}
+
 async function watch(): Promise<void> {
   await resize(20);
   await nvim.type(":McpServerReview<CR>");
@@ -99,7 +108,7 @@ try {
   await resize(17);
   await until(async () => (await nvim.status()).running);
   await nvim.type(":edit src/cart.ts<CR>");
-  for (const step of [setUp, watch, review, answer]) await step();
+  for (const step of [setUp, ask, watch, review, answer]) await step();
 } finally {
   await nvim.quit();
 }
