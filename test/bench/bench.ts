@@ -6,7 +6,7 @@ import { cli } from "./cli.ts";
 import { compact } from "./compact.ts";
 import { disk } from "./disk.ts";
 import { execute } from "./execute.ts";
-import { footprint } from "./footprint.ts";
+import { footprint, startIdling } from "./footprint.ts";
 import { hooks } from "./hooks.ts";
 import { large } from "./large.ts";
 import { cells } from "./measure.ts";
@@ -47,11 +47,16 @@ if (unknown) {
 
 const neovim = execFileSync(NVIM, ["--version"], { encoding: "utf8" }).split("\n")[0];
 console.log(`${neovim}, Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`);
+// Its section reports a failure.
+if (chosen.includes("footprint")) startIdling().catch(() => {});
 for (const name of chosen) {
   const [title, run, columns = COLUMNS] = SECTIONS[name];
   process.stdout.write(`\n## ${title} (\`${name}\`)\n\n${cells(columns)}|${"---|".repeat(columns.length)}\n`);
   const started = performance.now();
-  await run();
+  await run().catch((error) => {
+    process.stderr.write(`${name} failed: ${error.stack}\n`);
+    process.exitCode = 1;
+  });
   process.stderr.write(`(${name} took ${((performance.now() - started) / 1000).toFixed(0)} s)\n`);
 }
-process.exit(0);
+process.exit();

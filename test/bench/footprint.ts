@@ -73,7 +73,7 @@ async function serverStart() {
   ratio("`:McpServerStart` to first answer", median(samples[0]), median(samples[1]), "bundled bare fastify", 1.5);
 }
 
-async function idle() {
+async function measureIdle() {
   const nvim = await new Neovim({ ui: false }).ready();
   const url = await nvim.serve();
   const { pid } = await nvim.status();
@@ -87,21 +87,26 @@ async function idle() {
   const before = count();
   await pause(IDLE_S * 1000);
   const [host, editor, bare] = count().map((total, index) => total - before[index]);
-  row(
-    `Wake-ups in ${IDLE_S} s idle`,
-    `host ${host}, editor ${editor}`,
-    `${bare}, bare fastify`,
-    "0",
-    host + editor === 0,
-  );
-  ratio("Host memory, idle", memoryMb(pid), memoryMb(floor.child.pid), "bare fastify", 1.5, "MB");
+  const [hostMb, bareMb] = [memoryMb(pid), memoryMb(floor.child.pid)];
   floor.child.kill();
   await nvim.quit();
+  return { host, editor, bare, hostMb, bareMb };
+}
+
+let idling: ReturnType<typeof measureIdle> | undefined;
+
+/** Idle processes neither disturb other measurements nor are disturbed by them, so this can wait beside those. */
+export function startIdling() {
+  idling ??= measureIdle();
+  return idling;
 }
 
 /** What it costs to have the plugin, and to leave the server on. Reads /proc, so it needs Linux. */
 export async function footprint() {
+  const { host, editor, bare, hostMb, bareMb } = await startIdling();
   editorStart();
   await serverStart();
-  await idle();
+  const measure = `Wake-ups in ${IDLE_S} s idle`;
+  row(measure, `host ${host}, editor ${editor}`, `${bare}, bare fastify`, "0", host + editor === 0);
+  ratio("Host memory, idle", hostMb, bareMb, "bare fastify", 1.5, "MB");
 }

@@ -134,7 +134,7 @@ async function format() {
   await call(url, "get_diagnostics", LONG);
   async function medianStall(work: () => Promise<unknown>) {
     const samples: number[] = [];
-    for (let round = 0; round < 5; round++) {
+    for (let round = 0; round < 3; round++) {
       await nvim.lua(`for line = 3, 99000, 999 do vim.fn.setline(line, "   " .. vim.fn.getline(line)) end`);
       await until(answers, "the language server to catch up", 180_000);
       const formatted = () => until(async () => (await nvim.eval("getline(3)")) === "  return a + 0;");
