@@ -9,7 +9,9 @@ local MAX_QUOTE_LINE_BYTES = 300
 local MAX_COMPARED_LINES = 200
 -- How far from its place a changed text is looked for.
 local NEARBY_LINES = 20
--- A shorter quote, such as `}`, says too little to be recognised elsewhere in the file.
+-- How many lines above and below the quote tell its place from another with the same text.
+local NEIGHBOURS = 2
+-- Less text than this, such as `}` with other neighbours, says too little to be recognised elsewhere in the file.
 local MIN_DISTINCT_BYTES = 8
 -- The text is still there while this share of its words is.
 local MIN_SHARE = 0.5
@@ -18,6 +20,8 @@ local MIN_SHARE = 0.5
 ---@field first integer 0-based
 ---@field last integer exclusive; equal to `first` once the lines are deleted
 ---@field quote string[] the start of the text that it was put on
+---@field above? string[] the lines that were above the quote then, nearest first
+---@field below? string[] likewise
 ---@field outdated? boolean that text is gone
 
 ---@param line string
@@ -31,23 +35,16 @@ end
 ---@param last integer
 ---@return mcp.Anchor
 function M.new(lines, first, last)
-  local quote = vim.tbl_map(function(line)
-    return text.truncate(line, MAX_QUOTE_LINE_BYTES)
-  end, text.slice(lines, first, math.min(last, first + MAX_QUOTE_LINES)))
-  return { first = first, last = last, quote = quote }
-end
-
----@param anchor mcp.Anchor
----@param lines string[]
----@param first integer
----@return boolean
-local function is_quoted_at(anchor, lines, first)
-  for index, line in ipairs(anchor.quote) do
-    if not lines[first + index] or key_of(lines[first + index]) ~= key_of(line) then
-      return false
+  local function take(from, to, step)
+    local taken = {}
+    for index = from, to, step do
+      taken[#taken + 1] = lines[index] and text.truncate(lines[index], MAX_QUOTE_LINE_BYTES)
     end
+    return taken
   end
-  return true
+  local stop = math.min(last, first + MAX_QUOTE_LINES)
+  local above, below = take(first, first - NEIGHBOURS + 1, -1), take(stop + 1, stop + NEIGHBOURS, 1)
+  return { first = first, last = last, quote = take(first + 1, stop, 1), above = above, below = below }
 end
 
 ---@param anchor mcp.Anchor
@@ -79,6 +76,7 @@ end
 ---@field edits mcp.Edit[]
 ---@field starts integer[] where each edit's lines are afterwards
 ---@field lines string[] the text afterwards
+---@field keys table<string, string> of each line that is asked for
 ---@field written? table<string, integer[]> where the edits put each line, by its key
 
 ---@param batch mcp.EditBatch
@@ -123,7 +121,7 @@ local function written_lines(batch)
     batch.written = {}
     for number, edit in ipairs(batch.edits) do
       for index, line in ipairs(edit.lines) do
-        local key = key_of(line)
+        local key = batch.keys[line]
         batch.written[key] = batch.written[key] or {}
         table.insert(batch.written[key], batch.starts[number] + index - 1)
       end
@@ -132,25 +130,54 @@ local function written_lines(batch)
   return batch.written
 end
 
+---@param batch mcp.EditBatch
+---@param wanted string[]
+---@param start integer 1-based
+---@param step 1|-1
+---@return integer count of the wanted lines that follow one another from there
+---@return integer bytes of their keys
+local function matching(batch, wanted, start, step)
+  local bytes = 0
+  for count, line in ipairs(wanted) do
+    local present = batch.lines[start + (count - 1) * step]
+    if not present or batch.keys[present] ~= batch.keys[line] then
+      return count - 1, bytes
+    end
+    bytes = bytes + #batch.keys[line]
+  end
+  return #wanted, bytes
+end
+
+---@param anchor mcp.Anchor
+---@param batch mcp.EditBatch
+---@param first integer
+---@return integer? bytes of the quote and its neighbours that are at this place; nil unless the whole quote is
+local function quoted_at(anchor, batch, first)
+  local count, bytes = matching(batch, anchor.quote, first + 1, 1)
+  if count == #anchor.quote then
+    local _, above = matching(batch, anchor.above or {}, first, -1)
+    local _, below = matching(batch, anchor.below or {}, first + count + 1, 1)
+    return above + bytes + below
+  end
+end
+
 ---Where the edits have put the quote again, as a move or an undo does.
 ---@param anchor mcp.Anchor
 ---@param batch mcp.EditBatch
----@return integer? first the nearest such place
+---@return integer? first the place with most of its neighbours, and of those the nearest
 local function find_rewritten(anchor, batch)
-  local written, best = written_lines(batch), nil
+  local written, best, best_bytes, best_distance = written_lines(batch), nil, -1, 0
   for index, line in ipairs(anchor.quote) do
-    for _, position in ipairs(written[key_of(line)] or {}) do
+    for _, position in ipairs(written[batch.keys[line]] or {}) do
       local first = position - index + 1
-      local is_nearer = not best or math.abs(first - anchor.first) < math.abs(best - anchor.first)
-      if is_nearer and is_quoted_at(anchor, batch.lines, first) then
-        best = first
+      local bytes, distance = quoted_at(anchor, batch, first), math.abs(first - anchor.first)
+      local is_recognised = bytes and (bytes >= MIN_DISTINCT_BYTES or distance <= #anchor.quote)
+      if is_recognised and (bytes > best_bytes or (bytes == best_bytes and distance < best_distance)) then
+        best, best_bytes, best_distance = first, bytes, distance
       end
     end
   end
-  local is_near = best and math.abs(best - anchor.first) <= #anchor.quote
-  if best and (is_near or #key_of(table.concat(anchor.quote)) >= MIN_DISTINCT_BYTES) then
-    return best
-  end
+  return best
 end
 
 ---The nearby place, among the lines of the edit that replaced the anchor's, that is most like the quote.
@@ -181,7 +208,7 @@ local function follow_one(anchor, batch)
   if not (is_touched or anchor.outdated) then
     return
   end
-  local is_in_place = is_touched and anchor.last > first and is_quoted_at(anchor, lines, first)
+  local is_in_place = is_touched and anchor.last > first and quoted_at(anchor, batch, first) ~= nil
   local found = is_in_place and first or find_rewritten(anchor, batch)
   if not found and is_touched then
     local share = share_in(anchor, lines, first, anchor.last)
@@ -214,7 +241,7 @@ function M.follow(anchors, edits, lines)
   for number, edit in ipairs(edits) do
     starts[number], growth = edit.first + growth, growth + #edit.lines - (edit.last - edit.first)
   end
-  local batch = { edits = edits, starts = starts, lines = lines }
+  local batch = { edits = edits, starts = starts, lines = lines, keys = vim.defaulttable(key_of) }
   local top, bottom = edits[1].first, edits[#edits].last
   for _, anchor in ipairs(anchors) do
     if anchor.outdated or (anchor.last > top and anchor.first < bottom) then

@@ -90,7 +90,16 @@ M.OPERATION = {
   options = optional(object({ fileformat = str, fileencoding = str, endofline = flag, bomb = flag })),
 }
 
-M.NOTE = { id = count, first = count, last = count, quote = lines, outdated = flag, resolved_by = optional(str) }
+M.NOTE = {
+  id = count,
+  first = count,
+  last = count,
+  quote = lines,
+  above = optional(lines),
+  below = optional(lines),
+  outdated = flag,
+  resolved_by = optional(str),
+}
 M.MESSAGE = { author = str, text = str, time = count, told = flag }
 
 local function some_messages(value)
