@@ -151,6 +151,12 @@ end
 ---@param max_bytes integer
 ---@return string? notice nil without news
 function M.tell(session, news, directory, max_bytes)
+  for _, one in ipairs(news) do
+    -- The agent resolved it without knowing of this reply. Only an open note is in get_review.
+    if one.note.resolved_by and one.messages[#one.messages] ~= one.note.messages[1] then
+      notes.resolve(one.note, nil)
+    end
+  end
   if #news > 0 then
     M.mark_told(session, news)
     return M.describe(news, directory, max_bytes)

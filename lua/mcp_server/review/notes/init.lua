@@ -170,7 +170,7 @@ function M.add(document, anchor, author, text)
 end
 
 ---@param note mcp.Note
----@param agent string
+---@param agent? string absent to open it again
 function M.resolve(note, agent)
   set_resolved(note, agent)
   changed(note.document)
