@@ -34,9 +34,14 @@ function M.open(title, path, save)
     once = true,
     callback = function()
       if api.nvim_get_current_win() == win then
-        vim.schedule(function()
-          vim.fn.win_gotoid(came_from)
-        end)
+        -- Neovim enters a neighbour next. Going on from there at once keeps the user's next key in their file.
+        api.nvim_create_autocmd("WinEnter", {
+          once = true,
+          nested = true,
+          callback = function()
+            vim.fn.win_gotoid(came_from)
+          end,
+        })
       end
     end,
   })

@@ -89,6 +89,7 @@ end
 ---:McpServerNote
 ---@param args mcp.CommandArgs
 function M.note(args)
+  args.line1, args.line2 = math.max(args.line1, 1), math.max(args.line2, 1)
   guarded(function()
     if args.bang ~= 1 then
       write(args)

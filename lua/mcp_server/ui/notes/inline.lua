@@ -14,7 +14,7 @@ local GROUP = "mcp_server.notes"
 local BAR = "│"
 -- The bar, and a sign column that the note itself may bring.
 local MARGIN = 4
-local MIN_WIDTH, MAX_WIDTH = 20, 100
+local MIN_WIDTH, MAX_WIDTH = 8, 100
 -- Virtual lines cannot be scrolled through, so a longer note loses its middle.
 local MAX_ROWS = 21
 -- A note on more lines stands below the first, where it is seen with the start of its text.

@@ -52,7 +52,7 @@ function M.of_lines(line1, line2)
     local document, lines = notes.document_of(path), api.nvim_buf_get_lines(buf, 0, -1, true)
     local anchor = anchors.new(lines, line1 - 1, line2)
     return { document = document, anchor = anchors.in_version({ anchor }, lines, assert(document.lines))[1] }
-  elseif not paths.is_file_buffer(buf) then
+  elseif not paths.is_file_buffer(buf) or vim.fn.isdirectory(paths.of_buffer(buf)) == 1 then
     errors.raise("INVALID_ARGUMENT", "this buffer is not a file; write the note in a file or in its git diff")
   elseif paths.of_buffer(buf) == "" then
     errors.raise("INVALID_ARGUMENT", "a note needs a file; give this buffer a name first, as with :write notes.txt")
