@@ -12,14 +12,18 @@ const around = () => z.array(z.string()).optional();
 
 const match = () => location().partial().extend({ path: z.string(), before: around(), after: around() });
 
-/** As grep prints them: a line of context has a dash after its number. */
-function matchLines({ line, column, text, before = [], after = [] }: ValueOf<typeof match>): string[] {
+type Match = ValueOf<typeof match>;
+
+/** As grep prints them: a line of context has a dash after its number, and no line is given twice. */
+function matchLines({ path, line, column, text, before = [], after = [] }: Match, previous?: Match, next?: Match) {
   if (!line) return [];
-  return [
-    ...before.map((other, index) => `${line - before.length + index}- ${other}`),
-    `${line}:${column} ${text}`,
-    ...after.map((other, index) => `${line + 1 + index}- ${other}`),
-  ];
+  const given = previous?.path === path ? (previous.line ?? 0) + (previous.after?.length ?? 0) : 0;
+  const stop = (next?.path === path && next.line) || Number.POSITIVE_INFINITY;
+  const context = (lines: string[], first: number, above: number) =>
+    lines.flatMap((other, index) =>
+      first + index > above && first + index < stop ? `${first + index}- ${other}` : [],
+    );
+  return [...context(before, line - before.length, given), `${line}:${column} ${text}`, ...context(after, line + 1, 0)];
 }
 
 const searchText = defineTool({

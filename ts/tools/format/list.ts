@@ -24,7 +24,7 @@ interface ListForm<Item> {
   /** With `compact`: the first line. */
   heading?: string;
   /** With `compact`: an item's line or lines, without its file. By default, its position and then its other values. */
-  line?(item: Item): string | string[];
+  line?(item: Item, previous?: Item, next?: Item): string | string[];
 }
 
 const MAX_LINE_BYTES = 2000;
@@ -45,7 +45,10 @@ function defaultLine(fields: object): string {
 function asLines<Item extends object>(items: Item[], { keys, line }: ListForm<Item>, context: OpContext): string[] {
   const fileKey = keys.find((key) => key === "path" || key === "filename");
   return items.map((item, index) => {
-    const text = [line ? line(item) : defaultLine(ordered(item, keys))].flat().map(oneLine).join("\n ");
+    const text = [line ? line(item, items[index - 1], items[index + 1]) : defaultLine(ordered(item, keys))]
+      .flat()
+      .map(oneLine)
+      .join("\n ");
     if (!fileKey) return text;
     const file = oneLine(shownPath(String(item[fileKey]), context)) || "(no file)";
     const start = item[fileKey] === items[index - 1]?.[fileKey] ? [] : [file];
