@@ -93,7 +93,7 @@ end
 ---@param buf integer
 ---@return boolean readable
 local function prepare(call, buf)
-  if not permissions.may_read(call, buf) then
+  if not permissions.may_read(call, buf) or vim.bo[buf].filetype == "netrw" then
     return false
   end
   ---@async
