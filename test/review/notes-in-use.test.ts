@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import type { Agent } from "../support/agent.ts";
-import { makeScratch, startEditor } from "../support/editor.ts";
+import { connect, git, makeScratch, startEditor } from "../support/editor.ts";
 
 const twin = (name: string) => `function ${name}(a, b) {\n  if (b === 0) return null;\n  return ${name}d;\n}\n`;
 const files = { "a.txt": `${twin("divide")}\n${twin("scale")}` };
@@ -54,6 +54,34 @@ test("a note needs a line of a file, fits a narrow window, and gives the next ke
 
   await nvim.type(":only | edit! | edit .<CR>:McpServerNote on a folder<CR>");
   await expect.poll(() => nvim.messages()).toContain("this buffer is not a file");
+  expect((await agent.call("get_context")).notices).not.toContain("is a directory");
   await nvim.type(":edit a.txt<CR>ggOnew<Esc>");
   expect(await places(agent)).toEqual([2, 4]);
+});
+
+test("a git diff shows latin1 and UTF-16 as text, and a note on its old side answers none on an added line", async () => {
+  const encoded = (text: string) => ({
+    "latin.txt": Buffer.from(text, "latin1"),
+    "wide.txt": Buffer.from(`\ufeff${text}`, "utf16le"),
+  });
+  const { nvim, agent, project } = await startEditor({ files: encoded("café\n") });
+  git(project, "init");
+  git(project, "add", ".");
+  git(project, "commit", "-m", "first");
+  project.write(encoded("été\ncafé\n"));
+  for (const path of Object.keys(encoded(""))) {
+    await agent.ok("show_git_diff", { path });
+    await nvim.type("<C-w>b");
+    expect(await nvim.lines()).toEqual(["été", "café"]);
+    await nvim.type(":1McpServerNote added<CR><C-w>t:McpServerNote old<CR>");
+  }
+  await expect.poll(() => places(agent)).toEqual([1, 2, 1, 2]);
+});
+
+test("in the compact form, matches that are close together share their lines of context", async () => {
+  const { url } = await startEditor({ files: { "a.txt": "a\nhit\nhit\nb\nc\nhit\nd\n", "b.txt": "e\nhit\n" } });
+  const agent = await connect(`${url}?compact=1`);
+  expect(await agent.ok("search", { pattern: "hit", context: 2 })).toBe(
+    "a.txt\n 1- a\n 2:1 hit\n 3:1 hit\n 4- b\n 5- c\n 6:1 hit\n 7- d\nb.txt\n 1- e\n 2:1 hit",
+  );
 });

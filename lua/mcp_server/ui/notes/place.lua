@@ -74,7 +74,9 @@ function M.notes_on(line1, line2, exactly)
   end
   for _, note in ipairs(rows and {} or shown.in_buffer(api.nvim_get_current_buf())) do
     local first, last = notes.lines_of(note, api.nvim_buf_line_count(0))
-    if (first == line1 and last == line2) or (not exactly and first <= line2 and last >= line1) then
+    -- The old side of a diff draws no notes, and a note on an added line is on none of its lines.
+    local is_here = not (vim.b.mcp_server_newer and note.outdated)
+    if is_here and ((first == line1 and last == line2) or (not exactly and first <= line2 and last >= line1)) then
       found[note.id] = notes.find(note.id)
     end
   end
