@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import type { Agent } from "../support/agent.ts";
-import { connect, git, makeScratch, startEditor } from "../support/editor.ts";
+import { connect, git, makeScratch, numbered, startEditor } from "../support/editor.ts";
 
 const twin = (name: string) => `function ${name}(a, b) {\n  if (b === 0) return null;\n  return ${name}d;\n}\n`;
 const files = { "a.txt": `${twin("divide")}\n${twin("scale")}` };
@@ -30,6 +30,16 @@ test("when its text comes back, a note returns to its own line, and not to anoth
   await Promise.all([once(nvim.process, "exit"), nvim.api.request("nvim_input", ["ggcGother<Esc>:wq<CR>"])]);
   scratch.write(files);
   expect(await places((await startEditor({ scratch })).agent)).toEqual(lines);
+});
+
+test("an undo gives a note all of its lines back", async () => {
+  const { nvim, agent } = await startEditor({ files: { "a.txt": numbered(60) }, open: ["a.txt"] });
+  await nvim.type(":2,4McpServerNote short<CR>:10,50McpServerNote long<CR>");
+  for (const deleted of ["2", "4", "10,50", "1,$"]) {
+    await nvim.type(`:${deleted}delete<CR>u`);
+    const ranges = (await openNotes(agent)).map((note) => `${note.line}-${note.end_line}`);
+    expect(ranges, deleted).toEqual(["2-4", "10-50"]);
+  }
 });
 
 test("a note stays open if an agent resolves it before it has heard the user's reply", async () => {

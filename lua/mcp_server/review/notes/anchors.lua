@@ -20,6 +20,7 @@ local MIN_SHARE = 0.5
 ---@field first integer 0-based
 ---@field last integer exclusive; equal to `first` once the lines are deleted
 ---@field quote string[] the start of the text that it was put on
+---@field size? integer of the lines that it was put on
 ---@field above? string[] the lines that were above the quote then, nearest first
 ---@field below? string[] likewise
 ---@field outdated? boolean that text is gone
@@ -44,7 +45,14 @@ function M.new(lines, first, last)
   end
   local stop = math.min(last, first + MAX_QUOTE_LINES)
   local above, below = take(first, first - NEIGHBOURS + 1, -1), take(stop + 1, stop + NEIGHBOURS, 1)
-  return { first = first, last = last, quote = take(first + 1, stop, 1), above = above, below = below }
+  return {
+    first = first,
+    last = last,
+    size = last - first,
+    quote = take(first + 1, stop, 1),
+    above = above,
+    below = below,
+  }
 end
 
 ---@param anchor mcp.Anchor
@@ -198,6 +206,12 @@ local function find_similar(anchor, batch, number)
 end
 
 ---@param anchor mcp.Anchor
+---@return boolean whether an edit elsewhere, such as an undo, may bring back some of its text
+local function lacks_lines(anchor)
+  return anchor.outdated or anchor.last - anchor.first < #anchor.quote
+end
+
+---@param anchor mcp.Anchor
 ---@param batch mcp.EditBatch
 local function follow_one(anchor, batch)
   local lines, number, size = batch.lines, edit_from(batch, anchor.first), anchor.last - anchor.first
@@ -205,12 +219,14 @@ local function follow_one(anchor, batch)
   local is_touched = edit ~= nil and edit.first < anchor.last
   local first = line_after(batch, anchor.first)
   anchor.first, anchor.last = first, size > 0 and select(2, line_after(batch, anchor.last - 1)) or first
-  if not (is_touched or anchor.outdated) then
+  if not (is_touched or lacks_lines(anchor)) then
     return
   end
   local is_in_place = is_touched and anchor.last > first and quoted_at(anchor, batch, first) ~= nil
   local found = is_in_place and first or find_rewritten(anchor, batch)
-  if not found and is_touched then
+  if not (found or is_touched) then
+    return
+  elseif not found then
     local share = share_in(anchor, lines, first, anchor.last)
     found = find_similar(anchor, batch, number)
     if share >= MIN_SHARE and not (found and share_in(anchor, lines, found, found + #anchor.quote) > share) then
@@ -223,7 +239,7 @@ local function follow_one(anchor, batch)
     local length = #anchor.quote
     if length == MAX_QUOTE_LINES then
       -- The quote is only the start of a longer range.
-      length = math.max(length, is_in_place and anchor.last - first or size)
+      length = math.max(length, is_in_place and anchor.last - first or math.max(size, anchor.size or 0))
     end
     anchor.first, anchor.last = found, math.min(found + length, #lines)
   end
@@ -244,7 +260,7 @@ function M.follow(anchors, edits, lines)
   local batch = { edits = edits, starts = starts, lines = lines, keys = vim.defaulttable(key_of) }
   local top, bottom = edits[1].first, edits[#edits].last
   for _, anchor in ipairs(anchors) do
-    if anchor.outdated or (anchor.last > top and anchor.first < bottom) then
+    if lacks_lines(anchor) or (anchor.last > top and anchor.first < bottom) then
       follow_one(anchor, batch)
     elseif anchor.first >= bottom then
       anchor.first, anchor.last = anchor.first + growth, anchor.last + growth

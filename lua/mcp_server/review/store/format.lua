@@ -94,6 +94,7 @@ M.NOTE = {
   id = count,
   first = count,
   last = count,
+  size = optional(count),
   quote = lines,
   above = optional(lines),
   below = optional(lines),
