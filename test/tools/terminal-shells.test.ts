@@ -39,6 +39,7 @@ test("the agent is told of a shell that is not POSIX", async () => {
 test("with quickfix, the result leads with the entries, and a failed test's has its name and expectation", async () => {
   const files = {
     "sum.test.mjs": 'test("adds two", () => expect(1 + 1).toBe(3));\n',
+    "own.cjs": 'require("node:test")("halves", () => require("node:assert").equal(1, 2));\n',
     "src/lib.rs": "\n",
     "sum_test.go": "\n",
     "test_sum.py": "\n",
@@ -56,11 +57,12 @@ test("with quickfix, the result leads with the entries, and a failed test's has 
     ].join("\n"),
   };
   const { agent, project } = await startEditor({ options: ALL, files });
-  const command = `node ${ROOT}/test/node_modules/vitest/vitest.mjs run --globals; cat others.txt`;
+  const command = `node ${ROOT}/test/node_modules/vitest/vitest.mjs run --globals; node --test own.cjs; cat others.txt`;
   const text = await agent.ok("run_in_terminal", { command, quickfix: true, wait_ms: 50_000 });
   expect(text).toMatch(/^{"entries":/);
   expect(JSON.parse(text).entries.map((entry) => [entry.path, entry.line, entry.text])).toEqual([
     [project.path("sum.test.mjs"), 1, expect.stringMatching(/^adds two: AssertionError: expected 2 to be 3/)],
+    [project.path("own.cjs"), 1, expect.stringMatching(/^halves: AssertionError.*1 == 2/)],
     [project.path("src/lib.rs"), 1, "tests::adds: assertion `left == right` failed left: 2 right: 3"],
     [project.path("sum_test.go"), 1, "TestAdds: got 2, want 3"],
     [project.path("test_sum.py"), 1, "test_adds: assert 2 == 3 AssertionError"],

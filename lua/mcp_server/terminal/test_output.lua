@@ -4,6 +4,7 @@ local M = {}
 local NAMES = {
   "^%s*FAIL%s+%S.- > (.+)", -- vitest
   "^%s*● (.+)", -- jest
+  "^%s*✖ (.+) %([%d.]+ms%)$", -- node --test
   "^%s*%-%-%- FAIL: (%S+)", -- go test
   "^%-%-%-%- (%S+) stdout %-%-%-%-", -- cargo test
   "^___+ (%S.-) ___+$", -- pytest
