@@ -68,8 +68,9 @@ M.options = {
     name = "share_context",
     type = "flag",
     default = true,
-    description = "Where |:McpServerSetup| has been run, each prompt to the agent also tells it your file, line "
-      .. "and selection, and which files are unsaved. Only for files in the agent's project that git does not ignore.",
+    description = "Where |:McpServerSetup| has been run, each prompt to the agent also tells it your file, line, "
+      .. "selection and new notes, and which files are unsaved. Only for files in the agent's project that git does "
+      .. "not ignore.",
   },
   {
     name = "history_days",
