@@ -1,7 +1,7 @@
 -- The stale guard for a buffer that is too large to copy on a mere read. Only the lines that clients have read are
 -- kept, and after someone else's change those count as seen that still stand at their place.
 local disk = require("mcp_server.files.disk")
-local seen_lines = require("mcp_server.review.seen_lines")
+local seen_lines = require("mcp_server.review.stale_guard.seen_lines")
 
 local api = vim.api
 local M = {}
