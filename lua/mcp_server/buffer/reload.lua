@@ -1,5 +1,6 @@
 -- Whether a file has changed since its buffer read or wrote it, and reloading it if nothing would be lost.
 local base = require("mcp_server.buffer.base")
+local checktime = require("mcp_server.buffer.checktime")
 local disk = require("mcp_server.files.disk")
 local events = require("mcp_server.events")
 local keep_cursors = require("mcp_server.user.keep_cursors")
@@ -14,7 +15,6 @@ local M = {}
 local CLOCK_TICK_MS = 20
 local MAX_COMPARED_BYTES = 512 * 1024
 local MAX_FOLLOWED_LINES = 20000
-local MAX_UNDOABLE_LINES = 200000
 
 ---@alias mcp.FileState
 ---| "current" # an unchanged stamp means an unchanged file
@@ -61,49 +61,15 @@ function M.forget(buf)
   base.set(buf, nil)
 end
 
----@return boolean whether Neovim refuses :file, :checktime and :edit
-local function in_cmdline_window()
-  return vim.fn.getcmdwintype() ~= ""
-end
-
----Whether the buffer has never read or written a file.
----@param buf integer
----@return boolean
-local function is_new(buf)
-  return not in_cmdline_window()
-    and api.nvim_buf_call(buf, function()
-      return vim.fn.execute("file"):find(vim.fn.gettext("[New]"), 1, true) ~= nil
-    end)
-end
-
----Asks Neovim whether the file changed. A buffer without unsaved changes is then reloaded, keeping its folds.
----@param buf integer
----@param reload? mcp.Reload
----@return boolean
-local function checktime(buf, reload)
-  -- For a new buffer whose file has appeared, :checktime asks the user a question that we cannot answer.
-  if is_new(buf) then
-    return vim.bo[buf].modified
-  end
-  -- By default a reload of more than 10,000 lines erases the undo history. A value that the user chose stands.
-  local undoreload = vim.o.undoreload == 10000 and MAX_UNDOABLE_LINES or vim.o.undoreload
-  local _, noticed = silence.regardless(function()
-    -- 'autoread' would reload without detecting the line ends and the encoding again.
-    silence.with_options({ autoread = false }, { buf = buf }, function()
-      silence.with_options({ undoreload = undoreload }, {}, function()
-        vim.cmd.checktime({ count = buf })
-      end)
-    end)
-  end, reload)
-  return noticed
-end
-
 ---Raises if the file became binary or too large after the buffer read it. If the user opened it that way, it stays.
 ---@param buf integer without unsaved changes, and without a record
 ---@param stat uv.fs_stat.result
 local function check_unseen(buf, stat)
   local loadable, problem = pcall(disk.check_loadable, api.nvim_buf_get_name(buf))
-  if not loadable and (stat.type ~= "file" or is_new(buf) or not in_cmdline_window() and checktime(buf, "")) then
+  if
+    not loadable
+    and (stat.type ~= "file" or checktime.is_new(buf) or not checktime.is_refused() and checktime.run(buf, ""))
+  then
     base.set(buf, nil)
     known[buf] = { state = "current", stamp = "unknown", writes = vim.fn.undotree(buf).save_last }
     error(problem, 0)
@@ -119,8 +85,8 @@ local function refresh(buf, comparable)
   local positions = api.nvim_buf_line_count(buf) <= MAX_FOLLOWED_LINES and keep_cursors.note(buf) or {}
   local old = #positions > 0 and api.nvim_buf_get_lines(buf, 0, -1, true)
   local same_bytes = comparable and base.is_on_disk(buf) and known[buf].state ~= "written"
-  local reloaded = checktime(buf, same_bytes and "reload" or nil)
-  if not reloaded and (is_new(buf) or comparable and not disk.matches(buf)) then
+  local reloaded = checktime.run(buf, same_bytes and "reload" or nil)
+  if not reloaded and (checktime.is_new(buf) or comparable and not disk.matches(buf)) then
     -- :edit! empties the buffer if the file cannot be read.
     disk.must_read(api.nvim_buf_get_name(buf), 1)
     local encoding = disk.has_chosen_encoding(buf) and " ++enc=" .. vim.bo[buf].fileencoding or ""
@@ -139,22 +105,6 @@ local function refresh(buf, comparable)
   end
 end
 
----Whether the file changed under unsaved changes, when we missed the last write (autosave skips autocommands).
----@param buf integer
----@param stat uv.fs_stat.result
----@return boolean
-local function changed_unseen(buf, stat)
-  if checktime(buf) then
-    return true
-  end
-  -- Neovim may have reported it already, so see whether the file is newer than the first unsaved change.
-  local unsaved_since
-  for _, entry in ipairs(vim.fn.undotree(buf).entries) do
-    unsaved_since = not entry.save and (unsaved_since or entry.time) or nil
-  end
-  return unsaved_since ~= nil and stat.mtime.sec > unsaved_since + 1 and stat.mtime.sec <= os.time()
-end
-
 ---@param buf integer
 ---@return boolean whether `M.buffer` has nothing to do
 function M.is_current(buf)
@@ -169,7 +119,7 @@ function M.will_reload(buf)
   return known[buf] ~= nil and not vim.bo[buf].modified and known[buf].stamp ~= disk.stamp(api.nvim_buf_get_name(buf))
 end
 
----Unlike `is_current`, this never doubts a file just because the buffer's text is not what it holds.
+---This goes by the file alone. `is_current` is also false where the buffer's text has yet to be compared with it.
 ---@param buf integer
 ---@return boolean whether the file may have changed since the buffer read or wrote it
 function M.has_changed(buf)
@@ -212,18 +162,6 @@ function M.accept_base(buf)
   vim.bo[buf].modified = not (same and disk.has_options(buf, assert(options)))
 end
 
----Copies the file's lines where Neovim refuses to reload. The record stays, so the next call reloads properly.
----@param buf integer
-local function copy_from_disk(buf)
-  local lines = disk.lines(buf)
-  if lines and not disk.matches(buf) then
-    silence.with_options({ modifiable = true, readonly = false }, { buf = buf }, function()
-      api.nvim_buf_set_lines(buf, 0, -1, true, lines)
-    end)
-    vim.bo[buf].modified = false
-  end
-end
-
 ---Updates the record of a buffer with unsaved changes.
 ---@param buf integer
 ---@param stat uv.fs_stat.result
@@ -231,7 +169,7 @@ local function compare_unsaved(buf, stat)
   local record, stamp = known[buf], disk.stamp_of(stat)
   local suspect = not record or record.stamp ~= stamp or record.state == "conflict"
   if not record or record.state == "written" or suspect and M.missed_write(buf) then
-    local conflict = suspect and changed_unseen(buf, stat) or not suspect and checktime(buf)
+    local conflict = suspect and checktime.changed_unseen(buf, stat) or not suspect and checktime.run(buf)
     -- The old base still holds if the file changed after the last write that we saw, and there was no other.
     local old_base = record and record.stamp ~= stamp and not M.missed_write(buf) and base.get(buf) or nil
     M.remember(buf)
@@ -250,7 +188,7 @@ local function compare_unsaved(buf, stat)
     end
     record.stamp = stamp
   end
-  silence.appeared[buf] = is_new(buf) or nil
+  silence.appeared[buf] = checktime.is_new(buf) or nil
 end
 
 ---A plugin that writes in the background clears 'modified' when it is done, even if the user has typed meanwhile.
@@ -301,7 +239,7 @@ function M.buffer(buf)
   local path, record = api.nvim_buf_get_name(buf), known[buf]
   local stat = vim.uv.fs_stat(path)
   if not stat then
-    local existed = record and record.stamp ~= disk.MISSING or not record and not is_new(buf)
+    local existed = record and record.stamp ~= disk.MISSING or not record and not checktime.is_new(buf)
     return existed and "deleted" or nil
   end
   local differs = record ~= nil and record.stamp ~= disk.stamp_of(stat)
@@ -310,7 +248,7 @@ function M.buffer(buf)
   if by_plugin and keep_unwritten(buf, disk.stamp_of(stat)) then
     return known[buf].state == "conflict" and "conflict" or "unwritten"
   elseif vim.bo[buf].modified then
-    if not in_cmdline_window() then
+    if not checktime.is_refused() then
       compare_unsaved(buf, stat)
     elseif differs then
       return "conflict"
@@ -325,8 +263,8 @@ function M.buffer(buf)
   elseif not record then
     check_unseen(buf, stat)
   end
-  if in_cmdline_window() then
-    copy_from_disk(buf)
+  if checktime.is_refused() then
+    checktime.copy_from_disk(buf)
   else
     refresh(buf, stat.type == "file" and (differs or stat.size <= MAX_COMPARED_BYTES))
   end

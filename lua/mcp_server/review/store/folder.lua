@@ -5,6 +5,8 @@ local disk = require("mcp_server.files.disk")
 local uv = vim.uv
 local M = {}
 
+local last_number = 0
+
 ---@return boolean
 function M.is_enabled()
   return config.get("history_days") > 0
@@ -20,6 +22,26 @@ end
 ---@return string
 function M.of_project(project)
   return M.path(vim.fn.sha256(project):sub(1, 16))
+end
+
+---@param pid integer
+---@return string? name that no other process has had; absent if the process has ended
+function M.owner_name(pid)
+  if uv.kill(pid, 0) ~= 0 then
+    return nil
+  end
+  -- A pid is used again, so on Linux the name also has the process's start time.
+  local state, rest = (disk.read(("/proc/%d/stat"):format(pid)) or ""):match(".*%) (%a) (.*)")
+  if state ~= "Z" then
+    return ("%d_%s"):format(pid, rest and vim.split(rest, " ")[19] or 0)
+  end
+end
+
+---@param place string a project's folder
+---@return string path for a record of ours
+function M.new_record(place)
+  last_number = last_number + 1
+  return ("%s/%s-%d.json"):format(place, M.owner_name(uv.os_getpid()), last_number)
 end
 
 ---@param folder string

@@ -1,5 +1,5 @@
--- Change and note numbers that no editor of this user has given before. An editor reserves a block of them by creating a file
--- named after the block's last number, which only one editor can succeed at.
+-- Change and note numbers that no editor of this user has given before. An editor reserves a block of them by
+-- creating a file named after the block's last number, which only one editor can succeed at.
 local disk = require("mcp_server.files.disk")
 local folder = require("mcp_server.review.store.folder")
 
