@@ -1,5 +1,6 @@
 -- What the user commits is accepted. While anything is pending, each repository's reflog is watched for commits.
 local async = require("mcp_server.call.async")
+local batch_output = require("mcp_server.git.batch_output")
 local documents = require("mcp_server.review.documents")
 local events = require("mcp_server.events")
 local paths = require("mcp_server.files.paths")
@@ -82,14 +83,7 @@ local function read_blobs(repository, names)
   if result.code ~= 0 then
     return nil
   end
-  local blobs, at = {}, 1
-  for index = 1, #names do
-    local stop = assert(result.stdout:find("\n", at, true))
-    local size = tonumber(result.stdout:sub(at, stop):match("^%x+ %a+ (%d+)\n$"))
-    blobs[index] = size and result.stdout:sub(stop + 1, stop + size) or false
-    at = stop + 1 + (size and size + 1 or 0)
-  end
-  return blobs
+  return batch_output.parse(result.stdout)
 end
 
 ---@param document mcp.Document

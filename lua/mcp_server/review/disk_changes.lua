@@ -29,7 +29,7 @@ local MAX_TEXT_BYTES = 8 * 1024 * 1024
 ---@param path string
 ---@param content mcp.Content
 ---@return string
-function M.fingerprint(path, content)
+local function fingerprint(path, content)
   if type(content) == "string" and #content <= MAX_TEXT_BYTES then
     return vim.fn.sha256(vim.base64.encode(content))
   end
@@ -41,7 +41,7 @@ end
 function M.is_untouched(operation)
   local path = operation.document.path
   return operation.fingerprint == disk.stamp(path)
-    or operation.fingerprint == M.fingerprint(path, disk.read(path, MAX_TEXT_BYTES + 1) or false)
+    or operation.fingerprint == fingerprint(path, disk.read(path, MAX_TEXT_BYTES + 1) or false)
 end
 
 ---@param content mcp.Content
@@ -121,7 +121,7 @@ local function record_one(change, write)
     record_text(change, document, write)
   elseif not (write.from and write.before == true and write.after == true) then
     local operation = { action = write.before and "replace" or "create", path = path, document = document }
-    operation.remains, operation.fingerprint = remains_of(write), M.fingerprint(path, write.after)
+    operation.remains, operation.fingerprint = remains_of(write), fingerprint(path, write.after)
     document.missing = nil
     changes.add_file(change, operation)
   end
@@ -182,13 +182,6 @@ function M.discard(change, path)
     return vim.list_contains(hunk.changes, change.id)
   end)
   tracking.set_state(document, state)
-end
-
----@param buf integer
----@return mcp.Change? change that is on disk, but not in the buffer
-function M.waiting(buf)
-  local document = documents.find(buf)
-  return document and document.waiting
 end
 
 ---Makes what `work` does to a buffer with unsaved changes the pending hunks of a change that is on disk already.

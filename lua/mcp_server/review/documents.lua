@@ -251,9 +251,8 @@ end
 ---@param path string
 ---@return mcp.Document
 function M.of_path(path)
-  local buf = paths.buffer_of(path)
-  -- The buffer of another hard link to the file has a document of its own.
-  if buf and api.nvim_buf_is_loaded(buf) and paths.real(paths.of_buffer(buf)) == paths.real(path) then
+  local buf = paths.own_buffer(path)
+  if buf and api.nvim_buf_is_loaded(buf) then
     return M.get(buf)
   elseif not group then
     listen()
@@ -288,8 +287,8 @@ function M.move(document, path)
   end
   document.path, document.deleted, document.missing = path, nil, nil
   file_under(document, path)
-  local buf = not document.buf and paths.buffer_of(path)
-  if buf and api.nvim_buf_is_loaded(buf) then
+  local buf = not document.buf and paths.loaded_buffer(path)
+  if buf then
     M.get(buf)
   end
   M.touch(document)

@@ -22,10 +22,9 @@ local BYTE_ORDER_MARKS = { ["\255\254"] = "utf-16le", ["\254\255"] = "utf-16be" 
 ---Splits a file's bytes into the lines that a buffer of it would have.
 ---@param bytes string
 ---@param encoding? string as iconv names it; guessed as by the default 'fileencodings' if absent
----@param fileformat? string guessed if absent
 ---@return string[] lines
 ---@return mcp.FileOptions options
-function M.decode(bytes, encoding, fileformat)
+function M.decode(bytes, encoding)
   encoding = BYTE_ORDER_MARKS[bytes:sub(1, 2)] or encoding
   if not encoding and bytes:find("[\128-\255]") then
     local wide = vim.iconv(bytes, "utf-8", "utf-16le")
@@ -33,7 +32,7 @@ function M.decode(bytes, encoding, fileformat)
       encoding = "latin1"
     end
   end
-  local lines, options = disk.decode(encoding and vim.iconv(bytes, encoding, "utf-8") or bytes, fileformat)
+  local lines, options = disk.decode(encoding and vim.iconv(bytes, encoding, "utf-8") or bytes)
   return lines, vim.tbl_extend("force", options, { fileencoding = encoding or "utf-8" })
 end
 

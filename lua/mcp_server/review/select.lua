@@ -20,7 +20,7 @@ end
 
 ---@param document mcp.Document
 ---@return mcp.Choice[]
-function M.file(document)
+local function of_file(document)
   documents.refresh(document)
   if not pending.counts[document] then
     return {}
@@ -33,7 +33,7 @@ end
 function M.all()
   local selection = {}
   for _, document in ipairs(review.files()) do
-    vim.list_extend(selection, M.file(document))
+    vim.list_extend(selection, of_file(document))
   end
   return selection
 end
@@ -50,18 +50,6 @@ function M.range(buf, line1, line2)
   return choose(document, function(hunk)
     local line = review.line_of(document, hunk)
     return line <= line2 and math.max(line, hunk.last) >= line1
-  end, function()
-    return false
-  end)
-end
-
----@param document mcp.Document
----@param id integer
----@return mcp.Choice[]
-function M.hunk(document, id)
-  documents.refresh(document)
-  return choose(document, function(hunk)
-    return hunk.id == id
   end, function()
     return false
   end)

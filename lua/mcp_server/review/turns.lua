@@ -22,18 +22,17 @@ local by_id = {}
 ---@type mcp.Turn[] oldest first
 local open = {}
 
----Emits `turn_started` or `turn_ended`, with the turn, and tells the user's autocommands.
+---Tells the user's autocommands.
 ---@param turn mcp.Turn
----@param event string
 ---@param pattern string
-local function announce(turn, event, pattern)
-  events.emit(event, turn)
+local function announce(turn, pattern)
   vim.schedule(function()
     local data = { turn = turn.id, client = turn.client, changes = turn.changes }
     vim.api.nvim_exec_autocmds("User", { pattern = pattern, modeline = false, data = data })
   end)
 end
 
+---Emits `turn_ended`, with the turn.
 ---@param turn mcp.Turn
 function M.finish(turn)
   if not turn.open then
@@ -46,7 +45,8 @@ function M.finish(turn)
   open = vim.tbl_filter(function(other)
     return other ~= turn
   end, open)
-  announce(turn, "turn_ended", "McpServerTurnEnded")
+  events.emit("turn_ended", turn)
+  announce(turn, "McpServerTurnEnded")
 end
 
 ---@param session string
@@ -66,7 +66,7 @@ local function start(author, hooked)
   local turn = { client = author.client, session = author.session, changes = {}, time = os.time(), open = true }
   turn.hooked = hooked
   table.insert(open, turn)
-  announce(turn, "turn_started", "McpServerTurnStarted")
+  announce(turn, "McpServerTurnStarted")
   return turn
 end
 
@@ -175,15 +175,6 @@ events.on("stopped", M.finish_unhooked)
 ---@return mcp.Turn?
 function M.get(id)
   return by_id[id]
-end
-
----@return mcp.Turn[] turns that have changes, the one with the newest change first
-function M.list()
-  local list = vim.tbl_values(by_id)
-  table.sort(list, function(a, b)
-    return a.changes[#a.changes] > b.changes[#b.changes]
-  end)
-  return list
 end
 
 ---@return string? client the agent whose turn began last, of those that are in one

@@ -1,6 +1,7 @@
 -- Tells the committed text that a checkout, pull, merge, rebase or reset has brought from an agent's own work.
 -- The reflog says how HEAD has moved. Git only reads for this, and runs no hook or filter.
 local async = require("mcp_server.call.async")
+local batch_output = require("mcp_server.git.batch_output")
 local process = require("mcp_server.call.process")
 local versions = require("mcp_server.turns.versions")
 
@@ -166,13 +167,8 @@ function M.read_blobs(checkouts)
         small[#small + 1] = id
       end
     end
-    local output, at = git(repository, { "cat-file", "--batch" }, small), 1
-    for _ = 1, #small do
-      local id, size, first = output:match("^(%x+) blob (%d+)\n()", at)
-      if not id then
-        break
-      end
-      blobs[id], at = output:sub(first, first + size - 1), first + size + 1
+    for index, bytes in ipairs(batch_output.parse(git(repository, { "cat-file", "--batch" }, small))) do
+      blobs[small[index]] = bytes or nil
     end
   end
   return blobs

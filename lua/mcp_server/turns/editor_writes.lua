@@ -30,8 +30,8 @@ end
 ---@param snapshot mcp.Snapshot
 ---@param path string
 function M.check(snapshot, path)
-  local buf = paths.buffer_of(path)
-  if buf and api.nvim_buf_is_loaded(buf) and count_saves(buf) then
+  local buf = paths.loaded_buffer(path)
+  if buf and count_saves(buf) then
     snapshot:on_saved(path)
   elseif is_neovims_own(path) then
     snapshot.written[path] = nil

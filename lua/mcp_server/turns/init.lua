@@ -153,8 +153,8 @@ local function after_tool(call, event)
         .. "makes the old file again. Tell them."
       call:notice(notice:format(file.left_unsaved, file.path))
     end
-    local buf = paths.buffer_of(file.path)
-    if buf and vim.api.nvim_buf_is_loaded(buf) then
+    local buf = paths.loaded_buffer(file.path)
+    if buf then
       file.buffer, file.behind = buf, live_reload.now(call, buf)
     end
     async.give_way()

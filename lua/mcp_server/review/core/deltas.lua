@@ -15,13 +15,12 @@ local MAX_MOVE_DISTANCE = 50
 
 ---@param lines string[] the text before the edits
 ---@param edits mcp.Edit[]
----@param offset? integer added to every line number
 ---@return mcp.Delta[]
-function M.of_edits(lines, edits, offset)
+function M.of_edits(lines, edits)
   local deltas = {}
   for index, edit in ipairs(edits) do
     local old = text.slice(lines, edit.first, edit.last)
-    deltas[index] = { first = edit.first + (offset or 0), old = old, new = edit.lines }
+    deltas[index] = { first = edit.first, old = old, new = edit.lines }
   end
   return deltas
 end
