@@ -143,12 +143,48 @@ function M.mark_saved(document)
   end
 end
 
----Drops what was not saved, and goes on from the file's text.
+---@param document mcp.Document
+---@param ids integer[] of hunks that were pending
+---@return integer[] ids of those that are not accepted, and of which no piece is pending now
+function M.lost_hunks(document, ids)
+  local present = {}
+  for _, hunk in ipairs(document.state.hunks) do
+    present[hunk.id] = true
+    for parent in pairs(hunk.parents or {}) do
+      present[parent] = true
+    end
+  end
+  return vim.tbl_filter(function(id)
+    return not present[id] and not document.accepted_hunks[id]
+  end, ids)
+end
+
+---@param document mcp.Document
+---@return integer[] ids of the hunks that are pending, and saved
+local function saved_hunks(document)
+  local is_saved, ids = {}, {}
+  for _, hunk in ipairs(document.saved and document.saved.state.hunks or {}) do
+    is_saved[hunk.id] = true
+  end
+  for _, hunk in ipairs(document.state.hunks) do
+    if is_saved[hunk.id] then
+      ids[#ids + 1] = hunk.id
+    end
+  end
+  return ids
+end
+
+---Drops what was not saved, and goes on from the file's text. Emits `hunks_overwritten`, with the document and their
+---ids, if another program's write has taken pending hunks away.
 ---@param document mcp.Document that has a copy
 ---@param lines string[]
 function M.take_file(document, lines)
   local edits = text.diff(document.lines, lines)
   local state, known = document.state, #edits == 0 and not document.missing
+  local at_risk = {}
+  if #edits > 0 and not document.waiting and not document.restored then
+    at_risk = saved_hunks(document)
+  end
   if not known or document.waiting or document.restored then
     state, known = saved.state_for(document, lines)
   end
@@ -160,6 +196,10 @@ function M.take_file(document, lines)
   M.edit_copy(document, edits)
   M.set_state(document, state)
   M.mark_saved(document)
+  local lost = M.lost_hunks(document, at_risk)
+  if #lost > 0 then
+    events.emit("hunks_overwritten", document, lost)
+  end
 end
 
 ---A plugin that adds quotes or parentheses acts for the user, so outside a write only white space is formatting.

@@ -1,12 +1,15 @@
--- Tells the user, in one line and once a turn, that an agent has changed something.
+-- Tells the user, in one line and once a turn, that an agent has changed something, and when its hunks are gone.
 local async = require("mcp_server.call.async")
 local changes = require("mcp_server.review.changes")
 local config = require("mcp_server.config")
+local documents = require("mcp_server.review.documents")
 local events = require("mcp_server.events")
 local labels = require("mcp_server.ui.review.labels")
 local notes = require("mcp_server.review.notes")
 local notify = require("mcp_server.user.notify")
 local review = require("mcp_server.review")
+local text = require("mcp_server.text")
+local tracking = require("mcp_server.review.document")
 local turns = require("mcp_server.review.turns")
 
 local M = {}
@@ -18,6 +21,10 @@ local PROMPT_POLL_MS = 200
 ---The turns that the user has heard of, or is about to: the task that will tell them, and when.
 ---@type table<mcp.Turn, { task: mcp.Task, due: number }>
 local planned = setmetatable({}, { __mode = "k" })
+
+---The overwritten hunks that the user is about to hear of, by document, and the task that will tell them.
+---@type { ids: table<mcp.Document, integer[]>, task: mcp.Task }?
+local overwritten
 
 ---@param turn mcp.Turn
 ---@return string? line nil if the user has reviewed it all meanwhile
@@ -94,6 +101,38 @@ function M.on_notes(author, list)
   end)
 end
 
+---Waits first, since a file can be seen half written, and a pull or a switch of branch writes many.
+---@async
+local function tell_overwritten()
+  async.sleep(PAUSE_MS)
+  async.wait_until(can_tell, { poll_ms = PROMPT_POLL_MS })
+  local by_document, names = assert(overwritten).ids, {}
+  for document, ids in pairs(by_document) do
+    documents.refresh(document)
+    if #tracking.lost_hunks(document, ids) > 0 then
+      names[#names + 1] = labels.file(document.path)
+    end
+  end
+  if #names > 0 then
+    table.sort(names)
+    notify.warn("changed outside Neovim, so some hunks are no longer pending: " .. text.first_few(names, 3))
+  end
+end
+
+---@param document mcp.Document
+---@param ids integer[] of its hunks that another program's write has taken away
+function M.on_overwritten(document, ids)
+  if not config.get("notify") then
+    return
+  elseif not overwritten then
+    overwritten = { ids = {}, task = async.spawn("notify", tell_overwritten) }
+    overwritten.task:on_end(function()
+      overwritten = nil
+    end)
+  end
+  overwritten.ids[document] = vim.list_extend(overwritten.ids[document] or {}, ids)
+end
+
 function M.on_restored()
   local parts, _, note_count = {}, notes.count()
   parts[#parts + 1] = review.count() > 0 and review.count() .. " pending" or nil
@@ -104,6 +143,9 @@ function M.on_restored()
 end
 
 events.on("stopped", function()
+  if overwritten then
+    overwritten.task:cancel()
+  end
   for _, one in pairs(planned) do
     if one.task then
       one.task:cancel()
