@@ -1,5 +1,6 @@
 // @needs opencode claude
 import { expect, test } from "vitest";
+import { answerTo } from "../ask/support.ts";
 import { DRIVERS, prepareAgent } from "../support/agents/index.ts";
 import type { ToolCall } from "../support/agents/model.ts";
 import { startEditor } from "../support/editor.ts";
@@ -14,11 +15,13 @@ test.each([
   },
 ])("a subagent of $driver.name works within its parent's turn", async ({ driver, delegate }) => {
   const { nvim, project } = await startEditor({ files: { "a.txt": "" }, open: ["a.txt"] });
-  const script = [delegate, driver.shell("echo > b.txt"), "The part is done.", driver.shell("echo > c.txt"), "Done."];
+  const asking = () => answerTo(nvim, ":McpServerAsk why?<CR>").then(() => driver.shell("echo > b.txt"));
+  const script = [delegate, asking, "The part is done.", driver.shell("echo > c.txt"), "Done."];
   const agent = await prepareAgent(project, driver, script);
   await agent.run();
   expect(agent.heard[0]).toContain("The user is in a.txt");
   expect(agent.heard[1]).not.toContain("The user is in a.txt");
+  expect(agent.heard.map((heard) => heard.includes("The user asks: why?"))).toEqual([false, false, false, false, true]);
   const events = await nvim.lua<{ target: string }[]>("return require('mcp_server.call.log').entries()");
   expect(events.map(({ target }) => target.split(" ")[0]).join(" ")).toMatch(/^prompt (before after ){2}(stop|exit)/);
 });

@@ -70,6 +70,8 @@ export interface Agent {
   events: Record<string, EventName>;
   /** The hook at the end of a turn whose answer can make it go on. */
   goesOnAfter?: string;
+  /** Whether its hooks have an `agent_id`, which is empty but in a subagent. */
+  namesSubagents?: true;
   /** Its tools that read or write files. */
   tools: Record<string, Tool>;
   /** The answer to a hook that keeps a tool from running. */

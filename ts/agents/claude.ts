@@ -23,6 +23,7 @@ export const claude: Agent = {
     SessionEnd: "exit",
   },
   goesOnAfter: "Stop",
+  namesSubagents: true,
   tools: {
     Read: reading("file_path"),
     Edit: replacing("file_path", "old_string", "new_string"),

@@ -20,6 +20,11 @@ export const claude: Driver = {
     };
   },
   command: (prompt) => ["claude", "-p", prompt, "--allowedTools", "Read,Edit,Write,Bash,mcp__vim"],
+  interactive: {
+    command: ["claude", "--permission-mode", "default", "--allowedTools", "Read,Edit,mcp__vim"],
+    ready: /for shortcuts/,
+    dialog: /Do you want to proceed\?/,
+  },
   events(step, id) {
     const says = typeof step === "string";
     const block = says ? { type: "text", text: "" } : { type: "tool_use", id, name: step[0], input: {} };

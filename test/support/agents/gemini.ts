@@ -14,6 +14,7 @@ export const gemini: Driver = {
     return { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: "made-up", GEMINI_CLI_NO_RELAUNCH: "true" };
   },
   command: (prompt) => ["gemini", "--approval-mode", "yolo", "-m", "flash", "-p", prompt],
+  interactive: { command: ["gemini", "-m", "flash"], ready: /Type your message/, dialog: /Allow execution/ },
   events(step) {
     const part = typeof step === "string" ? { text: step } : { functionCall: { name: step[0], args: step[1] } };
     return [{ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }] }];

@@ -4,12 +4,13 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { runCommand } from "../command.ts";
-import type { Scratch } from "../neovim.ts";
+import { type Neovim, type Scratch, until } from "../neovim.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { gemini } from "./gemini.ts";
 import { type Driver, type Script, startModel } from "./model.ts";
 import { opencode } from "./opencode.ts";
+import { openTerminal, START_MS } from "./terminal.ts";
 
 export const DRIVERS = { opencode, claude, codex, gemini };
 
@@ -33,5 +34,16 @@ export async function prepareAgent(project: Scratch, driver: Driver, script: Scr
     if (code !== 0 || heard.length < script.length) throw new Error(`${driver.name} ended early:\n${out}${errors}`);
     return out + errors;
   }
-  return { env, heard, run };
+
+  /** Starts it from a shell in a terminal of the editor, and resolves once it is ready. With `args`, it may be at work. */
+  async function open(nvim: Neovim, args: string[] = []) {
+    const { command, ready, env: more } = driver.interactive;
+    const terminal = await openTerminal(nvim, ["bash", "--norc"], { ...env, ...more });
+    await terminal.type(`${[...command, ...args].join(" ")}\r`);
+    if (args.length === 0) await terminal.shows(ready);
+    // It does not wait for its MCP server, which it asks for the resources once that has started.
+    await until(() => nvim.lua("return #require('mcp_server.call.log').entries() > 0"), "its MCP server", START_MS);
+    return terminal;
+  }
+  return { env, heard, run, open };
 }

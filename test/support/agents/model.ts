@@ -18,6 +18,8 @@ export interface Driver {
   signIn(project: Scratch, url: string): Record<string, string>;
   /** The command that answers one prompt and ends. It approves every tool. */
   command(prompt: string): string[];
+  /** The command that opens its prompt, where it asks before it runs a shell command, and what it then shows. */
+  interactive?: { command: string[]; env?: Record<string, string>; ready: RegExp; dialog: RegExp };
   /** The body of the API's answer, as server-sent events. */
   events(step: Step, id: string): object[];
   read(path: string): ToolCall;

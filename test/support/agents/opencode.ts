@@ -11,6 +11,12 @@ export const opencode: Driver = {
     return { OPENCODE_DISABLE_AUTOUPDATE: "1", OPENCODE_DISABLE_MODELS_FETCH: "1", npm_config_offline: "true" };
   },
   command: (prompt) => ["opencode", "run", prompt],
+  interactive: {
+    command: ["opencode"],
+    env: { OPENCODE_PERMISSION: '{"bash":"ask"}' },
+    ready: /Ask anything/,
+    dialog: /Permission required/,
+  },
   events(step, id) {
     const chunk = (delta: object, finish_reason: string | null) => ({
       id,

@@ -3,13 +3,13 @@ import { onTestFinished } from "vitest";
 import { descendants } from "../command.ts";
 import { isAlive, type Neovim, until } from "../neovim.ts";
 
-const START_MS = 120_000;
+export const START_MS = 120_000;
 
-/** Runs `command` in a split to the right. The focus stays where it is. */
+/** Runs `command` in a split below, which gets most of the height. The focus stays where it is. */
 export async function openTerminal(nvim: Neovim, command: string[], env: Record<string, string> = {}) {
   const [buf, channel, pid] = await nvim.lua<number[]>(
     `local command, env = ...
-    vim.cmd("botright vnew")
+    vim.cmd("botright 20new")
     local channel = require("mcp_server.compat").open_terminal(command, { env = next(env) and env })
     local buf = vim.api.nvim_get_current_buf()
     vim.cmd.wincmd("p")

@@ -26,7 +26,11 @@ export function hookGroups(
 export function toolHandler(agent: Agent, event: EventName): Config | undefined {
   if (event === "exit") return undefined;
   const ofTool = event === "before" || event === "after" ? ["tool_name", "tool_input", "tool_use_id"] : [];
-  const fields = ["hook_event_name", "session_id", "cwd", ...ofTool].map((field) => [field, `\${${field}}`]);
+  const ofSubagent = event === "after" && agent.namesSubagents ? ["agent_id"] : [];
+  const fields = ["hook_event_name", "session_id", "cwd", ...ofTool, ...ofSubagent].map((field) => [
+    field,
+    `\${${field}}`,
+  ]);
   const input = { agent: agent.name, ...Object.fromEntries(fields) };
   return { type: "mcp_tool", server: "vim", tool: HOOK_TOOL, input, timeout: 15 };
 }

@@ -16,6 +16,8 @@ local windows = require("mcp_server.user.windows")
 local api = vim.api
 local M = {}
 
+local READING_MS = 3000
+
 ---@type table<mcp.AskOutcome, string>
 local OUTCOMES = {
   pasted = "pasted into %s's prompt; press Enter there to send it",
@@ -36,6 +38,13 @@ local function enter(buf)
     api.nvim_set_current_win(win)
   else
     windows.show(buf, vim.o.columns >= 160 and "vertical" or "horizontal", true)
+  end
+  -- "-- TERMINAL --" would replace our line at once, or hold the editor up for seconds so that it can be read.
+  if vim.o.showmode then
+    vim.o.showmode = false
+    vim.defer_fn(function()
+      vim.o.showmode = true
+    end, READING_MS)
   end
   vim.cmd.startinsert()
 end
@@ -75,10 +84,10 @@ local function send(question, is_serving)
       if outcome == "cancelled" then
         return notify.warn("not sent, as no agent was chosen: " .. question.text)
       end
-      report(outcome, to, is_serving)
       if to and outcome == "pasted" then
         enter(assert(to.terminal).buf)
       end
+      report(outcome, to, is_serving)
     end)
     task:on_end(function()
       return task.thrown and notify.error(errors.describe(task.thrown))
