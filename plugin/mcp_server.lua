@@ -28,6 +28,8 @@ command! -range -bang -nargs=? McpServerNote call v:lua.require'mcp_server.ui.no
 command! -range -nargs=? McpServerAsk call v:lua.require'mcp_server.commands'.ask(
   \ #{text: trim(<q-args>), range: <range>, line1: <line1>, line2: <line2>})
 
+autocmd SafeState * ++once if !empty(get(g:, 'MCP_SERVER_UNSENT'))
+  \ | call v:lua.require'mcp_server.ask.waiting'.report_unsent() | endif
 autocmd CmdlineLeave : if !v:event.abort && stridx(getcmdline(), 'McpServerRej') >= 0
   \ | call v:lua.require'mcp_server.ui.review.typed_reason'.escape() | endif
 

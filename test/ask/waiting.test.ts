@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
-import { connect, EDIT, git, numbered, startEditor, startNeovim } from "../support/editor.ts";
+import { connect, EDIT, git, makeScratch, numbered, startEditor, startNeovim } from "../support/editor.ts";
 import { hookSender } from "../support/hooks.ts";
 import { type Neovim, until } from "../support/neovim.ts";
 import { answerTo, PICKER } from "./support.ts";
@@ -171,4 +171,19 @@ test("without a server the user is told to start it, and the message waits for t
   expect(await answerTo(nvim, ":2McpServerAsk anyone?<CR>")).toContain("; run :McpServerStart");
   const agent = await connect(await nvim.serve());
   expect((await agent.call("list_buffers")).notices).toBe("The user asks about a.txt:2: anyone?\n> line 2");
+});
+
+test("the next editor names a message that was waiting at the exit, once", async () => {
+  const scratch = makeScratch(files);
+  const init = `vim.o.shadafile = ${JSON.stringify(scratch.path("../shada"))}`;
+  async function session(work: (nvim: Neovim) => Promise<unknown>) {
+    const nvim = await startNeovim({ scratch, init, open: ["a.txt"] });
+    await work(nvim);
+    const exited = once(nvim.process, "exit");
+    nvim.api.notify("nvim_command", ["qall"]);
+    await exited;
+  }
+  await session((nvim) => answerTo(nvim, ":2McpServerAsk anyone?<CR>"));
+  await session((nvim) => expect.poll(() => nvim.messages()).toContain("before you quit: a.txt:2: anyone?"));
+  await session(async (nvim) => expect(await nvim.eval("g:MCP_SERVER_UNSENT")).toEqual([]));
 });

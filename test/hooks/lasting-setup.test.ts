@@ -1,6 +1,7 @@
 // @heavy
 // first-setup.json is a home folder as the first release with a set-up left it. Users have such files for good, so
 // every release must serve and remove them. Never edit it: add another when what the set-up writes changes.
+// second-setup.json has the one file that has changed since.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -11,6 +12,7 @@ import { runCommand } from "../support/command.ts";
 import { makeScratch, startEditor } from "../support/editor.ts";
 import type { Scratch } from "../support/neovim.ts";
 import FIRST from "./first-setup.json" with { type: "json" };
+import SECOND from "./second-setup.json" with { type: "json" };
 
 const GEMINI_HOOKS = ".gemini/extensions/mcp-server-nvim/hooks/hooks.json";
 const PLACE = "The user is in a.txt at line 1.";
@@ -20,10 +22,12 @@ function runHook(project: Scratch, { command }: { command: string }, hook_event_
   return spawnSync("sh", ["-c", command], { cwd: project.project, env, input, encoding: "utf8" });
 }
 
-test("the first release's set-up fails open without its plugin, follows the plugin, and can be removed", async () => {
+const SETUPS = Object.entries({ first: FIRST, second: { ...FIRST, ...SECOND } });
+
+test.each(SETUPS)("the %s set-up fails open without its plugin, follows it, and can be removed", async (_, setup) => {
   const project = makeScratch({ "a.txt": "" });
   const inHome = (name: string) => join(project.home, name);
-  const home: typeof FIRST = JSON.parse(JSON.stringify(FIRST).replaceAll("<home>", project.home));
+  const home: typeof FIRST = JSON.parse(JSON.stringify(setup).replaceAll("<home>", project.home));
   for (const [name, content] of Object.entries(home)) {
     project.write({ [inHome(name)]: typeof content === "string" ? content : JSON.stringify(content) });
   }

@@ -42,7 +42,7 @@ function M.of(call)
     if vim.tbl_count(by_session) == MAX_CALLERS then
       by_session[M.list()[MAX_CALLERS].session] = nil
     end
-    caller = { session = call.session, name = name_of(call.client), calls = 0 }
+    caller = { session = call.session, name = name_of(call.client), calls = 0, heard_at = 0 }
     by_session[call.session] = caller
   end
   caller.heard_at = async.now()

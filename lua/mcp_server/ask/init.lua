@@ -63,11 +63,13 @@ local function paste_into(ask, to)
   -- Where the system does not tell the agent's directory, the paths stay absolute.
   local directory = vim.uv.fs_realpath(("/proc/%d/cwd"):format(terminal.pid)) or "."
   local result = paste.send(terminal, message.for_prompt(ask, news, directory))
-  if result == "shown" then
-    waiting.note_pasted(ask, to, news)
-    return "pasted"
+  if result == "not sent" then
+    return "kept"
+  elseif result == "not shown" then
+    return "not shown"
   end
-  return result == "not shown" and result or "kept"
+  waiting.note_pasted(ask, to, news)
+  return "pasted"
 end
 
 ---@async

@@ -87,6 +87,13 @@ function M.for_model(ask, directory)
   return heading .. "\n" .. quote_of(ask.about)
 end
 
+---@param ask mcp.Ask
+---@return string line that reminds the user of it
+function M.summary(ask)
+  local words = ask.text ~= "" and ask.text or "(no text)"
+  return ask.about and ("%s: %s"):format(place_of(ask.about, vim.fn.getcwd()), words) or words
+end
+
 ---An agent attaches the file that an `@name` in its prompt names. Only what the user typed may do that.
 ---@param quoted string
 ---@return string

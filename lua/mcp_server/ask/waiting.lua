@@ -33,6 +33,22 @@ local function drop_copies(ask)
   end, waiting)
 end
 
+---ShaDa keeps a variable with such a name for the next Neovim, as it keeps the command line that made the message.
+local function remember_unsent()
+  local unsent = vim.g.MCP_SERVER_UNSENT or {}
+  for _, one in ipairs(waiting) do
+    unsent[#unsent + 1] = message.summary(one.ask)
+  end
+  vim.g.MCP_SERVER_UNSENT = unsent
+end
+
+---Tells the user of the messages that were waiting when they last quit.
+function M.report_unsent()
+  notify.warn("no agent got this before you quit: " .. table.concat(vim.g.MCP_SERVER_UNSENT, "; "))
+  -- ShaDa would bring back a variable that is merely removed.
+  vim.g.MCP_SERVER_UNSENT = {}
+end
+
 ---@param ask mcp.Ask
 ---@param to? mcp.Recipient
 function M.add(ask, to)
@@ -41,6 +57,8 @@ function M.add(ask, to)
     errors.raise("TOO_LARGE", "not kept: %d messages wait already. Give the agent a prompt to take them", MAX_WAITING)
   end
   waiting[#waiting + 1] = { ask = ask, to = to }
+  local group = vim.api.nvim_create_augroup("mcp_server.ask", {})
+  vim.api.nvim_create_autocmd("VimLeavePre", { group = group, callback = remember_unsent })
   -- A call that waits for the user returns now, and so takes the message.
   events.emit("asked")
 end
@@ -119,12 +137,12 @@ end
 
 ---Tells the user of a message that the agent's turn or process has ended without.
 ---@param call mcp.Call
----@param event "stop"|"exit"
-function M.report_left(call, event)
+---@param has_exited boolean
+function M.report_left(call, has_exited)
   local caller = callers.of(call)
   for _, one in ipairs(waiting) do
     if one.to and recipients.matches(one.to, caller) then
-      local taker = event == "exit" and "the next agent" or "its next prompt or call"
+      local taker = has_exited and "the next agent" or "its next prompt or call"
       return notify.warn(("%s stopped before it got your message, which is kept for %s"):format(caller.name, taker))
     end
   end

@@ -81,7 +81,7 @@ function M.hook(call, event)
     call.incidental = false
     return { asked = asked }
   elseif event.event == "stop" or event.event == "exit" then
-    waiting.report_left(call, event.event)
+    waiting.report_left(call, event.event == "exit")
   end
   if event.event == "exit" then
     callers.forget(call.session)

@@ -39,6 +39,7 @@ export async function prepareAgent(project: Scratch, driver: Driver, script: Scr
   async function open(nvim: Neovim, args: string[] = []) {
     const { command, ready, env: more } = driver.interactive;
     const terminal = await openTerminal(nvim, ["bash", "--norc"], { ...env, ...more });
+    await nvim.command("2resize 20");
     await terminal.type(`${[...command, ...args].join(" ")}\r`);
     if (args.length === 0) await terminal.shows(ready);
     // It does not wait for its MCP server, which it asks for the resources once that has started.

@@ -5,11 +5,11 @@ import { isAlive, type Neovim, until } from "../neovim.ts";
 
 export const START_MS = 120_000;
 
-/** Runs `command` in a split below, which gets most of the height. The focus stays where it is. */
+/** Runs `command` in a split below. The focus stays where it is. */
 export async function openTerminal(nvim: Neovim, command: string[], env: Record<string, string> = {}) {
   const [buf, channel, pid] = await nvim.lua<number[]>(
     `local command, env = ...
-    vim.cmd("botright 20new")
+    vim.cmd("botright new")
     local channel = require("mcp_server.compat").open_terminal(command, { env = next(env) and env })
     local buf = vim.api.nvim_get_current_buf()
     vim.cmd.wincmd("p")

@@ -82,7 +82,7 @@ local function send(question, is_serving)
     local task = async.spawn("ask", function()
       local outcome, to = ask.send(question)
       if outcome == "cancelled" then
-        return notify.warn("not sent, as no agent was chosen: " .. question.text)
+        return notify.warn("not sent, as no agent was chosen: " .. message.summary(question))
       end
       if to and outcome == "pasted" then
         enter(assert(to.terminal).buf)
@@ -90,7 +90,9 @@ local function send(question, is_serving)
       report(outcome, to, is_serving)
     end)
     task:on_end(function()
-      return task.thrown and notify.error(errors.describe(task.thrown))
+      if task.thrown then
+        notify.error(errors.describe(task.thrown))
+      end
     end)
   end)
 end
@@ -126,7 +128,9 @@ function M.mapping(is_serving)
   with_lines(args, function(about)
     local place = about and (" about %s:%s"):format(labels.file(about.name), text.line_range(about.first, about.last))
     vim.ui.input({ prompt = ("Ask%s: "):format(place or "") }, function(typed)
-      return typed and send({ text = vim.trim(typed), about = about }, is_serving)
+      if typed then
+        send({ text = vim.trim(typed), about = about }, is_serving)
+      end
     end)
   end)
 end
