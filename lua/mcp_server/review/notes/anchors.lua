@@ -180,7 +180,7 @@ local function find_rewritten(anchor, batch)
       local first = position - index + 1
       local bytes, distance = quoted_at(anchor, batch, first), math.abs(first - anchor.first)
       local is_recognised = bytes and (bytes >= MIN_DISTINCT_BYTES or distance <= #anchor.quote)
-      if is_recognised and (bytes > best_bytes or (bytes == best_bytes and distance < best_distance)) then
+      if bytes and is_recognised and (bytes > best_bytes or (bytes == best_bytes and distance < best_distance)) then
         best, best_bytes, best_distance = first, bytes, distance
       end
     end
@@ -206,12 +206,6 @@ local function find_similar(anchor, batch, number)
 end
 
 ---@param anchor mcp.Anchor
----@return boolean whether an edit elsewhere, such as an undo, may bring back some of its text
-local function lacks_lines(anchor)
-  return anchor.outdated or anchor.last - anchor.first < #anchor.quote
-end
-
----@param anchor mcp.Anchor
 ---@param batch mcp.EditBatch
 local function follow_one(anchor, batch)
   local lines, number, size = batch.lines, edit_from(batch, anchor.first), anchor.last - anchor.first
@@ -219,7 +213,8 @@ local function follow_one(anchor, batch)
   local is_touched = edit ~= nil and edit.first < anchor.last
   local first = line_after(batch, anchor.first)
   anchor.first, anchor.last = first, size > 0 and select(2, line_after(batch, anchor.last - 1)) or first
-  if not (is_touched or lacks_lines(anchor)) then
+  -- An edit beside it, such as an undo, may bring back lines that it has lost.
+  if not (is_touched or anchor.outdated or size < #anchor.quote) then
     return
   end
   local is_in_place = is_touched and anchor.last > first and quoted_at(anchor, batch, first) ~= nil
@@ -260,9 +255,9 @@ function M.follow(anchors, edits, lines)
   local batch = { edits = edits, starts = starts, lines = lines, keys = vim.defaulttable(key_of) }
   local top, bottom = edits[1].first, edits[#edits].last
   for _, anchor in ipairs(anchors) do
-    if lacks_lines(anchor) or (anchor.last > top and anchor.first < bottom) then
+    if anchor.outdated or (anchor.last >= top and anchor.first <= bottom) then
       follow_one(anchor, batch)
-    elseif anchor.first >= bottom then
+    elseif growth ~= 0 and anchor.first > bottom then
       anchor.first, anchor.last = anchor.first + growth, anchor.last + growth
     end
   end
