@@ -33,6 +33,13 @@ function M.shorten(text, max_bytes)
   return #text > max_bytes and M.truncate(text, max_bytes) .. "…" or text
 end
 
+---@param count integer
+---@param noun string
+---@return string words such as "1 file" or "2 files"
+function M.counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
 ---@param names string[]
 ---@param max integer
 ---@return string list such as "a, b and 3 more"

@@ -71,7 +71,9 @@ test("where both changed a line, the user's stays and the agent's can be taken o
   const told = await claude.shell("sed -i 's/line 1/one/; s/line 3/three/; s/line 5/five/' f");
   expect(told).toMatch(/keeps the user's.*1: line 1 mine\n3: line 3 mine/s);
   expect(await nvim.lines()).toEqual(["line 1 mine", "line 2", "line 3 mine", "line 4", "five", "line 6"]);
-  await expect.poll(() => nvim.messages()).toContain("claude changed the same lines as you at f:1 and in 1 more");
+  await expect
+    .poll(() => nvim.messages())
+    .toContain("claude changed the same lines as you at f:1 and in 1 more place.");
   expect(await nvim.screen()).toMatch(/line 1 mine\n.*claude wrote this.*McpServerAccept.*\n *one\n.*line 2/);
 
   // A later write replaces the offer.

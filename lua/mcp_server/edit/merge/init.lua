@@ -106,7 +106,7 @@ local function merge_one(buf, base, write, theirs, options)
   end
   if #merge.overlaps > 0 then
     local place = ("%s:%d"):format(paths.relative(paths.of_buffer(buf)), math.max(merge.overlaps[1].last, 1))
-    local more = #merge.overlaps > 1 and (" and in %d more places"):format(#merge.overlaps - 1) or ""
+    local more = #merge.overlaps > 1 and " and in " .. text.counted(#merge.overlaps - 1, "more place") or ""
     notify.warn(("%s changed the same lines as you at %s%s. Yours were kept"):format(write.change.client, place, more))
   end
 end

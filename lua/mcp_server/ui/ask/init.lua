@@ -63,7 +63,7 @@ local function report(outcome, to, is_serving)
     parts[#parts + 1] = "run :McpServerStart"
   end
   if withheld > 0 then
-    parts[#parts + 1] = ("left out %s in denied files"):format(labels.counted(withheld, "note"))
+    parts[#parts + 1] = ("left out %s in denied files"):format(text.counted(withheld, "note"))
   end
   local show = (#parts > 1 or outcome == "not shown") and notify.warn or notify.info
   show(table.concat(parts, "; "))

@@ -10,6 +10,7 @@ local permissions = require("mcp_server.permissions")
 local place = require("mcp_server.ui.notes.place")
 local review_ui = require("mcp_server.ui.review")
 local selection = require("mcp_server.user.selection")
+local text = require("mcp_server.text")
 local tour = require("mcp_server.ui.notes.tour")
 
 local M = {}
@@ -33,20 +34,20 @@ local function saver(target, answered)
   local lines_before = vim.list_slice(target.document.lines or {})
   ---@type mcp.Note?, mcp.Message?
   local note, message = answered, nil
-  return function(text)
+  return function(typed)
     if note and notes.find(note.id) ~= note then
       note, message = nil, nil
     end
-    notes.check({ { text = text, note = note } })
+    notes.check({ { text = typed, note = note } })
     if note and message then
-      return notes.rewrite(note, message, text)
+      return notes.rewrite(note, message, typed)
     elseif note then
-      message = notes.reply(note, notes.USER, text)
+      message = notes.reply(note, notes.USER, typed)
       return confirm(note, "replied at")
     end
     local document = place.refreshed(target.document)
     local anchor = anchors.in_version({ target.anchor }, lines_before, document.lines or {})[1]
-    note = notes.add(document, anchor, notes.USER, text)
+    note = notes.add(document, anchor, notes.USER, typed)
     message = note.messages[1]
     confirm(note, "noted")
   end
@@ -75,7 +76,7 @@ end
 ---@param verb string
 local function remove(list, verb)
   notes.remove(list)
-  notify.info(#list == 0 and "no note here" or ("%s %s"):format(verb, labels.counted(#list, "note")))
+  notify.info(#list == 0 and "no note here" or ("%s %s"):format(verb, text.counted(#list, "note")))
 end
 
 ---@param work function

@@ -5,6 +5,7 @@ local labels = require("mcp_server.ui.review.labels")
 local notify = require("mcp_server.user.notify")
 local reject = require("mcp_server.edit.reject")
 local review = require("mcp_server.review")
+local text = require("mcp_server.text")
 local undo = require("mcp_server.edit.undo")
 
 local M = {}
@@ -31,7 +32,7 @@ end
 ---@param selection mcp.Choice[] not empty
 function M.accept(selection)
   local noun = noun_for(selection)
-  notify.info("accepted " .. labels.counted(review.accept(selection), noun))
+  notify.info("accepted " .. text.counted(review.accept(selection), noun))
 end
 
 ---@param selection mcp.Choice[]
@@ -54,11 +55,11 @@ function M.reject(selection, opts)
   local outcome = reject.reject(selection, { reason = opts.reason, save = opts.save, force = force })
   kept_last = outcome.kept > 0 and key or nil
   local parts = {}
-  parts[#parts + 1] = outcome.rejected > 0 and "rejected " .. labels.counted(outcome.rejected, noun) or nil
+  parts[#parts + 1] = outcome.rejected > 0 and "rejected " .. text.counted(outcome.rejected, noun) or nil
   parts[#parts + 1] = outcome.unsaved and "the text had been saved, so :write to remove it" or nil
   if outcome.kept > 0 then
     local how = key and "reject again to drop your edit too" or "reject one twice to drop it"
-    parts[#parts + 1] = ("kept %s changed since; %s"):format(labels.counted(outcome.kept, noun), how)
+    parts[#parts + 1] = ("kept %s changed since; %s"):format(text.counted(outcome.kept, noun), how)
   end
   parts[#parts + 1] = outcome.failures[1] and errors.without_remedy(outcome.failures[1])
   parts[#parts + 1] = #outcome.failures > 1 and ("%d more failed"):format(#outcome.failures - 1) or nil
@@ -73,7 +74,7 @@ end
 ---@param undone mcp.Change[]
 local function undo_all(name, undone)
   local outcome = undo.for_user(undone)
-  local parts = { ("undid %s in %s"):format(name, labels.counted(#outcome.files, "file")) }
+  local parts = { ("undid %s in %s"):format(name, text.counted(#outcome.files, "file")) }
   parts[#parts + 1] = outcome.was_on_disk and "it had been saved, so :wall to remove it" or nil
   if #outcome.skipped > 0 then
     parts[#parts + 1] = "left what has no known author: "

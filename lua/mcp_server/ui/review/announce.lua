@@ -38,7 +38,7 @@ local function summary(turn)
     end
   end
   if first and review.count() > 0 then
-    local what = count == 1 and labels.file(first) or labels.counted(count, "file")
+    local what = count == 1 and labels.file(first) or text.counted(count, "file")
     return ("%s changed %s; see :McpServerChanges"):format(labels.author(turn), what)
   end
 end
@@ -136,7 +136,7 @@ end
 function M.on_restored()
   local parts, _, note_count = {}, notes.count()
   parts[#parts + 1] = review.count() > 0 and review.count() .. " pending" or nil
-  parts[#parts + 1] = note_count > 0 and labels.counted(note_count, "note") or nil
+  parts[#parts + 1] = note_count > 0 and text.counted(note_count, "note") or nil
   if config.get("notify") and #parts > 0 then
     notify.info(table.concat(parts, " and ") .. " from before; see :McpServerChanges")
   end

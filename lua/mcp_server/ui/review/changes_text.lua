@@ -90,7 +90,7 @@ local function turn_heading(id, count)
   local turn = turns.get(id) or { client = "an agent", time = 0 }
   local is_today = os.date("%F", turn.time) == os.date("%F")
   local time = turn.open and turn.hooked and "working" or os.date(is_today and "%H:%M" or "%F %H:%M", turn.time)
-  return ("Turn %d  %s, %s, %s"):format(id, labels.author(turn), time, labels.counted(count, "file"))
+  return ("Turn %d  %s, %s, %s"):format(id, labels.author(turn), time, text.counted(count, "file"))
 end
 
 ---@alias mcp.AddLine fun(line: string, row?: mcp.ChangesRow)
@@ -143,7 +143,7 @@ local function add_notes(add)
   end
   for index, note in ipairs(list) do
     if room <= 0 then
-      return add(("\\ %s not shown"):format(labels.counted(#list - index + 1, "note")))
+      return add(("\\ %s not shown"):format(text.counted(#list - index + 1, "note")))
     end
     local row = { kind = "note", files = {}, notes = { note } }
     add(("# %s  note %d"):format(labels.lines(note.document, note), note.id), row)
@@ -177,7 +177,7 @@ function M.render()
       add(file_heading(file), row)
       for index, hunk in ipairs(file.hunks) do
         if #lines > MAX_LINES then
-          add(("\\ %s not shown; open the file to read on"):format(labels.counted(#file.hunks - index + 1, "hunk")))
+          add(("\\ %s not shown; open the file to read on"):format(text.counted(#file.hunks - index + 1, "hunk")))
           break
         end
         add_hunk(add, turn, file, hunk)

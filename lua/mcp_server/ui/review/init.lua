@@ -3,7 +3,6 @@ local accept_reject = require("mcp_server.ui.review.accept_reject")
 local changes = require("mcp_server.review.changes")
 local errors = require("mcp_server.errors")
 local inline = require("mcp_server.ui.review.inline")
-local labels = require("mcp_server.ui.review.labels")
 local navigate = require("mcp_server.ui.review.navigate")
 local notify = require("mcp_server.user.notify")
 local overlaps = require("mcp_server.edit.merge.overlaps")
@@ -12,6 +11,7 @@ local review = require("mcp_server.review")
 local select = require("mcp_server.review.select")
 local selection = require("mcp_server.user.selection")
 local store = require("mcp_server.review.store")
+local text = require("mcp_server.text")
 local undo = require("mcp_server.edit.undo")
 
 local M = {}
@@ -44,7 +44,7 @@ local function choose(args, overlaps_done, verb)
   if #chosen > 0 then
     return chosen
   elseif overlaps_done > 0 then
-    notify.info(("%s %s"):format(verb, labels.counted(overlaps_done, "hunk")))
+    notify.info(("%s %s"):format(verb, text.counted(overlaps_done, "hunk")))
   else
     notify.info(args.bang == 1 and "no pending hunks" or "no pending hunk here; :McpServerReview shows them")
   end

@@ -14,13 +14,6 @@ local VERBS = {
   edit = "changed",
 }
 
----@param count integer
----@param noun string
----@return string words such as "1 file" or "2 files"
-function M.counted(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
-end
-
 ---@param name string a client's or a file's, which may hold anything
 ---@return string
 local function plain(name)

@@ -1,9 +1,9 @@
 -- Takes the user to pending hunks, in the order of their files' paths.
 local inline = require("mcp_server.ui.review.inline")
-local labels = require("mcp_server.ui.review.labels")
 local notify = require("mcp_server.user.notify")
 local paths = require("mcp_server.files.paths")
 local review = require("mcp_server.review")
+local text = require("mcp_server.text")
 local windows = require("mcp_server.user.windows")
 
 local M = {}
@@ -65,7 +65,7 @@ end
 ---@return string words for when there is no hunk to go to
 function M.without_hunks()
   local count = review.count()
-  return count == 0 and "no pending hunks" or labels.counted(count, "file") .. " to review in :McpServerChanges"
+  return count == 0 and "no pending hunks" or text.counted(count, "file") .. " to review in :McpServerChanges"
 end
 
 ---@param direction 1|-1
