@@ -22,6 +22,7 @@ test("is the choice when no editor runs, says so once, and saves by default wher
   const { agent, pid } = await startCommand(project, ["--allow-edit", "--allow-save"]);
   await agent.client.listTools();
   await agent.client.listResources();
+  await expect(agent.client.getPrompt({ name: "review" })).rejects.toThrow("No running Neovim serves");
   expect(descendants(pid)).toEqual([]);
   expect(await agent.call("edit_text", edit)).toMatchObject({
     text: expect.stringContaining("Change 1: saved"),

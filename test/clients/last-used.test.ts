@@ -14,6 +14,7 @@ test("picks the editor in which the user last began to type, which wrote no file
   const before = written();
   await nvim.type("i<Esc>");
   const { agent } = await startCommand(scratch, []);
+  expect(JSON.stringify(await agent.client.getPrompt({ name: "review" }))).toContain("no open notes");
   expect(await agent.ok("get_buffer")).toContain("1: typed");
   expect(written()).toBe(before);
 });

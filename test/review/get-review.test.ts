@@ -136,6 +136,8 @@ test("the prompts give the user's notes, rejections and selection, and never an 
     /\nNote 1, \S*f:4, in reply to tester:\n> never\nI rejected change 1 at \S*f:2:\n> no$/,
   );
   expect(await text("selection")).toMatch(/^I selected this in \S*f:7-8:\n> line 7\n> line 8\n?$/);
+  // opencode fetches prompts that no model reads.
+  expect((await agent.call("get_cursor")).notices).toMatch(/Their reason: no.*> never/s);
   await nvim.set("tools", ["core"]);
   await expect(text("review")).rejects.toThrow("g:mcp_server_tools");
 });

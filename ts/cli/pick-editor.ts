@@ -91,7 +91,8 @@ export class Choice {
     await this.headless?.stop();
   }
 
-  private async listed(): Promise<ListedEditor | undefined> {
+  /** The running editor that serves the project. */
+  async listed(): Promise<ListedEditor | undefined> {
     return (await runningEditors()).find(({ cwd }) => this.isOurs(cwd));
   }
 

@@ -77,7 +77,9 @@ export class CommandEditor implements Editor {
       const cause = `--tools leaves out ${request.tool}, of the group "${request.group}".`;
       return failure("PERMISSION_DENIED", `${cause} Ask the user to add it.`);
     }
-    if (request.incidental && !this.current && !this.reaching) return failure("EDITOR_ERROR", "No editor is chosen.");
+    if (request.incidental && !this.current && !this.reaching && !(request.picked && (await this.choice.listed()))) {
+      return failure("EDITOR_ERROR", `No running Neovim serves ${this.options.cwd}. Run :McpServerStart in one.`);
+    }
     const editor = await this.connect();
     if (!("link" in editor)) return editor;
     const { news, left } = request.incidental

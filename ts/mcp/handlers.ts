@@ -62,7 +62,8 @@ export function createHandlers(service: Service) {
     },
     listPrompts: () => ({ prompts: listPrompts(service) }),
     async getPrompt(name: string, call: CallContext) {
-      const picked = marking(serviceOf(call), { picked: true });
+      // opencode also fetches prompts by itself, so nothing in one counts as told, and no editor is started for it.
+      const picked = marking(serviceOf(call), { picked: true, incidental: true });
       return { messages: await getPrompt(picked, name, call).catch(failingWith(INVALID_PARAMS)) };
     },
   };

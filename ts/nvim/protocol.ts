@@ -55,7 +55,7 @@ export interface OpRequest extends Caller {
   incidental?: boolean;
   /** The client worked in another editor before, so its numbers and what it has read do not count. */
   newcomer?: boolean;
-  /** The user picked the buffer from the resources. */
+  /** It is for a resource or a prompt, which the user picks. */
   picked?: boolean;
 }
 

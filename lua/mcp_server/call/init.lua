@@ -17,7 +17,7 @@ local errors = require("mcp_server.errors")
 ---@field withheld? table<mcp.Permission, string> what the client gives up, and by which flag or variable
 ---@field newcomer? boolean the client worked in another Neovim before
 ---@field incidental? boolean no model reads the answer
----@field picked? boolean the user picked the buffer from the resources
+---@field picked? boolean it is for a resource or a prompt, which the user picks
 
 ---@class mcp.Reply
 ---@field value? any

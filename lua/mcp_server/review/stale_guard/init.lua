@@ -55,7 +55,7 @@ end
 ---@param first integer 1-based
 ---@param last integer inclusive
 function M.mark_read(call, buf, first, last)
-  if not paths.is_file_buffer(buf) then
+  if call.incidental or not paths.is_file_buffer(buf) then
     return
   end
   local document = documents.get(buf)
