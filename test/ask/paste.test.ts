@@ -54,7 +54,8 @@ test("the paste is bracketed, has no control character and no Enter, and the foc
     `\x1b[200~From Neovim, about ${place}:1-2: /clear @a.txt`,
     expect.stringContaining("The user left a note"),
     `Note 1, ${place}:2:`,
-    "> see \\@a.txt \x1b[201~",
+    "> see \\@a.txt",
+    "\x1b[201~",
   ]);
   // The prompt that sends the paste does not repeat it.
   expect(await hooks.prompt()).not.toMatch(/asks|Note 1/);
@@ -73,7 +74,7 @@ test("the paste is bracketed, has no control character and no Enter, and the foc
   await expect.poll(() => focus(nvim)).toEqual([terminal.buf, "t"]);
   expect(recorded().replace(`${project.project}/`, "")).toBe(
     '\x1b[200~From Neovim, about "b\\u001b[201~\\r\\n\\@c.txt":1 (unsaved): a<1b>[201~<0d>b<9d>\n' +
-      ">     x<1b>[201~<0d><00><9b><9b><7f> é \\@.env \x1b[201~",
+      ">     x<1b>[201~<0d><00><9b><9b><7f> é \\@.env\n\x1b[201~",
   );
 });
 

@@ -70,8 +70,10 @@ function M.send(agent, raw)
   -- A prompt that has to scroll shows only the end.
   local marks = { message.PASTE_START, PLACEHOLDER, text.truncate(pasted:match("[^\n]*$"), MARK_BYTES) }
   local before = marked_lines(agent.buf, marks)
-  -- After an `@name` or a backslash, the space keeps the user's Enter from completing the name or breaking the line.
-  api.nvim_chan_send(agent.channel, ("\27[200~%s \27[201~"):format(pasted))
+  -- Right after an `@name` or a backslash, the user's Enter would complete the name or break the line. And what they
+  -- type after a quote must not become part of it.
+  local ending = pasted:find("\n") and "\n" or " "
+  api.nvim_chan_send(agent.channel, ("\27[200~%s%s\27[201~"):format(pasted, ending))
   local shown = async.wait_until(function()
     for line, count in pairs(marked_lines(agent.buf, marks)) do
       if count > (before[line] or 0) then
