@@ -85,7 +85,7 @@ end
 local MESSAGES = {
   damaged = "a damaged part of the stored review was set aside: %s",
   newer = "a part of the stored review is from a newer version of the plugin, and is left alone: %s",
-  busy = "another Neovim also left pending changes, which are kept for a later start: %s",
+  busy = "another Neovim also left pending changes or notes, which are kept for a later start: %s",
   changed = "changed since the review was stored, so some hunks are no longer pending: %s",
   old = "pending for longer than history_days, and no longer kept once you quit: %s",
 }
