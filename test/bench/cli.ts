@@ -1,13 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { Neovim, NVIM, ROOT, Scratch } from "../support/neovim.ts";
+import { COMMAND, Neovim, NVIM, Scratch } from "../support/neovim.ts";
 import { startFloor } from "./baseline.ts";
 import { source } from "./calls.ts";
 import { call, interleaved, median, post, ratio, time } from "./measure.ts";
 
-const COMMAND = join(ROOT, "rplugin/node/mcp-server/cli.js");
 const files = { "f.txt": source(200) };
 const read = { name: "get_buffer", arguments: { buffer_path: "f.txt" } };
 const clientInfo = { name: "bench", version: "1" };

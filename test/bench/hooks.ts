@@ -4,11 +4,10 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { Agent } from "../support/agent.ts";
-import { Neovim, ROOT, Scratch } from "../support/neovim.ts";
+import { COMMAND, Neovim, Scratch } from "../support/neovim.ts";
 import { source } from "./calls.ts";
 import { interleaved, median, ratio, row } from "./measure.ts";
 
-const COMMAND = join(ROOT, "rplugin/node/mcp-server/cli.js");
 const EDIT_LIMIT_MS = 30;
 
 /** A project whose user has set up Claude Code and Gemini CLI. */

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { COMMAND, runCommand, startCommand } from "../support/command.ts";
+import { runCommand, startCommand } from "../support/command.ts";
 import { connect, EDIT, git, makeScratch, startEditor, startNeovim } from "../support/editor.ts";
-import { type Scratch, until } from "../support/neovim.ts";
+import { COMMAND, type Scratch, until } from "../support/neovim.ts";
 
 const folderOf = (project: Scratch) => join(project.home, ".local/state/mcp-server.nvim/editors");
 

@@ -1,13 +1,10 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { onTestFinished } from "vitest";
 import { Agent } from "./agent.ts";
-import { NVIM, ROOT, type Scratch, until } from "./neovim.ts";
-
-export const COMMAND = join(ROOT, "rplugin/node/mcp-server/cli.js");
+import { COMMAND, NVIM, type Scratch, until } from "./neovim.ts";
 
 export const MINIMAL = ["--mode", "embedded", "--config-mode", "minimal"];
 

@@ -8,6 +8,7 @@ import { attach, type NeovimClient } from "neovim";
 
 /** The tests and the benchmark run from the project's top folder. */
 export const ROOT = process.cwd();
+export const COMMAND = join(ROOT, "rplugin/node/mcp-server/cli.js");
 export const NVIM = process.env.TEST_NVIM ?? "nvim";
 
 const LIVED_IN = process.env.TEST_CONFIG === "lived-in";
