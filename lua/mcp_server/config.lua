@@ -62,7 +62,8 @@ M.options = {
     name = "notify",
     type = "flag",
     default = true,
-    description = "Show one line when an agent has changed something, at most once a turn.",
+    description = "Show one line when an agent has changed something, at most once a turn. Likewise when it writes "
+      .. "notes, when a stored review is back, and when another program's write takes pending hunks away.",
   },
   {
     name = "share_context",
@@ -195,7 +196,7 @@ local types = {
 
 M.parse_port = types.port.parse
 
----The option's value, or its default and what is wrong with the global. Tells nobody.
+---The option's value, or its default and what is wrong with the global. A wrong switch is off. Tells nobody.
 ---@param name string
 ---@return any value
 ---@return string? problem
@@ -210,7 +211,11 @@ function M.read(name)
     return value
   end
   local shown = name == "token" and "its value" or vim.inspect(raw, { newline = " ", indent = "" })
-  return option.default, ("g:mcp_server_%s must be %s, not %s"):format(name, types[option.type].expected, shown)
+  local problem = ("g:mcp_server_%s must be %s, not %s"):format(name, types[option.type].expected, shown)
+  if option.type == "flag" then
+    return false, problem
+  end
+  return option.default, problem
 end
 
 ---@type table<string, string?>

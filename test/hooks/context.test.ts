@@ -37,8 +37,10 @@ test("a prompt has what is new of the user's place, selection and unsaved files"
   expect(long.length).toBeLessThan(1000);
   expect((await nvim.mode()).mode).toBe("V");
 
-  await nvim.set("share_context", 0);
-  expect(await prompt({ session_id: "another" })).toBe("");
+  for (const off of [0, "0"]) {
+    await nvim.set("share_context", off);
+    expect(await prompt({ session_id: `with ${typeof off}` })).toBe("");
+  }
 });
 
 test("it names no file that is denied, ignored, outside the roots or outside the agent's project", async () => {
