@@ -1,6 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { messageOf } from "../errors.ts";
 import { MAX_RESULT_BYTES, MAX_RESULT_LINES, MAX_WAIT_MS } from "../limits.ts";
 import { DEFAULT_GROUPS, GROUPS, isGroup } from "../tools/define/groups.ts";
 import type { Defaults } from "../tools/define/record.ts";
@@ -118,7 +119,7 @@ export class Given {
   /** The first choice is the default. */
   oneOf<Choice extends string>(name: Name, ...choices: [Choice, ...Choice[]]): Choice {
     const text = this.text(name) ?? choices[0];
-    return choices.find((choice) => choice === text) ?? this.refuse(name, choices.join(" or "));
+    return choices.find((choice) => choice === text.toLowerCase()) ?? this.refuse(name, choices.join(" or "));
   }
 
   number(name: Name, least: number, most: number): number | undefined {
@@ -178,10 +179,19 @@ export async function readOptions(given: Given, warn: (text: string) => void): P
   const cwd = given.text("cwd") ?? process.cwd();
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) given.refuse("cwd", "a directory");
   const nvim = given.text("nvim") ?? "nvim";
-  /** Other servers allow larger numbers, and a config that is carried over from one should still start. */
+  /** A variable that is carried over from another server must not stop the start, unless it grants or picks something. */
+  function orDefault<Value>(name: Name, read: () => Value): Value | undefined {
+    try {
+      return read();
+    } catch (error) {
+      if (given.hasFlag(name)) throw error;
+      warn(`${messageOf(error)}, so it is ignored.`);
+    }
+  }
+  /** Other servers allow larger numbers. */
   function capped(name: Name, least: number, most: number, unit: string): number | undefined {
     const text = given.text(name) ?? "";
-    if (!/^\d+$/.test(text) || Number(text) <= most) return given.number(name, least, most);
+    if (!/^\d+$/.test(text) || Number(text) <= most) return orDefault(name, () => given.number(name, least, most));
     warn(`using at most ${most} ${unit}, not the ${text} in ${given.sourceOf(name)}.`);
     return most;
   }
@@ -203,6 +213,6 @@ export async function readOptions(given: Given, warn: (text: string) => void): P
       lspWaitMs: capped("lsp-wait-ms", 1, MAX_WAIT_MS, "ms"),
       diagnosticsWaitMs: capped("diag-wait-ms", 0, MAX_WAIT_MS, "ms"),
     },
-    debug: given.isOn("debug"),
+    debug: orDefault("debug", () => given.isOn("debug")) ?? false,
   };
 }
