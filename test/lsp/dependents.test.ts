@@ -23,6 +23,9 @@ test("a field, a constructor or a re-export breaks its unloaded users, in either
   expect(await edit("box.py", "(self)", "(self, size)")).toContain("uses_box.py");
   const found = await agent.retrying("TIMEOUT", "get_symbols", { query: "onlyInTypeScript" }, 80_000);
   expect(found.text).toContain("options.ts");
+  const box = await nvim.eval("bufnr('/box.py')");
+  const pyright = async () => (await agent.json("get_context")).language_servers[0];
+  await expect.poll(pyright).toMatchObject({ buffers: expect.arrayContaining([box]), ready: true });
   expect(await edit("options.ts", "size?", "size")).toContain("uses-options.ts");
   expect(await edit("index.ts", 'export { greet } from "./lib";\n', "")).toContain("uses-index.ts");
 

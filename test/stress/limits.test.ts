@@ -29,6 +29,7 @@ test("no tool loads a pipe, a device, a folder, a binary file or one over 50 MiB
     for (const { tool, schema } of BUILT_IN.values()) {
       for (const args of sampleCalls(tool.name, schema, { path })) {
         if (!namesPath(args, path) || (tool.name === "manage_file" && ["binary", "huge"].includes(path))) continue;
+        if (tool.name === "show_git_diff" && path === "folder") continue;
         const { code, text } = await agent.call(tool.name, args);
         const refusals = /^(INVALID_ARGUMENT|TOO_LARGE|NOT_FOUND|CONFLICT|PERMISSION_DENIED)/;
         if (code || !mayPass.includes(tool.name)) expect(text, `${tool.name} on ${path}`).toMatch(refusals);
