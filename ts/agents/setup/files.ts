@@ -6,6 +6,7 @@ import { dirname, resolve, sep } from "node:path";
 import { messageOf } from "../../errors.ts";
 import type { JsonSyntax } from "../agent.ts";
 import { parseJson } from "./json.ts";
+import { replaceFile } from "./replace-file.ts";
 import { parseToml } from "./toml.ts";
 
 const BOM = "\uFEFF";
@@ -32,19 +33,6 @@ function checkWritable(file: string): void {
   let folder = dirname(file);
   while (!fs.existsSync(folder)) folder = dirname(folder);
   fs.accessSync(folder, fs.constants.W_OK);
-}
-
-/** A running agent never sees half a file, and a full disk leaves the old one. */
-function replace(file: string, text: string): void {
-  const temporary = `${file}.${process.pid}.new`;
-  fs.mkdirSync(dirname(file), { recursive: true });
-  try {
-    fs.writeFileSync(temporary, text, { mode: 0o600 });
-    if (fs.existsSync(file)) fs.chmodSync(temporary, fs.statSync(file).mode);
-    fs.renameSync(temporary, file);
-  } finally {
-    fs.rmSync(temporary, { force: true });
-  }
 }
 
 /** A folder named after this plugin goes with its last file. Gemini CLI complains of an empty extension. */
@@ -113,7 +101,7 @@ export class Files {
   write({ file }: FileChange): void {
     const { bom, text } = this.load(file);
     if (text === undefined) removeWithEmptyFolders(file);
-    else replace(targetOf(file), bom + text);
+    else replaceFile(targetOf(file), bom + text);
   }
 
   private load(file: string): Loaded {

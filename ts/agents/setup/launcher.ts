@@ -1,9 +1,10 @@
 // Agents' configs name a launcher in a fixed place, and not the plugin's folder, which an update or a move changes.
 // The launcher's path, its arguments and the files beside it are a stored format: see doc/agents.md.
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { HOOK_TOOL } from "../hooks/client.ts";
+import { replaceFile } from "./replace-file.ts";
 
 /** This copy's rplugin/node/mcp-server, as seen from a bundle in its dist. */
 export const PLUGIN = join(__dirname, "..");
@@ -34,7 +35,5 @@ export const isOurHook = (hook: unknown) =>
 /** Points the launcher, if there is one, at this copy of the plugin. */
 export function pointLauncherHere(): void {
   const file = pointerFile();
-  if (!existsSync(file) || readFileSync(file, "utf8") === PLUGIN) return;
-  writeFileSync(`${file}.${process.pid}`, PLUGIN);
-  renameSync(`${file}.${process.pid}`, file);
+  if (existsSync(file) && readFileSync(file, "utf8") !== PLUGIN) replaceFile(file, PLUGIN);
 }
