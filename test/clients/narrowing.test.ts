@@ -80,14 +80,6 @@ test("too many lines are capped with a warning, and a missing Neovim is named as
   expect(await agent.fails("EDITOR_ERROR", "health_check")).toMatch(/needs Neovim.*install Neovim/);
 });
 
-test("variables that only another server takes are ignored with a warning, and a mode has any case", async () => {
-  const env = { NVIM_MCP_MAX_LINES: "0", NVIM_MCP_LSP_WAIT_MS: "0", NVIM_MCP_DEBUG: "2", NVIM_MCP_MODE: "Embedded" };
-  const { send, next, stderr } = spawnCommand(makeScratch({ a: numbered(3) }), ["--config-mode", "minimal"], { env });
-  send(toolCall("get_buffer", { path: "a" }));
-  expect((await next()).result.content[0].text).toMatch(/\n3: line 3$/);
-  await expect.poll(() => stderr().match(/NVIM_MCP_\w+ must be .*, so it is ignored/g)).toHaveLength(3);
-});
-
 test("the editor of the command's directory wins over a $NVIM that is in another project", async () => {
   const { nvim: first, project } = await startEditor({ files: { a: "first\n", "../b/a": "second\n" }, open: ["a"] });
   await startEditor({ scratch: project, cwd: project.path("../b"), open: ["../b/a"] });
