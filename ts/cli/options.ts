@@ -179,12 +179,12 @@ export async function readOptions(given: Given, warn: (text: string) => void): P
   const cwd = given.text("cwd") ?? process.cwd();
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) given.refuse("cwd", "a directory");
   const nvim = given.text("nvim") ?? "nvim";
-  /** A variable that is carried over from another server must not stop the start, unless it grants or picks something. */
+  /** A number in a variable that is carried over from another server must not stop the start. */
   function orDefault<Value>(name: Name, read: () => Value): Value | undefined {
     try {
       return read();
     } catch (error) {
-      if (given.hasFlag(name)) throw error;
+      if (given.hasFlag(name) || !/^\d+$/.test(given.text(name) ?? "")) throw error;
       warn(`${messageOf(error)}, so it is ignored.`);
     }
   }
