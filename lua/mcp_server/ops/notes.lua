@@ -60,8 +60,8 @@ end
 ---@return string path
 local function prepare_file(call, input)
   local path = resolver.path(input)
-  local buf = paths.buffer_of(path)
-  if buf and vim.api.nvim_buf_is_loaded(buf) then
+  local buf = paths.loaded_buffer(path)
+  if buf then
     permissions.check_file_buffer(resolver.prepare(call, buf))
   else
     disk.check_loadable(path)

@@ -219,17 +219,23 @@ function M.find(id)
   return by_id[id]
 end
 
+---@param found table<integer, mcp.Note?> by id
+---@return mcp.Note[] notes oldest first
+function M.in_order(found)
+  local list = vim.tbl_values(found)
+  table.sort(list, function(a, b)
+    return a.id < b.id
+  end)
+  return list
+end
+
 ---@return mcp.Note[] notes with their present places, in the order in which they were written
 function M.list()
   attach.sync_changed()
   for _, document in ipairs(vim.tbl_keys(pending.noted)) do
     documents.refresh(document)
   end
-  local list = vim.tbl_values(by_id)
-  table.sort(list, function(a, b)
-    return a.id < b.id
-  end)
-  return list
+  return M.in_order(by_id)
 end
 
 ---@return mcp.Note[] notes as `list`, in the files that agents may read

@@ -80,11 +80,7 @@ function M.notes_on(line1, line2, exactly)
       found[note.id] = notes.find(note.id)
     end
   end
-  local list = vim.tbl_values(found)
-  table.sort(list, function(a, b)
-    return a.id < b.id
-  end)
-  return list
+  return notes.in_order(found)
 end
 
 return M
